@@ -1,0 +1,9 @@
+// Package plugin holds the files that Hermes loads.
+package plugin
+
+import "embed"
+
+// Files is the plugin folder, less the bridge that hermes.Install adds.
+//
+//go:embed __init__.py plugin.yaml skills
+var Files embed.FS

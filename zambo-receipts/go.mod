@@ -1,0 +1,7 @@
+module hermes-tools/zambo-receipts
+
+go 1.26.0
+
+require hermes-tools/shared v0.0.0
+
+replace hermes-tools/shared => ../shared

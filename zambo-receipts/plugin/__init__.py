@@ -1,0 +1,1 @@
+"""Hermes adapter for zambo-receipts."""
