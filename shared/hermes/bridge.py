@@ -1,0 +1,314 @@
+"""How an adapter reaches its binary: one run for a command, one kept child for events."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import json
+import logging
+import math
+import os
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hermes_constants import get_hermes_home
+
+Json = dict[str, Any]
+
+FOLDER = Path(__file__).parent
+# The gateway's environment holds API keys, so only these are passed on.
+INHERITED = (
+    *("PATH", "HOME", "TMPDIR", "TZ", "HERMES_TIMEZONE", "HERMES_DATA_DIR_SUFFIX"),
+    *("SYSTEMROOT", "USERPROFILE", "LOCALAPPDATA", "TEMP", "SSL_CERT_FILE", "SSL_CERT_DIR"),
+    *("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"),
+)
+RUN_SECONDS = 600.0
+DRAIN_SECONDS = 5.0
+HUNG_SECONDS = 120.0
+MAX_QUEUED = 10_000
+
+log = logging.getLogger(__name__)
+
+
+class Unavailable(Exception):
+    """The binary could not be started or gave no answer."""
+
+
+class Result(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+
+
+class Profile(NamedTuple):
+    home: Path
+    settings: str
+
+
+class Binary:
+    """A tool's executable, run for the profile that is calling."""
+
+    def __init__(self, name: str, ctx: Any = None, settings: Sequence[str] = ()) -> None:
+        self.name, self._ctx, self._keys = name, ctx, settings
+
+    def profile(self) -> Profile:
+        settings = {key: value for key in self._keys if (value := self._ctx.get_config(key)) is not None}
+        return Profile(get_hermes_home(), json.dumps({self.name: settings}, ensure_ascii=False, default=str))
+
+    def start(self, args: Sequence[str], profile: Profile, **options: Any) -> subprocess.Popen[bytes]:
+        env = {name: os.environ[name] for name in INHERITED if name in os.environ}
+        env |= {"HERMES_HOME": str(profile.home), "HERMES_PLUGIN_SETTINGS": profile.settings}
+        try:
+            path = os.fsdecode((FOLDER / "binary-path").read_bytes())
+            pipes: Json = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            return subprocess.Popen([path, *args], env=env, **pipes, **options)
+        except (FileNotFoundError, PermissionError) as error:
+            raise Unavailable(f"cannot start {self.name} ({error}); run `{self.name} install` again") from error
+        except (OSError, ValueError) as error:
+            raise Unavailable(f"cannot start {self.name}: {error}") from error
+
+    def run(self, args: Sequence[str], stdin: str = "") -> Result:
+        with self.start(args, self.profile(), stderr=subprocess.PIPE) as child:
+            try:
+                output = child.communicate(stdin.encode(errors="replace"), RUN_SECONDS)
+            except subprocess.TimeoutExpired as error:
+                child.kill()
+                raise Unavailable(f"{self.name} gave no answer in {RUN_SECONDS:.0f} s") from error
+        return Result(child.returncode, *(stream.decode(errors="replace") for stream in output))
+
+    def tool(self, args: Sequence[str]) -> str:
+        """Run a subcommand that prints JSON, for a model tool."""
+        try:
+            result = self.run(args)
+        except Unavailable as error:
+            return json.dumps({"error": str(error)})
+        return result.stdout.strip() or json.dumps({"error": self._complaint(result)})
+
+    def chat(self, text: str, args: Sequence[str] = ()) -> str:
+        """Answer a slash command."""
+        try:
+            result = self.run(["chat", *args], text)
+        except Unavailable as error:
+            return str(error)
+        return (result.stdout + result.stderr).strip() or self._complaint(result)
+
+    def _complaint(self, result: Result) -> str:
+        return result.stderr.strip() or f"{self.name} ended with status {result.status}"
+
+
+@dataclass
+class _Event:
+    line: bytes
+    settings: str | None  # None for one that an earlier process left
+    session: str = ""
+    question: bool = False  # someone waits for the reply, and it is worthless later
+    abandoned: bool = False
+    file: Path | None = None
+    reply: Json | None = None
+
+
+@dataclass
+class _Channel:
+    """One profile's queue, worker thread and `hook` child.
+
+    Hermes often leaves through os._exit, so once an event has to wait it is also put in
+    pending/, where the next process finds it. The binary counts a repeated event once.
+    """
+
+    binary: Binary
+    profile: Profile
+    on_reply: Callable[[str, Json], None]
+    queue: deque[_Event] = field(default_factory=deque)
+    changed: threading.Condition = field(default_factory=threading.Condition)
+    child: subprocess.Popen[bytes] | None = None
+    trouble: str = ""
+    asked_at: float = math.inf
+    closed: bool = False
+
+    def __post_init__(self) -> None:
+        self.pending = self.profile.home / "plugin-data" / self.binary.name / "pending"
+        for file in sorted(self.pending.glob("*.json")):
+            with contextlib.suppress(OSError):
+                self.queue.append(_Event(file.read_bytes(), None, file=file))
+        threading.Thread(target=self._work, name=self.binary.name, daemon=True).start()
+
+    def put(self, event: _Event) -> None:
+        with self.changed:
+            if time.monotonic() - self.asked_at > HUNG_SECONDS and (child := self.child):
+                child.kill()
+            full = len(self.queue) >= MAX_QUEUED
+            if self.trouble or full:
+                self._save(event)
+            if not full or event.question:
+                self.queue.append(event)
+                self.changed.notify_all()
+
+    def wait(self, event: _Event, seconds: float) -> bool:
+        with self.changed:
+            if self.changed.wait_for(lambda: event.reply is not None, seconds):
+                return True
+            self._note_trouble(self.trouble or f"{self.binary.name} gave no answer in {seconds:g} s")
+            return False
+
+    def drain(self) -> None:
+        with self.changed:
+            if self.queue and not self.trouble:
+                self.wait(self.queue[-1], DRAIN_SECONDS)
+
+    def close(self) -> None:
+        with self.changed:
+            self.drain()
+            self.closed = True
+            self.changed.notify_all()
+
+    def _work(self) -> None:
+        pause = 0.0
+        while event := self._next(pause):
+            reply = {} if event.abandoned else self._exchange(event)
+            with self.changed:
+                if reply.get("retry"):
+                    self._note_trouble(reply["error"])
+                    pause = min(2 * pause + 0.01, 1.0)
+                    continue
+                if event.file:
+                    with contextlib.suppress(OSError):
+                        event.file.unlink()
+                if "error" in reply:
+                    log.warning("%s: %s", self.binary.name, reply["error"])
+                self.on_reply(event.session, reply)
+                self.queue.popleft()
+                event.reply, self.trouble, pause = reply, "", 0.0
+                self.changed.notify_all()
+        self._stop_child()
+
+    def _next(self, pause: float) -> _Event | None:
+        with self.changed:
+            if pause:
+                self.changed.wait(pause)
+            self.changed.wait_for(lambda: self.queue or self.closed)
+            return None if self.closed else self.queue[0]
+
+    def _exchange(self, event: _Event) -> Json:
+        if event.settings not in (None, self.profile.settings):
+            self._stop_child()
+            self.profile = Profile(self.profile.home, event.settings or "")
+        try:
+            # In a session of its own, Ctrl-C in the terminal does not reach it.
+            options: Json = {"stderr": subprocess.DEVNULL, "start_new_session": sys.platform != "win32"}
+            self.child = self.child or self.binary.start(["hook"], self.profile, **options)
+            assert self.child.stdin and self.child.stdout
+            self.asked_at = time.monotonic()
+            with contextlib.suppress(BrokenPipeError):  # a child that refuses an event unread says why
+                self.child.stdin.write(event.line)
+                self.child.stdin.flush()
+            return dict(json.loads(self.child.stdout.readline()))
+        except Unavailable as error:
+            return {"error": str(error), "retry": True}
+        except (OSError, ValueError, TypeError):
+            self._stop_child()
+            return {"error": f"{self.binary.name} stopped without an answer", "retry": True}
+        finally:
+            self.asked_at = math.inf
+
+    def _stop_child(self) -> None:
+        child, self.child = self.child, None
+        if child:
+            try:
+                child.communicate(timeout=DRAIN_SECONDS)
+            except subprocess.TimeoutExpired:
+                child.kill()
+                child.wait()
+
+    def _note_trouble(self, trouble: str) -> None:
+        if trouble != self.trouble:
+            log.warning("%s: %s; its events are waiting", self.binary.name, trouble)
+        self.trouble = trouble
+        for event in self.queue:
+            self._save(event)
+
+    def _save(self, event: _Event) -> None:
+        if event.file or event.question:
+            return
+        file = self.pending / f"{time.time_ns()}-{uuid.uuid4().hex}.json"
+        with contextlib.suppress(OSError):  # with the disk full, it waits in memory alone
+            self.pending.parent.mkdir(0o700, parents=True, exist_ok=True)
+            self.pending.mkdir(0o700, exist_ok=True)
+            draft = file.with_suffix(".part")
+            draft.touch(0o600)
+            draft.write_bytes(event.line)
+            event.file = draft.rename(file)
+
+
+class Hook:
+    """Carries events to `NAME hook`, in order for each profile, and keeps the notices that come back."""
+
+    def __init__(self, binary: Binary, ctx: Any) -> None:
+        self._binary = binary
+        self._channels: dict[Path, _Channel] = {}
+        self._notices: dict[str, list[str]] = {}
+        self._lock = threading.Lock()
+        atexit.register(self.close)
+        ctx.on_unload(self.close)
+
+    def post(self, name: str, fields: Mapping[str, Any], profile: Profile | None = None) -> None:
+        """Queue an event, given as a hook's keyword arguments, and return at once."""
+        self._put(name, fields, profile or self._binary.profile(), question=False)
+
+    def ask(self, name: str, fields: Mapping[str, Any], seconds: float) -> Json:
+        """Return the reply to an event, which follows all that were posted before it."""
+        channel, event = self._put(name, fields, self._binary.profile(), question=True)
+        event.abandoned = not channel.wait(event, seconds)
+        return event.reply if event.reply is not None else {"error": channel.trouble or "no answer"}
+
+    def troubled(self) -> bool:
+        """Report whether this profile's events are stuck."""
+        channel = self._channels.get(get_hermes_home())
+        return bool(channel and channel.trouble)
+
+    def drain(self) -> None:
+        """Wait until this profile's events are stored, or saved for later."""
+        self._channel(self._binary.profile()).drain()
+
+    def take_notices(self, session: str) -> list[str]:
+        return self._notices.pop(session, [])
+
+    def close(self) -> None:
+        for channel in list(self._channels.values()):
+            channel.close()
+        self._channels.clear()
+
+    def _put(self, name: str, fields: Mapping[str, Any], profile: Profile, question: bool) -> tuple[_Channel, _Event]:
+        extra = {"event_id": uuid.uuid4().hex, **fields}
+        parent = extra.pop("parent_session_id", None)
+        session = extra.pop("session_id", None) or parent or ""
+        shape = {"hook_event_name": name, "session_id": session, "extra": extra}
+        shape |= {"tool_name": extra.pop("tool_name", None), "tool_input": extra.pop("args", None)}
+        channel, event = self._channel(profile), _Event(_encode(shape), profile.settings, session, question)
+        channel.put(event)
+        return channel, event
+
+    def _channel(self, profile: Profile) -> _Channel:
+        with self._lock:
+            if profile.home not in self._channels:
+                self._channels[profile.home] = _Channel(self._binary, profile, self._keep_notice)
+            return self._channels[profile.home]
+
+    def _keep_notice(self, session: str, reply: Json) -> None:
+        if notice := reply.get("notice"):
+            self._notices.setdefault(session, []).append(notice)
+
+
+def _encode(event: Json) -> bytes:
+    try:
+        text = json.dumps(event, default=str, allow_nan=False, skipkeys=True)
+    except ValueError:  # NaN, which Python writes and JSON lacks
+        text = json.dumps(json.loads(json.dumps(event, default=str, skipkeys=True), parse_constant=str))
+    return text.encode() + b"\n"

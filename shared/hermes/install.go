@@ -1,0 +1,156 @@
+package hermes
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+//go:embed bridge.py
+var bridge []byte
+
+// binaryFile holds the binary's path for bridge.py, and marks a plugin folder as ours.
+const binaryFile = "binary-path"
+
+// PluginState is how far a plugin is set up in a home.
+type PluginState struct {
+	Installed bool // our adapter is there
+	Foreign   bool // another plugin has the name
+	Enabled   bool // Hermes is set to load that name
+}
+
+// Installation is what Install did.
+type Installation struct {
+	Plugin, Profile, Dir string
+	MovedAside           []string // where other plugins of that name are now
+	Enabled              bool
+}
+
+// PluginState reports whether Hermes will load our adapter in this home.
+func (h Home) PluginState(plugin string) (PluginState, error) {
+	state := PluginState{Installed: ours(h.pluginDir(plugin)), Foreign: len(h.foreignFolders(plugin)) > 0}
+	plugins, err := h.config("plugins")
+	lists := func(key string) bool {
+		var names []string // Hermes ignores anything but a list here
+		node := plugins[key]
+		return assign(&names, &node) == "" && slices.Contains(names, plugin)
+	}
+	state.Enabled = lists("enabled") && !lists("disabled")
+	return state, err
+}
+
+// Install writes files, the bridge and the running binary's path to the plugin's folder.
+// It replaces a folder that it wrote before, and moves any other plugin of that name aside.
+func (h Home) Install(plugin, version string, files fs.FS) (Installation, error) {
+	done := Installation{Plugin: plugin, Profile: h.Profile, Dir: h.pluginDir(plugin)}
+	state, err := h.PluginState(plugin)
+	if err != nil {
+		return done, err
+	}
+	done.Enabled = state.Enabled
+	if err := os.MkdirAll(filepath.Dir(done.Dir), 0o700); err != nil {
+		return done, err
+	}
+	work, err := os.MkdirTemp(filepath.Dir(done.Dir), ".install-")
+	if err != nil {
+		return done, err
+	}
+	defer os.RemoveAll(work)
+	// Hermes looks two levels deep, so it cannot find what a killed run leaves at the third.
+	fresh, old := filepath.Join(work, "new", plugin), filepath.Join(work, "new", "old")
+	if err := writeFolder(fresh, version, files); err != nil {
+		return done, err
+	}
+	for _, folder := range h.foreignFolders(plugin) {
+		aside, err := h.moveAside(plugin, folder)
+		if err != nil {
+			return done, err
+		}
+		done.MovedAside = append(done.MovedAside, aside)
+	}
+	if err := os.Rename(done.Dir, old); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return done, err
+	}
+	return done, os.Rename(fresh, done.Dir)
+}
+
+// String says what happened and what to do next, without a final newline.
+func (i Installation) String() string {
+	var text strings.Builder
+	for _, aside := range i.MovedAside {
+		fmt.Fprintf(&text, "Moved the other %s plugin to %s\n", i.Plugin, aside)
+	}
+	fmt.Fprintf(&text, "Installed %s in %s\n", i.Plugin, i.Dir)
+	if i.Enabled {
+		return text.String() + "Next: restart Hermes, where it is already enabled"
+	}
+	hermes := "hermes"
+	if i.Profile != "default" && i.Profile != "custom" {
+		hermes += " -p " + i.Profile
+	}
+	return text.String() + fmt.Sprintf("Next: run `%s plugins enable %s` and restart Hermes", hermes, i.Plugin)
+}
+
+func (h Home) pluginDir(plugin string) string {
+	return filepath.Join(h.Dir, "plugins", plugin)
+}
+
+func ours(folder string) bool {
+	_, err := os.Stat(filepath.Join(folder, binaryFile))
+	return err == nil
+}
+
+// foreignFolders finds what stands in our place. Hermes goes by the name in a manifest,
+// so a clone of the original under another folder name counts too.
+func (h Home) foreignFolders(plugin string) []string {
+	var folders []string
+	parent := filepath.Dir(h.pluginDir(plugin))
+	entries, _ := os.ReadDir(parent) // unreadable: Hermes loads nothing from it either
+	for _, entry := range entries {
+		folder := filepath.Join(parent, entry.Name())
+		if ours(folder) {
+			continue
+		}
+		manifest, _ := readSection(filepath.Join(folder, "plugin.yaml"))
+		if entry.Name() == plugin || manifest["name"].Value == plugin {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
+}
+
+func (h Home) moveAside(plugin, folder string) (string, error) {
+	if err := os.MkdirAll(h.DataDir(plugin), 0o700); err != nil {
+		return "", err
+	}
+	parent, err := os.MkdirTemp(h.DataDir(plugin), "replaced-plugin-")
+	if err != nil {
+		return "", err
+	}
+	aside := filepath.Join(parent, filepath.Base(folder))
+	return aside, os.Rename(folder, aside)
+}
+
+func writeFolder(dir, version string, files fs.FS) error {
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	manifest, err := fs.ReadFile(files, "plugin.yaml")
+	if err != nil {
+		return err
+	}
+	if err := os.CopyFS(dir, files); err != nil {
+		return err
+	}
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, "plugin.yaml"), fmt.Appendf(manifest, "version: %q\n", version), 0o644),
+		os.WriteFile(filepath.Join(dir, "bridge.py"), bridge, 0o644),
+		os.WriteFile(filepath.Join(dir, binaryFile), []byte(binary), 0o644),
+	)
+}
