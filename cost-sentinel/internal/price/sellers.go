@@ -1,0 +1,110 @@
+package price
+
+import (
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// ownMachine is the "seller" of whatever a model runner such as Ollama serves.
+const ownMachine = "own machine"
+
+// sellers says how to recognise each of the book's sellers besides by its own
+// name: by what Hermes and relays call it, and by the domains of its API.
+var sellers = [...]struct{ name, aliases, domains string }{
+	{ownMachine, "ollama ollama_chat lmstudio lm_studio llamacpp vllm", ""},
+	{"anthropic", "claude", "anthropic.com"},
+	{"arcee", "", "arcee.ai"},
+	{"avian", "", "avian.io"},
+	{"aws", "bedrock aws-bedrock amazon-bedrock", ""},
+	{"azure", "azure-foundry azure-openai azure_ai", "openai.azure.com cognitiveservices.azure.com services.ai.azure.com"},
+	{"baseten", "", "baseten.co"},
+	{"cerebras", "", "cerebras.ai"},
+	{"cloudflare", "", "api.cloudflare.com"},
+	{"cohere", "", "cohere.ai cohere.com"},
+	{"cursor", "", "cursor.com"},
+	{"databricks", "", "databricks.com azuredatabricks.net"},
+	{"deepseek", "", "deepseek.com"},
+	{"doubleword", "", "doubleword.ai"},
+	{"fireworks", "fireworks-ai fireworks_ai", "fireworks.ai"},
+	{"github-copilot", "copilot github_copilot", "githubcopilot.com"},
+	{"google", "gemini vertex vertex_ai vertex-ai", "googleapis.com"},
+	{"groq", "", "groq.com"},
+	{"huggingface", "hf", "huggingface.co"},
+	{"meta", "", "meta.ai"},
+	{"minimax", "minimax-cn", "minimax.io minimax.com minimaxi.com"},
+	{"mistral", "mistralai", "mistral.ai"},
+	{"modal", "", "modal.run modal.direct"},
+	{"moonshotai", "moonshot kimi kimi-coding kimi-coding-cn", "moonshot.ai moonshot.cn"},
+	{"novita", "novita-ai", "novita.ai"},
+	{"openai", "openai-api", "openai.com"},
+	{"openrouter", "", "openrouter.ai"},
+	{"ovhcloud", "", "ai.cloud.ovh.net"},
+	{"perplexity", "", "perplexity.ai"},
+	{"quicksilverpro", "", "quicksilverpro.io"},
+	{"together", "together-ai together_ai", "together.xyz together.ai"},
+	{"typesafe", "", "typesafe.ai"},
+	{"voyageai", "voyage", "voyageai.com"},
+	{"x-ai", "xai", "x.ai"},
+	{"zai", "z-ai", "z.ai"},
+	{"zhipuai", "zhipu", "bigmodel.cn"},
+}
+
+// sellerOf trusts the host over the provider, which often names only the protocol.
+// It returns "" for a seller that the book does not know.
+func sellerOf(provider, host string) string {
+	if strings.HasPrefix(host, "bedrock") && under(host, "amazonaws.com") {
+		return "aws"
+	}
+	provider = strings.ToLower(strings.TrimSpace(provider))
+	named := ""
+	for _, seller := range sellers {
+		if under(host, seller.domains) {
+			return seller.name
+		}
+		if provider == seller.name || slices.Contains(strings.Fields(seller.aliases), provider) {
+			named = seller.name
+		}
+	}
+	return named
+}
+
+// Local reports whether baseURL points at this machine or a private network.
+func Local(baseURL string) bool {
+	return localHost(hostOf(baseURL))
+}
+
+func localHost(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	if err != nil {
+		// A name without a dot, such as a container's, exists only on a private network.
+		return host != "" && !strings.Contains(host, ".") || under(host, "localhost local lan internal home.arpa")
+	}
+	addr = addr.Unmap()
+	tailnet := netip.PrefixFrom(netip.AddrFrom4([4]byte{100, 64}), 10)
+	return addr.IsLoopback() || addr.IsPrivate() || addr.IsUnspecified() || addr.IsLinkLocalUnicast() || tailnet.Contains(addr)
+}
+
+// hostOf returns "" unless baseURL is an HTTP address: "moa://local" and "acp://copilot" are no machines.
+func hostOf(baseURL string) string {
+	baseURL = strings.TrimSpace(baseURL)
+	if !strings.Contains(baseURL, "://") {
+		baseURL = "http://" + baseURL
+	}
+	u, err := url.Parse(baseURL)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
+		return ""
+	}
+	return strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
+}
+
+// under reports whether host lies in one of the space-separated domains.
+func under(host, domains string) bool {
+	for domain := range strings.FieldsSeq(domains) {
+		if rest, ok := strings.CutSuffix(host, domain); ok && (rest == "" || strings.HasSuffix(rest, ".")) {
+			return true
+		}
+	}
+	return false
+}
