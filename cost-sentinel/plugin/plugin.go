@@ -5,5 +5,5 @@ import "embed"
 
 // Files is the plugin folder, less the bridge that hermes.Install adds.
 //
-//go:embed __init__.py plugin.yaml skills
+//go:embed *.py plugin.yaml skills
 var Files embed.FS

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import contextvars
 import json
 import logging
 import math
@@ -32,7 +33,9 @@ INHERITED = (
 )
 RUN_SECONDS = 600.0
 DRAIN_SECONDS = 5.0
+TURN_END_SECONDS = 0.5
 HUNG_SECONDS = 120.0
+MAX_CRASHES = 5
 MAX_QUEUED = 10_000
 
 log = logging.getLogger(__name__)
@@ -108,9 +111,10 @@ class Binary:
 class _Event:
     line: bytes
     settings: str | None  # None for one that an earlier process left
-    session: str = ""
+    on_reply: Callable[[Json], None] = lambda _: None
     question: bool = False  # someone waits for the reply, and it is worthless later
     abandoned: bool = False
+    crashes: int = 0
     file: Path | None = None
     reply: Json | None = None
 
@@ -125,7 +129,6 @@ class _Channel:
 
     binary: Binary
     profile: Profile
-    on_reply: Callable[[str, Json], None]
     queue: deque[_Event] = field(default_factory=deque)
     changed: threading.Condition = field(default_factory=threading.Condition)
     child: subprocess.Popen[bytes] | None = None
@@ -151,21 +154,20 @@ class _Channel:
                 self.queue.append(event)
                 self.changed.notify_all()
 
-    def wait(self, event: _Event, seconds: float) -> bool:
+    def wait(self, done: Callable[[], object], seconds: float) -> None:
         with self.changed:
-            if self.changed.wait_for(lambda: event.reply is not None, seconds):
-                return True
-            self._note_trouble(self.trouble or f"{self.binary.name} gave no answer in {seconds:g} s")
-            return False
+            if not self.changed.wait_for(done, seconds):
+                self._note_trouble(self.trouble or f"{self.binary.name} gave no answer in {seconds:g} s")
 
-    def drain(self) -> None:
+    def drain(self, seconds: float) -> None:
         with self.changed:
-            if self.queue and not self.trouble:
-                self.wait(self.queue[-1], DRAIN_SECONDS)
+            if self.queue:
+                last = self.queue[-1]
+                self.wait(lambda: last.reply is not None or self.trouble, seconds)
 
     def close(self) -> None:
         with self.changed:
-            self.drain()
+            self.drain(DRAIN_SECONDS)
             self.closed = True
             self.changed.notify_all()
 
@@ -173,21 +175,30 @@ class _Channel:
         pause = 0.0
         while event := self._next(pause):
             reply = {} if event.abandoned else self._exchange(event)
-            with self.changed:
-                if reply.get("retry"):
-                    self._note_trouble(reply["error"])
+            if reply.get("retry"):
+                self._note_trouble(reply["error"])
+                # An event that keeps killing the child stays in pending/, out of the others' way.
+                if event.crashes < MAX_CRASHES:
                     pause = min(2 * pause + 0.01, 1.0)
                     continue
-                if event.file:
-                    with contextlib.suppress(OSError):
-                        event.file.unlink()
-                if "error" in reply:
-                    log.warning("%s: %s", self.binary.name, reply["error"])
-                self.on_reply(event.session, reply)
+            else:
+                self._finish(event, reply)
+            with self.changed:
                 self.queue.popleft()
                 event.reply, self.trouble, pause = reply, "", 0.0
+                if event.file and not reply.get("retry"):
+                    with contextlib.suppress(OSError):
+                        event.file.unlink()
                 self.changed.notify_all()
         self._stop_child()
+
+    def _finish(self, event: _Event, reply: Json) -> None:
+        if "error" in reply:
+            log.warning("%s: %s", self.binary.name, reply["error"])
+        try:
+            event.on_reply(reply)
+        except Exception:
+            log.exception("%s: could not pass on a reply", self.binary.name)
 
     def _next(self, pause: float) -> _Event | None:
         with self.changed:
@@ -214,6 +225,7 @@ class _Channel:
             return {"error": str(error), "retry": True}
         except (OSError, ValueError, TypeError):
             self._stop_child()
+            event.crashes += 1
             return {"error": f"{self.binary.name} stopped without an answer", "retry": True}
         finally:
             self.asked_at = math.inf
@@ -228,11 +240,13 @@ class _Channel:
                 child.wait()
 
     def _note_trouble(self, trouble: str) -> None:
-        if trouble != self.trouble:
-            log.warning("%s: %s; its events are waiting", self.binary.name, trouble)
-        self.trouble = trouble
-        for event in self.queue:
-            self._save(event)
+        with self.changed:
+            if trouble != self.trouble:
+                log.warning("%s: %s; its events are waiting", self.binary.name, trouble)
+            self.trouble = trouble
+            for event in self.queue:
+                self._save(event)
+            self.changed.notify_all()
 
     def _save(self, event: _Event) -> None:
         if event.file or event.question:
@@ -248,24 +262,31 @@ class _Channel:
 
 
 class Hook:
-    """Carries events to `NAME hook`, in order for each profile, and keeps the notices that come back."""
+    """Carries events to `NAME hook`, in order for each profile, and brings back its notices."""
 
     def __init__(self, binary: Binary, ctx: Any) -> None:
-        self._binary = binary
+        self._binary, self._ctx = binary, ctx
         self._channels: dict[Path, _Channel] = {}
         self._notices: dict[str, list[str]] = {}
         self._lock = threading.Lock()
         atexit.register(self.close)
         ctx.on_unload(self.close)
 
-    def post(self, name: str, fields: Mapping[str, Any], profile: Profile | None = None) -> None:
+    def forward(self, name: str, handler: Callable[[str, Json], object] | None = None) -> None:
+        """Register a Hermes hook that calls handler, by default post, if this release has that hook."""
+        known = getattr(sys.modules.get("hermes_cli.plugins"), "VALID_HOOKS", (name,))
+        if name in known:
+            self._ctx.register_hook(name, lambda **fields: (handler or self.post)(name, fields))
+
+    def post(self, name: str, fields: Mapping[str, Any], then: Callable[[], object] | None = None) -> None:
         """Queue an event, given as a hook's keyword arguments, and return at once."""
-        self._put(name, fields, profile or self._binary.profile(), question=False)
+        self._put(name, fields, then=then)
 
     def ask(self, name: str, fields: Mapping[str, Any], seconds: float) -> Json:
         """Return the reply to an event, which follows all that were posted before it."""
-        channel, event = self._put(name, fields, self._binary.profile(), question=True)
-        event.abandoned = not channel.wait(event, seconds)
+        channel, event = self._put(name, fields, question=True)
+        channel.wait(lambda: event.reply is not None, seconds)
+        event.abandoned = True
         return event.reply if event.reply is not None else {"error": channel.trouble or "no answer"}
 
     def troubled(self) -> bool:
@@ -273,37 +294,50 @@ class Hook:
         channel = self._channels.get(get_hermes_home())
         return bool(channel and channel.trouble)
 
-    def drain(self) -> None:
+    def drain(self, seconds: float = DRAIN_SECONDS) -> None:
         """Wait until this profile's events are stored, or saved for later."""
-        self._channel(self._binary.profile()).drain()
+        self._channel(self._binary.profile()).drain(seconds)
 
-    def take_notices(self, session: str) -> list[str]:
-        return self._notices.pop(session, [])
+    def post_notices(self, session: str) -> None:
+        """Show the session's notices in the current chat, where Hermes can."""
+        with contextlib.suppress(Exception):  # absent in older releases, refused under plugin isolation
+            while (notices := self._notices.get(session)) and self._ctx.post_message(notices[0]) is not False:
+                notices.pop(0)
+
+    def take_notices(self, session: str) -> str:
+        """Return the notices that could not be shown, for the caller to show some other way."""
+        self.post_notices(session)
+        return "\n".join(self._notices.pop(session, []))
 
     def close(self) -> None:
-        for channel in list(self._channels.values()):
-            channel.close()
-        self._channels.clear()
+        while self._channels:
+            self._channels.popitem()[1].close()
 
-    def _put(self, name: str, fields: Mapping[str, Any], profile: Profile, question: bool) -> tuple[_Channel, _Event]:
-        extra = {"event_id": uuid.uuid4().hex, **fields}
+    def _put(
+        self, name: str, fields: Mapping[str, Any], then: Callable[[], object] | None = None, question: bool = False
+    ) -> tuple[_Channel, _Event]:
+        extra = {"event_id": uuid.uuid4().hex, "ended_at": time.time(), **fields}
         parent = extra.pop("parent_session_id", None)
         session = extra.pop("session_id", None) or parent or ""
         shape = {"hook_event_name": name, "session_id": session, "extra": extra}
         shape |= {"tool_name": extra.pop("tool_name", None), "tool_input": extra.pop("args", None)}
-        channel, event = self._channel(profile), _Event(_encode(shape), profile.settings, session, question)
+        context, profile = contextvars.copy_context(), self._binary.profile()
+
+        def on_reply(reply: Json) -> None:
+            if notice := reply.get("notice"):
+                self._notices.setdefault(session, []).append(notice)
+            if then:
+                context.run(then)
+
+        channel, event = self._channel(profile), _Event(_encode(shape), profile.settings, on_reply, question)
         channel.put(event)
         return channel, event
 
     def _channel(self, profile: Profile) -> _Channel:
         with self._lock:
             if profile.home not in self._channels:
-                self._channels[profile.home] = _Channel(self._binary, profile, self._keep_notice)
+                self._channels[profile.home] = _Channel(self._binary, profile)
             return self._channels[profile.home]
-
-    def _keep_notice(self, session: str, reply: Json) -> None:
-        if notice := reply.get("notice"):
-            self._notices.setdefault(session, []).append(notice)
 
 
 def _encode(event: Json) -> bytes:
