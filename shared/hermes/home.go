@@ -111,18 +111,20 @@ func validProfile(name string) bool {
 
 // locate finds the root and the profile that dir belongs to.
 func locate(dir, standard string) Home {
-	parent, name := filepath.Dir(dir), filepath.Base(dir)
+	parent, resolved := filepath.Dir(dir), resolve(dir)
 	home := Home{Dir: dir, Root: dir, Profile: "custom"}
-	if below, err := filepath.Rel(resolve(standard), resolve(dir)); standard != "" && err == nil && filepath.IsLocal(below) {
+	if below, err := filepath.Rel(resolve(standard), resolved); standard != "" && err == nil && filepath.IsLocal(below) {
 		home.Root = standard
 	} else if filepath.Base(parent) == "profiles" {
 		home.Root = filepath.Dir(parent)
 	}
-	switch resolve(dir) {
-	case resolve(home.Root):
+	switch {
+	case resolved == resolve(home.Root):
 		home.Profile = "default"
-	case resolve(filepath.Join(home.Root, "profiles", name)):
-		home.Profile = name
+	case filepath.Dir(resolved) == resolve(filepath.Join(home.Root, "profiles")):
+		home.Profile = filepath.Base(resolved)
+	case parent == filepath.Join(home.Root, "profiles"):
+		home.Profile = filepath.Base(dir)
 	}
 	return home
 }

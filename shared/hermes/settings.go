@@ -1,7 +1,6 @@
 package hermes
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -30,13 +29,9 @@ func (e *SettingError) Error() string {
 
 // Settings fills into, a pointer to a struct with `yaml:"key"` tags, from the plugin's settings.
 // Fields are strings, bools, ints, string slices or pointers to those; one whose key is absent
-// or has no value keeps its default. After a *SettingError the sound keys are still filled.
+// or has no value keeps its default. A wrong or unknown key does not stop the others being filled.
 func (h Home) Settings(plugin string, into any) error {
 	top, err := h.config()
-	if err != nil {
-		return err
-	}
-	written, err := top.pluginSettings(h.ConfigPath(), plugin)
 	if err != nil {
 		return err
 	}
@@ -49,58 +44,90 @@ func (h Home) Settings(plugin string, into any) error {
 			return err
 		}
 	}
-	return fill(into, h.ConfigPath(), written, effective)
+	return newForm(h.ConfigPath(), into).fillFromEntry(top, plugin, effective)
 }
 
 // ReadSettings is Settings for a file of its own, which holds the keys either at the top
 // or under plugins.entries.PLUGIN.settings, as config.yaml does.
 func ReadSettings(path, plugin string, into any) error {
-	written, err := readSection(path)
-	if _, nested := written["plugins"]; nested {
-		written, err = written.pluginSettings(path, plugin)
-	}
+	top, err := readSection(path)
 	if err != nil {
 		return err
 	}
-	return fill(into, path, written, nil)
-}
-
-// pluginSettings merges `settings` over `config`, its older name, as Hermes does.
-func (s section) pluginSettings(file, plugin string) (section, error) {
-	merged := section{}
-	for _, name := range []string{"config", "settings"} {
-		part, err := s.at(file, "plugins", "entries", plugin, name)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(merged, part)
+	if _, nested := top["plugins"]; nested {
+		return newForm(path, into).fillFromEntry(top, plugin, nil)
 	}
-	return merged, nil
+	return newForm(path, into).fill(top, nil)
 }
 
-func fill(into any, file string, written, effective section) error {
-	var first error
-	var known []string
+// form is a settings struct that is being filled from a file.
+type form struct {
+	file   string
+	keys   []string
+	fields []reflect.Value
+}
+
+func newForm(file string, into any) form {
+	f := form{file: file}
 	for field, value := range reflect.ValueOf(into).Elem().Fields() {
-		key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-		if key == "" || key == "-" {
-			continue
+		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" && key != "-" {
+			f.keys, f.fields = append(f.keys, key), append(f.fields, value)
 		}
-		known = append(known, key)
+	}
+	return f
+}
+
+func (f form) fillFromEntry(top section, plugin string, effective section) error {
+	written := section{}
+	for _, name := range []string{"config", "settings"} { // Hermes falls back to the older name, key by key
+		part, err := top.at(f.file, "plugins", "entries", plugin, name)
+		if err != nil {
+			return err
+		}
+		maps.Copy(written, part)
+	}
+	err := f.fill(written, effective)
+	// Hermes has keys of its own beside `settings`, so only evident slips can be named.
+	entry, _ := top.at(f.file, "plugins", "entries", plugin)
+	for _, key := range slices.Sorted(maps.Keys(entry)) {
+		if slices.Contains(f.keys, key) {
+			return &SettingError{File: f.file, Key: key, Problem: "belongs under `settings:`, one level deeper"}
+		} else if key != "settings" && distance(key, "settings") <= 2 {
+			return f.unknown(key, []string{"settings"})
+		}
+	}
+	return err
+}
+
+func (f form) fill(written, effective section) (err error) {
+	for i, key := range f.keys {
 		node, inFile := written[key]
-		if seen, ok := effective[key]; ok && (!inFile || !lostSpelling(&seen, field.Type)) {
+		if seen, ok := effective[key]; ok && (!inFile || !lostSpelling(&seen, f.fields[i].Type())) {
 			node = seen
 		}
-		if problem := assign(value.Addr().Interface(), &node); problem != "" && first == nil {
-			first = &SettingError{File: file, Key: key, Problem: problem}
+		if problem := assign(f.fields[i].Addr().Interface(), &node); problem != "" && err == nil {
+			err = &SettingError{File: f.file, Key: key, Problem: problem}
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(written)) {
-		if !slices.Contains(known, key) {
-			return &SettingError{File: file, Key: strconv.Quote(key), Problem: "unknown setting" + nearest(key, known)}
+		if !slices.Contains(f.keys, key) {
+			return f.unknown(key, f.keys)
 		}
 	}
-	return first
+	return err
+}
+
+func (f form) unknown(key string, known []string) error {
+	problem := "unknown setting"
+	if len(known) > 0 {
+		nearest := slices.MinFunc(known, func(a, b string) int { return distance(key, a) - distance(key, b) })
+		problem += "; did you mean " + nearest + "?"
+	}
+	return &SettingError{File: f.file, Key: strconv.Quote(key), Problem: problem}
+}
+
+func distance(typed, key string) int {
+	return levenshtein.ComputeDistance(strings.ToLower(typed), key)
 }
 
 // lostSpelling reports whether Hermes made a number or a boolean of what should be text.
@@ -110,13 +137,4 @@ func lostSpelling(seen *yaml.Node, target reflect.Type) bool {
 	}
 	unquoted := func(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Style == 0 }
 	return target.Kind() == reflect.String && (unquoted(seen) || slices.ContainsFunc(seen.Content, unquoted))
-}
-
-func nearest(key string, known []string) string {
-	if len(known) == 0 {
-		return ""
-	}
-	distance := func(name string) int { return levenshtein.ComputeDistance(strings.ToLower(key), name) }
-	best := slices.MinFunc(known, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
-	return fmt.Sprintf("; did you mean %s?", best)
 }

@@ -1,0 +1,116 @@
+package hermestest
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Hermes is the `hermes` on PATH in a scratch home, with one of our tools installed and enabled.
+type Hermes struct {
+	Home
+	t      *testing.T
+	binary string
+}
+
+// offline turns off what Hermes would otherwise download, and shows the model every tool.
+const offline = `
+security: {tirith_enabled: false, allow_lazy_installs: false}
+model_catalog: {enabled: false}
+tools: {tool_search: {enabled: "off"}}
+`
+
+// NewHermes sets the home up to use the stand-in model, under the given name and api_mode.
+// The rest of the config is the caller's.
+func NewHermes(t *testing.T, tool string, model *Model, modelName, apiMode, config string) Hermes {
+	t.Helper()
+	h := Hermes{Home: NewHome(t), t: t, binary: Build(t, tool)}
+	h.WriteConfig(t, fmt.Sprintf("model: {provider: custom, default: %s, base_url: %q, api_key: none, api_mode: %s, context_length: 200000}",
+		modelName, model.URL, apiMode)+offline+config)
+	h.Shell("install")
+	h.Expect(0, "", "plugins", "enable", tool)
+	return h
+}
+
+// Shell runs our binary in the home and returns its output.
+func (h Hermes) Shell(args ...string) string {
+	h.t.Helper()
+	output, err := h.Command(h.binary, args...).Output()
+	if err != nil {
+		h.t.Fatalf("%s: %v\n%s", args, err, output)
+	}
+	return string(output)
+}
+
+// Expect runs hermes and checks its exit status and that its output holds text.
+func (h Hermes) Expect(status int, text string, args ...string) {
+	h.t.Helper()
+	hermes := h.command("hermes", args...)
+	output, err := hermes.CombinedOutput()
+	if hermes.ProcessState.ExitCode() != status || !strings.Contains(string(output), text) {
+		h.t.Fatalf("hermes %s: %v; want status %d and %q in:\n%s", args, err, status, text, output)
+	}
+}
+
+// Doctor checks the installed plugin with Hermes's own loader.
+func (h Hermes) Doctor() {
+	h.t.Helper()
+	h.Expect(0, "OK", "plugins", "doctor", filepath.Join(h.Dir, "plugins", filepath.Base(h.binary)), "--ci")
+}
+
+// Chat opens the interactive CLI, where slash commands work. It takes pairs of a line to type and
+// a text to wait for, then types /quit.
+func (h Hermes) Chat(linesAndReplies ...string) {
+	h.t.Helper()
+	screen, err := os.Create(filepath.Join(h.t.TempDir(), "screen"))
+	Must(h.t, err)
+	defer screen.Close()
+	terminal := h.command("python3", "-c", "import pty; pty.spawn(['sh', '-c', 'stty cols 400 rows 50; exec hermes'])")
+	terminal.Stdout = screen
+	keys, err := terminal.StdinPipe()
+	Must(h.t, err)
+	Must(h.t, terminal.Start())
+	seen := h.await(screen.Name(), 0, "❯")
+	for i := 0; i < len(linesAndReplies); i += 2 {
+		h.enter(keys, linesAndReplies[i])
+		seen = h.await(screen.Name(), seen, linesAndReplies[i+1])
+	}
+	h.enter(keys, "/quit")
+	Must(h.t, terminal.Wait())
+}
+
+func (h Hermes) enter(keys io.Writer, line string) {
+	for _, text := range []string{line, "\r"} {
+		time.Sleep(500 * time.Millisecond) // a Return that comes sooner is taken for part of a paste
+		_, err := io.WriteString(keys, text)
+		Must(h.t, err)
+	}
+}
+
+// await returns the length of the screen once text has appeared in it after offset.
+func (h Hermes) await(screen string, offset int, text string) int {
+	h.t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		shown, err := os.ReadFile(screen)
+		Must(h.t, err)
+		if strings.Contains(string(shown[offset:]), text) {
+			return len(shown)
+		} else if time.Now().After(deadline) {
+			h.t.Fatalf("no %q in:\n%s", text, shown[offset:])
+		}
+	}
+}
+
+func (h Hermes) command(program string, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(h.t.Context(), 5*time.Minute)
+	h.t.Cleanup(cancel)
+	command := exec.CommandContext(ctx, program, args...)
+	command.Env, command.Dir = append(h.Env(), "TERM=xterm", "PROMPT_TOOLKIT_NO_CPR=1"), h.User
+	return command
+}
