@@ -46,9 +46,13 @@ function figures(model) {
   })
 }
 
-// An entry without token rates is billed by another unit or has no known price, unless its name says that it is free.
-const priced = (model, name) =>
-  periods(model).every(({ prices }) => prices.input_mtok || (name.endsWith(':free') && !Object.keys(prices).length))
+// An entry without token rates is billed by another unit or has no known price, unless the source says that it is free.
+function priced(provider, model, name) {
+  const free =
+    (provider.id === 'openrouter' && name.endsWith(':free')) ||
+    /^(Free of charge|Included in the subscription)/.test(model.price_comments ?? '')
+  return periods(model).every(({ prices }) => prices.input_mtok || (free && !Object.keys(prices).length))
+}
 
 function providerLines(source, provider) {
   const entries = new Map()
@@ -56,7 +60,7 @@ function providerLines(source, provider) {
     for (const name of [model.id, ...spelledOut(model.match)]) {
       const key = name.toLowerCase().replaceAll('.', '-')
       const meant = source.calcPrice({}, name, { providerId: provider.id })?.model === model
-      if (meant && priced(model, name) && !entries.has(key) && !/\s/.test(key)) entries.set(key, model)
+      if (meant && priced(provider, model, name) && !entries.has(key) && !/\s/.test(key)) entries.set(key, model)
     }
   }
   return [...entries].flatMap(([key, model]) => figures(model).map(text => [`${key} ${provider.id} `, text]))
@@ -69,7 +73,8 @@ try {
   const { version } = load(`./node_modules/${SOURCE}/package.json`)
   const date = JSON.parse(npm('view', SOURCE, 'time', '--json'))[version].slice(0, 10)
   const source = load(SOURCE)
-  const lines = (await source.waitForUpdate()).flatMap(provider => providerLines(source, provider))
+  const providers = (await source.waitForUpdate()).filter(({ id }) => id !== 'openai-decisions') // not a chat API
+  const lines = providers.flatMap(provider => providerLines(source, provider))
   lines.sort(([a], [b]) => Buffer.compare(Buffer.from(a), Buffer.from(b)))
   const text = [`# ${SOURCE} ${version} ${date}`, ...lines.map(line => line.join(''))].join('\n')
   writeFileSync(new URL('book.txt', import.meta.url), `${text}\n`)

@@ -27,7 +27,8 @@ func Lookup(model, provider, baseURL string, at time.Time) (Price, bool) {
 	}
 	bare := name[strings.LastIndexByte(name, '/')+1:]
 	reseller := seller != "" && !slices.Contains(makers, seller)
-	if localHost(host) && !reseller && !hostedOnly(bare) {
+	relayed := seller == "aws" || reseller && bare != name
+	if localHost(host) && !relayed && !hostedOnly(bare) {
 		return Price{}, false
 	}
 	if price, ok := find(at, []string{seller}, name); ok {

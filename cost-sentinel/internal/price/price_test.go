@@ -1,0 +1,86 @@
+package price
+
+import (
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"testing"
+)
+
+const usd = 1_000_000_000
+
+func TestRatesCost(t *testing.T) {
+	sonnet := Rates{Input: 3 * usd, Output: 15 * usd, CacheRead: 0.3 * usd, CacheWrite: 3.75 * usd, CacheWrite1h: 6 * usd}
+	noHourRate := sonnet
+	noHourRate.CacheWrite1h = Unset
+	for name, tt := range map[string]struct {
+		rates Rates
+		usage Usage
+		want  int64
+	}{
+		"every bucket":             {sonnet, Usage{1000, 500, 20_000, 3000, 1000}, 30_000_000},
+		"unset cache is input":     {NewRates(2*usd, 8*usd), Usage{1, 1, 10, 100, 50}, 230_000},
+		"unset hour is a write":    {noHourRate, Usage{CacheWrite: 100, CacheWrite1h: 100}, 375_000},
+		"zero cache rate is free":  {Rates{Input: usd}, Usage{CacheRead: 1000, CacheWrite: 1000}, 0},
+		"hour is within writes":    {sonnet, Usage{CacheWrite: 10, CacheWrite1h: 999}, 60_000},
+		"negative counts":          {sonnet, Usage{-5, 1, -5, -5, -5}, 15_000},
+		"rounded once, at the end": {NewRates(400_000, 400_000), Usage{Input: 1, Output: 1}, 1},
+		"half rounds up":           {NewRates(500_000, 0), Usage{Input: 1}, 1},
+		"product past 64 bits":     {NewRates(600*usd, 0), Usage{Input: 1e12}, 6e8 * usd},
+		"sum past 64 bits":         {sonnet, Usage{math.MaxInt64, math.MaxInt64, math.MaxInt64, math.MaxInt64, 1}, math.MaxInt64},
+	} {
+		if got := tt.rates.Cost(tt.usage); got != tt.want {
+			t.Errorf("%s: cost is %d, want %d", name, got, tt.want)
+		}
+	}
+}
+
+func TestCostEqualsUnboundedArithmetic(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20_000 {
+		width := 1 + random.IntN(62)
+		draw := func() int64 { return random.Int64N(1 << width) }
+		r := Rates{draw(), draw(), draw(), draw(), draw()}
+		u := Usage{draw(), draw(), draw(), draw(), draw()}
+		u.CacheWrite += u.CacheWrite1h
+		sum := big.NewInt(500_000)
+		for _, pair := range [][2]int64{
+			{u.Input, r.Input}, {u.Output, r.Output}, {u.CacheRead, r.CacheRead},
+			{u.CacheWrite - u.CacheWrite1h, r.CacheWrite}, {u.CacheWrite1h, r.CacheWrite1h},
+		} {
+			sum.Add(sum, new(big.Int).Mul(big.NewInt(pair[0]), big.NewInt(pair[1])))
+		}
+		want := int64(math.MaxInt64)
+		if sum.Div(sum, big.NewInt(1_000_000)).IsInt64() {
+			want = sum.Int64()
+		}
+		if got := r.Cost(u); got != want {
+			t.Fatalf("%+v costs %d at %+v, want %d", u, got, r, want)
+		}
+	}
+}
+
+func TestTierRepricesTheWholeRequest(t *testing.T) {
+	p := Price{Rates: NewRates(usd, 2*usd), Tiers: []Tier{{100, NewRates(3*usd, 4*usd)}, {200, NewRates(5*usd, 6*usd)}}, FeeNanoUSD: 7}
+	for usage, want := range map[Usage]int64{
+		{Input: 100, Output: 1000}:                            2_100_007,
+		{Input: 1, CacheRead: 50, CacheWrite: 50, Output: 10}: 343_007,
+		{Input: 201, Output: 10}:                              1_065_007,
+		{Input: math.MaxInt64, CacheRead: math.MaxInt64}:      math.MaxInt64,
+	} {
+		if got := p.Cost(usage); got != want {
+			t.Errorf("%+v costs %d, want %d", usage, got, want)
+		}
+	}
+}
+
+func TestFree(t *testing.T) {
+	if !(Price{}).Free() || !(Price{Rates: NewRates(0, 0)}).Free() {
+		t.Error("zero rates are not free")
+	}
+	for _, p := range []Price{{Rates: NewRates(0, 1)}, {FeeNanoUSD: 1}, {Tiers: []Tier{{1, NewRates(1, 1)}}}} {
+		if p.Free() {
+			t.Errorf("%+v is free", p)
+		}
+	}
+}
