@@ -5,14 +5,17 @@ GOOS    ?= $(shell go env GOOS)
 GOARCH  ?= $(shell go env GOARCH)
 BIN     ?= bin
 
-EXE    = $(if $(filter windows,$(GOOS)),.exe)
-BUILD  = go build -trimpath -o $(BIN)/$*$(EXE)
-LINK   = -s -w -X main.version=$(VERSION)
-# A static link saves about a millisecond at every start; not every system has a static C library.
-STATIC = $(shell [ "$(GOOS)" = linux ] && [ "$$(go env CGO_ENABLED)" = 1 ] && \
+EXE     = $(if $(filter windows,$(GOOS)),.exe)
+BUILD   = go build -trimpath -o $(BIN)/$*$(EXE)
+LINK    = -s -w -X main.version=$(VERSION)
+# A static link makes every start faster, but not every system has a static C library.
+STATIC  = $(shell [ $(GOOS) = linux ] && [ "$$(go env CGO_ENABLED)" = 1 ] && \
 	echo 'int main(){}' | $$(go env CC) -static -xc - -o /dev/null 2>/dev/null && echo -linkmode external -extldflags -static)
+PACKAGE = $*_$(VERSION)_$(GOOS)_$(GOARCH)
+SHA256  = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
-.PHONY: build
+.PHONY: build demo install dist test test-fleet test-browser test-hermes lint bench prices
+
 build: $(TOOLS:%=build-%)
 
 build-%:
@@ -20,3 +23,47 @@ build-%:
 
 build-cost-sentinel: build-%:
 	$(BUILD) -tags osusergo,netgo,sqlite_omit_load_extension -ldflags '$(LINK) $(STATIC)' ./$*
+
+demo: build
+	@for tool in $(TOOLS); do printf '\n===== %s =====\n' $$tool; PATH="$(CURDIR)/bin:$$PATH" sh $$tool/examples/demo.sh || exit; done
+
+install: build
+	mkdir -p "$(PREFIX)/bin"
+	install -m 755 $(TOOLS:%=$(BIN)/%$(EXE)) "$(PREFIX)/bin"
+
+dist: $(TOOLS:%=dist-%)
+	cd dist && $(SHA256) *.tar.gz > SHA256SUMS
+
+dist-%:
+	$(MAKE) build-$* BIN=dist/$(PACKAGE)
+	cp -R $*/README.md $*/CHANGELOG.md $*/docs $*/examples dist/$(PACKAGE)
+	tar -C dist -czf dist/$(PACKAGE).tar.gz $(PACKAGE)
+	rm -r dist/$(PACKAGE)
+
+# Tests run the binaries, which Go's test cache cannot see: hence -count=1.
+test: build
+	go test -count=1 work
+
+test-fleet: build
+	go test -count=1 -tags fleet ./cost-sentinel/...
+
+test-browser: build
+	sh cost-sentinel/browsertest/run.sh
+
+test-hermes: build
+	go test -count=1 -p 1 -timeout 30m -tags hermes -run RealHermes -v $(TOOLS:%=./%/plugin)
+
+# mypy reads each adapter as `install` lays it out, with the bridge beside it.
+lint: build
+	golangci-lint run --build-tags fleet,hermes $(TOOLS:%=./%/...) ./shared/...
+	ruff check .
+	ruff format --check .
+	home=$$(mktemp -d) && trap 'rm -r "$$home"' EXIT && for tool in $(TOOLS); do \
+		HERMES_HOME=$$home bin/$$tool install >/dev/null && mv $$home/plugins/$$tool $$home/adapter && \
+		mypy $$home/adapter && rm -r $$home/adapter || exit; done
+
+bench: build
+	go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 60m -v $(TOOLS:%=./%/bench) $(TOOLS:%=./%/plugin)
+
+prices:
+	go generate ./cost-sentinel/internal/price

@@ -36,6 +36,22 @@ def _root() -> Path:
 
 provide("hermes_constants", get_hermes_home=current_home.get, get_default_hermes_root=_root)
 logging.disable(logging.WARNING)
+_started: list[subprocess.Popen[bytes]] = []
+
+
+class _NotedPopen(subprocess.Popen[bytes]):
+    def __init__(self, args: list[str], **options: Any) -> None:
+        super().__init__(args, **options)
+        if args[1:] == ["hook"]:
+            _started.append(self)
+
+
+vars(subprocess)["Popen"] = _NotedPopen
+
+
+def children() -> list[subprocess.Popen[bytes]]:
+    """Return the `hook` children that are running."""
+    return [child for child in _started if child.poll() is None]
 
 
 class Host:
@@ -99,12 +115,6 @@ class Host:
         env = os.environ | {"HERMES_HOME": str(current_home.get())}
         return subprocess.run([BINARY, *args], env=env, check=True, capture_output=True, text=True).stdout
 
-    def children(self) -> list[int]:
-        """Return the process ids of the running `hook` children."""
-        found = subprocess.run(["ps", "-A", "-o", "pid=,ppid=,args="], capture_output=True, text=True).stdout
-        rows = (line.split(None, 2) for line in found.splitlines())
-        return [int(pid) for pid, parent, args in rows if int(parent) == os.getpid() and args == f"{BINARY} hook"]
-
     @contextlib.contextmanager
     def binary_at(self, path: Path) -> Iterator[None]:
         (self.folder / "binary-path").write_text(str(path))
@@ -117,13 +127,20 @@ class AdapterTest(unittest.TestCase):
 
     def setUp(self) -> None:
         self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        self.addCleanup(self.eventually, lambda: not children())
         self.host = self.load()
 
     def load(self) -> Host:
         host = Host(self.scratch / "home")
-        self.addCleanup(self.eventually, lambda: not host.children())
-        self.addCleanup(lambda: self.host.unload())
+        self.addCleanup(host.unload)
         return host
+
+    def script(self, text: str) -> Path:
+        """Write a shell script to stand in for the binary."""
+        path = self.scratch / uuid.uuid4().hex
+        path.write_text(f"#!/bin/sh\n{text}\n")
+        path.chmod(0o700)
+        return path
 
     def eventually(self, condition: Callable[[], object]) -> None:
         deadline = time.monotonic() + 30
