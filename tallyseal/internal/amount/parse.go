@@ -1,0 +1,192 @@
+package amount
+
+import (
+	"bytes"
+	"encoding/binary"
+	"unicode"
+	"unicode/utf8"
+
+	"hermes-tools/tallyseal/internal/fault"
+)
+
+// Limits on a number, counted in minor units and with its leading zeros.
+const (
+	SourceDigits = 24
+	ReportDigits = 37
+	MaxDecimals  = 18
+)
+
+// A Parser reads the cells of one column.
+type Parser struct {
+	Digits   int  // SourceDigits or ReportDigits
+	Decimals int  // places that make a minor unit
+	Mark     byte // '.' or ','; with 0, only whole numbers without grouping or currency are read
+
+	// Currency is the first one met. Any other is then a fault.
+	Currency string
+}
+
+// Parse returns the cell's value in minor units. The cell must be free of NUL bytes.
+func (p *Parser) Parse(cell []byte) (Int, fault.Code) {
+	if n, ok := p.parseBare(cell); ok {
+		return FromInt64(n), ""
+	}
+	before, body, after := cutBody(cell)
+	negative, currency, ok := readAffixes(before, after)
+	known := len(currency) == 0 || string(currency) == p.Currency
+	switch {
+	case !ok || !known && !isCurrency(currency):
+		return Int{}, fault.NotANumber
+	case len(body) == 0: // or the dash that accountants write for nothing
+		return Int{}, fault.EmptyAmount
+	}
+	value, code := p.parseBody(body)
+	switch {
+	case code != "":
+		return Int{}, code
+	case known:
+	case p.Mark == 0:
+		return Int{}, fault.AmountFormat
+	case p.Currency != "":
+		return Int{}, fault.MixedCurrency
+	default:
+		p.Currency = string(currency)
+	}
+	if negative {
+		value = value.Neg()
+	}
+	return value, ""
+}
+
+var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+
+// parseBare is a short cut for what programs write: an optional minus, digits and all the places.
+// Signs and lengths vary at random, so it does not branch on them.
+func (p *Parser) parseBare(cell []byte) (int64, bool) {
+	if len(cell) == 0 || len(cell) > 16 || cap(cell) < len(cell)+8 || p.Decimals > 8 {
+		return 0, false
+	}
+	var negative int64
+	if cell[0] == '-' {
+		negative = 1
+	}
+	cell = cell[negative:]
+	var fraction, invalid uint64
+	if p.Decimals > 0 {
+		mark := len(cell) - p.Decimals - 1
+		if mark < 0 || cell[mark] != p.Mark {
+			return 0, false
+		}
+		fraction, invalid = eightDigits(cell[mark+1:])
+		cell = cell[:mark]
+	}
+	var upper uint64
+	if over := len(cell) - 8; over > 0 {
+		n, bad := eightDigits(cell[:over])
+		upper, invalid, cell = n*1e8, invalid|bad, cell[over:]
+	}
+	lower, bad := eightDigits(cell)
+	n := int64((upper+lower)*powersOfTen[p.Decimals] + fraction)
+	return n ^ -negative + negative, invalid|bad == 0 && len(cell) > 0
+}
+
+// eightDigits converts up to eight digits at once; invalid is 0 if they were all digits.
+func eightDigits(digits []byte) (n, invalid uint64) {
+	n = (binary.LittleEndian.Uint64(digits[:8]) ^ 0x3030303030303030) << (uint(-8*len(digits)) & 63)
+	invalid = (n + 0x7676767676767676 | n) & 0x8080808080808080
+	n = n * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	n = n * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return n * (10000<<32 + 1) >> 32, invalid
+}
+
+// cutBody splits a cell around its digits and whatever stands between them.
+func cutBody(cell []byte) (before, body, after []byte) {
+	start, end := 0, len(cell)
+	for start < end && !isDigit(cell[start]) {
+		start++
+	}
+	for start < end && !isDigit(cell[end-1]) {
+		end--
+	}
+	if start == end {
+		return cell, nil, nil
+	}
+	// ".50" and "5." hold their mark; "kr.50" and "5,-" do not.
+	if start > 0 && isMark(cell[start-1]) {
+		if r, _ := utf8.DecodeLastRune(cell[:start-1]); !unicode.IsLetter(r) {
+			start--
+		}
+	}
+	if end == len(cell)-1 && isMark(cell[end]) {
+		end++
+	}
+	return cell[:start], cell[start:end], cell[end:]
+}
+
+func (p *Parser) parseBody(body []byte) (Int, fault.Code) {
+	whole, fraction := body, []byte(nil)
+	if mark := bytes.IndexByte(body, p.Mark); mark >= 0 {
+		whole, fraction = body[:mark], body[mark+1:]
+	}
+	value, digits, code := p.parseWhole(whole)
+	if code != "" {
+		return Int{}, code
+	}
+	surplus := false
+	for i, c := range fraction {
+		switch {
+		case isMark(c):
+			return Int{}, fault.BadGrouping
+		case !isDigit(c):
+			return Int{}, fault.NotANumber
+		case i < p.Decimals:
+			value = value.appendDigit(c - '0')
+		case c != '0':
+			surplus = true
+		}
+	}
+	for range p.Decimals - len(fraction) {
+		value = value.appendDigit(0)
+	}
+	switch {
+	case surplus:
+		return Int{}, fault.SurplusDecimals
+	case digits+p.Decimals > p.Digits:
+		return Int{}, fault.NumberTooLong
+	}
+	return value, ""
+}
+
+// parseWhole reads digits that may be grouped: 1,234,567 or, as in India, 12,34,567.
+func (p *Parser) parseWhole(text []byte) (value Int, digits int, code fault.Code) {
+	var separator rune
+	run, regular := 0, true
+	for i := 0; i < len(text); {
+		if isDigit(text[i]) {
+			value = value.appendDigit(text[i] - '0')
+			i, run, digits = i+1, run+1, digits+1
+			continue
+		}
+		r, size := utf8.DecodeRune(text[i:])
+		switch {
+		case r != ',' && r != '.' && r != '\'' && r != '’' && !unicode.Is(unicode.Zs, r):
+			return Int{}, 0, fault.NotANumber
+		case separator == 0:
+			regular = run >= 1 && run <= 3 && text[0] != '0'
+		default:
+			regular = regular && r == separator && (run == 2 || run == 3)
+		}
+		i, run, separator = i+size, 0, r
+	}
+	switch {
+	case separator == 0:
+	case p.Mark == 0:
+		code = fault.AmountFormat
+	case !regular || run != 3:
+		code = fault.BadGrouping
+	}
+	return value, digits, code
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+func isMark(c byte) bool  { return c == '.' || c == ',' }

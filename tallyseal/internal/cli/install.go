@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"hermes-tools/shared/hermes"
+	"hermes-tools/tallyseal/internal/contract"
+	"hermes-tools/tallyseal/plugin"
+)
+
+func newInstallCommand(o *options, version string) *cobra.Command {
+	var allProfiles bool
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Write the plugin that lets Hermes call this binary",
+		Long: `Write the plugin that lets Hermes call this binary. Run it again after moving or upgrading the binary.
+Another plugin of the same name is moved aside. The Hermes config is never changed.`,
+		Example: "  tallyseal install && hermes plugins enable tallyseal",
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return install(o, version, allProfiles) },
+	}
+	cmd.Flags().BoolVar(&allProfiles, "all-profiles", false, "install in every profile")
+	return cmd
+}
+
+func install(o *options, version string, allProfiles bool) error {
+	home, err := hermes.FindHome(o.profile)
+	homes := []hermes.Home{home}
+	if err == nil && allProfiles {
+		homes, err = home.Profiles()
+	}
+	if err != nil {
+		return err
+	}
+	var done []hermes.Installation
+	for _, home := range homes {
+		installation, err := home.Install(contract.Plugin, version, plugin.Files)
+		if err == nil && !o.json {
+			err = printText(installation.String() + "\n")
+		}
+		if err != nil {
+			return err
+		}
+		done = append(done, installation)
+	}
+	if o.json {
+		return printJSON(done)
+	}
+	return nil
+}

@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"sync"
+	"time"
+)
+
+const progressInterval = 500 * time.Millisecond
+
+// showProgress keeps one line up to date, from the first interval on, until stop erases it.
+func showProgress(terminal io.Writer, name string, size int64, read func() int64) (stop func()) {
+	done := make(chan struct{})
+	var shown sync.WaitGroup
+	shown.Go(func() {
+		for width := 0; ; {
+			select {
+			case <-time.After(progressInterval):
+				width, _ = fmt.Fprintf(terminal, "\rreading %s: %3d%% of %d MB", name, 100*read()/max(size, 1), size/1e6)
+			case <-done:
+				if width > 0 {
+					fmt.Fprintf(terminal, "\r%*s\r", width, "")
+				}
+				return
+			}
+		}
+	})
+	return func() {
+		close(done)
+		shown.Wait()
+	}
+}

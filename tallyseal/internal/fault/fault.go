@@ -1,0 +1,68 @@
+// Package fault names and words the reasons that block a check.
+//
+// The model reads these messages. They are made of fixed text, numbers and
+// names from the contract, and never of text from a file.
+package fault
+
+import (
+	"fmt"
+	"strings"
+)
+
+// The two files of a job.
+const (
+	Source = "source.csv"
+	Report = "report.csv"
+)
+
+// A Fault is one reason why no verdict can be given.
+type Fault struct {
+	Code   Code
+	File   string
+	Record int64  // the header is 1, and skipped rows do not count; 0 if unknown
+	Row    int64  // as a spreadsheet numbers it
+	Column string // as the contract names it
+	Detail string // takes the place of the code's own description
+	Cell   string // for the operator alone; no part of the message
+}
+
+// Setting returns the setting that resolves the fault, if there is one.
+func (f *Fault) Setting() string {
+	if f.File == Report {
+		return "" // settings describe the source
+	}
+	return wordings[f.Code].setting
+}
+
+func (f *Fault) Error() string {
+	words := wordings[f.Code]
+	message, advice := words.problem, words.advice
+	if f.Detail != "" {
+		message = f.Detail
+	}
+	if f.File == Report && (words.setting != "" || words.reportAdvice != "") {
+		advice = words.reportAdvice
+	}
+	if place := f.place(); place != "" {
+		message = place + ": " + message
+	}
+	if advice != "" {
+		message += "; " + advice
+	}
+	return message
+}
+
+func (f *Fault) place() string {
+	var place strings.Builder
+	place.WriteString(f.File)
+	if f.Record > 0 {
+		fmt.Fprintf(&place, " record %d", f.Record)
+	}
+	if f.Row > f.Record {
+		fmt.Fprintf(&place, " (row %d of the file)", f.Row)
+	}
+	if f.Column != "" {
+		fmt.Fprintf(&place, ", column %q", f.Column)
+	}
+	return place.String()
+}

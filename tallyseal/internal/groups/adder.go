@@ -1,0 +1,65 @@
+package groups
+
+import (
+	"hermes-tools/tallyseal/internal/amount"
+	"hermes-tools/tallyseal/internal/scan"
+)
+
+// privateGroups is about as many as stay in a core's own cache.
+const privateGroups = 12_000
+
+// An Adder adds one goroutine's records to a Table. While the groups are few it keeps them to
+// itself and takes no lock; once they are many, it works in the table, so that each is stored once.
+type Adder struct {
+	table   *Table
+	rewrite func(keys [][]byte) [][]byte
+	private *shard
+	finder  finder
+}
+
+// NewAdder returns an Adder whose keys pass through rewrite on their way into the table.
+// While the groups are few, that happens once for each and not for each record.
+func (t *Table) NewAdder(rewrite func(keys [][]byte) [][]byte) *Adder {
+	return &Adder{table: t, rewrite: rewrite, private: &shard{slots: make([]uint64, 8192)}}
+}
+
+// Add counts records that follow one another from first on.
+func (a *Adder) Add(keys [][]byte, amounts []amount.Int, first scan.Position) {
+	if a.private == nil {
+		a.table.visit(&a.finder, a.rewrite(keys), func(indexes []uint32) {
+			for _, i := range indexes {
+				a.finder.found[i].add(1, amounts[i], first+scan.Position(i))
+			}
+		})
+		return
+	}
+	a.finder.hash(keys)
+	for i, key := range keys {
+		a.private.find(a.finder.hashes[i], key).add(1, amounts[i], first+scan.Position(i))
+	}
+	if a.private.count > privateGroups {
+		a.Flush()
+	}
+}
+
+// Flush moves the Adder's own groups to the table.
+func (a *Adder) Flush() {
+	if a.private == nil {
+		return
+	}
+	var keys [][]byte
+	var own []*Group
+	for key, g := range a.private.all() {
+		keys, own = append(keys, key), append(own, g)
+	}
+	a.table.visit(&a.finder, a.rewrite(keys), func(indexes []uint32) {
+		for _, i := range indexes {
+			a.finder.found[i].add(own[i].Rows, own[i].Sum, own[i].First)
+		}
+	})
+	a.private = nil
+}
+
+func (g *Group) add(rows int64, sum amount.Int, first scan.Position) {
+	g.Rows, g.Sum, g.First = g.Rows+rows, g.Sum.Add(sum), min(g.First, first)
+}

@@ -1,0 +1,58 @@
+package scan
+
+// A Footer says which of a file's last records are not data. Blank rows do not count.
+type Footer struct {
+	Rows int
+	// If, when set, is asked about up to Rows records from the last one back, and ends the footer with its first no.
+	If func(cells []string) bool
+}
+
+// heldChunks keeps back the chunks that may hold the footer, until enough records have followed.
+type heldChunks struct {
+	Footer
+	delimiter byte
+	release   func(chunk)
+	chunks    []chunk
+	records   []int // in each chunk, counted no further than Rows
+	total     int
+}
+
+func (h *heldChunks) add(c chunk) {
+	records := 0
+	if h.Rows > 0 {
+		for range lastRecords(c.text, h.delimiter) {
+			if records++; records == h.Rows {
+				break
+			}
+		}
+	}
+	if records == 0 { // so that a million blank rows at the end need not be kept
+		h.release(c)
+		return
+	}
+	h.chunks, h.records, h.total = append(h.chunks, c), append(h.records, records), h.total+records
+	for h.total-h.records[0] >= h.Rows {
+		h.release(h.chunks[0])
+		h.chunks, h.records, h.total = h.chunks[1:], h.records[1:], h.total-h.records[0]
+	}
+}
+
+// markFooter is called at the end of the file. The footer stays in its chunks, so that its quotes
+// are checked: a quote left open would else make the whole rest of the file one footer row.
+func (h *heldChunks) markFooter() {
+	x, left := index{delimiter: h.delimiter}, h.Rows
+	for i := len(h.chunks) - 1; i >= 0; i-- {
+		for start, row := range lastRecords(h.chunks[i].text, h.delimiter) {
+			if cells, _, _ := x.firstRow(row); left == 0 || h.If != nil && !h.If(cells) {
+				return
+			}
+			h.chunks[i].footerAt, left = start, left-1
+		}
+	}
+}
+
+func (h *heldChunks) releaseAll() {
+	for _, c := range h.chunks {
+		h.release(c)
+	}
+}

@@ -1,0 +1,142 @@
+package tally
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"hermes-tools/tallyseal/internal/contract"
+	"hermes-tools/tallyseal/internal/fault"
+	"hermes-tools/tallyseal/internal/scan"
+)
+
+// A key is its cells joined by NUL, which the scanner lets no cell hold.
+var cellSeparator = []byte{0}
+
+const maxKeySize = 8 << 10
+
+// A keyMaker builds the keys of one batch after another in the same memory.
+type keyMaker struct {
+	columns          []string
+	loose            bool
+	joined, loosened keyList
+}
+
+type keyList struct {
+	keys [][]byte
+	text []byte
+}
+
+func newKeyMaker(c *contract.Contract) keyMaker {
+	return keyMaker{columns: c.GroupBy, loose: c.Keys == "loose"}
+}
+
+// join returns the keys of a batch, up to one that is too long.
+func (m *keyMaker) join(b *scan.Batch) ([][]byte, *scan.Failure) {
+	keys := b.Cells[0]
+	if others := b.Cells[1:len(m.columns)]; len(others) > 0 {
+		joined, text := m.joined.keys[:0], m.joined.text[:0]
+		for i, first := range keys {
+			start := len(text)
+			text = append(text, first...)
+			for _, cells := range others {
+				text = append(append(text, cellSeparator[0]), cells[i]...)
+			}
+			joined = append(joined, text[start:])
+		}
+		keys, m.joined = joined, keyList{joined, text}
+	}
+	for i, key := range keys {
+		if len(key) > maxKeySize {
+			detail := fmt.Sprintf("the key is longer than the limit of %d KiB", maxKeySize>>10)
+			return keys[:i], b.Fail(i, fault.Fault{Code: fault.KeyTooLong, Detail: detail})
+		}
+	}
+	return keys, nil
+}
+
+// normalize returns keys as the contract compares them.
+func (m *keyMaker) normalize(keys [][]byte) [][]byte {
+	if !m.loose {
+		return keys
+	}
+	loosened, text := m.loosened.keys[:0], m.loosened.text[:0]
+	for _, key := range keys {
+		start := len(text)
+		for cell := range bytes.SplitSeq(key, cellSeparator) {
+			text = append(scan.AppendLoose(text, cell), cellSeparator[0])
+		}
+		loosened = append(loosened, text[start:len(text)-1])
+	}
+	m.loosened = keyList{loosened, text}
+	return loosened
+}
+
+func hasBlankCell(key []byte) bool {
+	for cell := range bytes.SplitSeq(key, cellSeparator) {
+		if len(bytes.TrimSpace(cell)) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// An aspect is a set of ways in which keys can differ and still look alike to a person.
+type aspect uint8
+
+const (
+	spacing aspect = 1 << iota
+	letterCase
+	unicodeForm
+	leadingZeros
+	allAspects = 1<<iota - 1
+)
+
+var aspectNames = [...]string{"spacing", "case", "Unicode form", "leading zeros"}
+
+// appendBlurred appends a form of key that is the same for all keys that differ only in the given aspects.
+func appendBlurred(to, key []byte, ignored aspect) []byte {
+	if utf8.RuneCount(key) < len(key) {
+		if ignored&unicodeForm != 0 {
+			key = norm.NFKC.Bytes(key)
+		}
+		if ignored&letterCase != 0 {
+			key = cases.Fold().Bytes(key)
+		}
+	}
+	atCellStart := true
+	for i, r := range string(key) {
+		switch {
+		case ignored&spacing != 0 && (unicode.IsSpace(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r)):
+			continue
+		case ignored&leadingZeros != 0 && atCellStart && r == '0' && i+1 < len(key) && key[i+1]-'0' <= 9:
+			continue
+		case ignored&letterCase != 0 && 'A' <= r && r <= 'Z':
+			r += 'a' - 'A'
+		}
+		to, atCellStart = utf8.AppendRune(to, r), r == rune(cellSeparator[0])
+	}
+	return to
+}
+
+// difference names the fewest aspects in which two look-alike keys differ.
+func difference(a, b []byte) string {
+	needed := aspect(allAspects)
+	for _, one := range []aspect{leadingZeros, unicodeForm, letterCase, spacing} {
+		if bytes.Equal(appendBlurred(nil, a, needed&^one), appendBlurred(nil, b, needed&^one)) {
+			needed &^= one
+		}
+	}
+	var names []string
+	for i, name := range aspectNames {
+		if needed>>i&1 != 0 {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, " and ")
+}

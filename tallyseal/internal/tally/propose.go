@@ -1,0 +1,140 @@
+package tally
+
+import (
+	"fmt"
+	"hash/maphash"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"hermes-tools/tallyseal/internal/amount"
+	"hermes-tools/tallyseal/internal/contract"
+	"hermes-tools/tallyseal/internal/fault"
+	"hermes-tools/tallyseal/internal/groups"
+	"hermes-tools/tallyseal/internal/scan"
+)
+
+// maxNoteRows is how many lines of text below the data Propose will take for a footer.
+const maxNoteRows = 20
+
+// A Proposal is what one reading of a source tells the operator.
+type Proposal struct {
+	Columns []string `json:"columns"`
+	Records int64    `json:"records,omitempty"`
+	Groups  int64    `json:"groups,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+func (p *Proposal) note(format string, args ...any) {
+	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
+
+// ListColumns reads a source's header.
+func ListColumns(file io.Reader, c *contract.Contract) (_ *Proposal, err error) {
+	defer nameFile(&err, fault.Source)
+	encoding, err := c.SourceEncoding()
+	if err != nil {
+		return nil, err
+	}
+	scanner, err := scan.Open(file, encoding, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Proposal{Columns: scanner.Header}, nil
+}
+
+// Propose reads a source once and adds to c the settings that it needs, each with a note that says why.
+func Propose(file io.Reader, c *contract.Contract) (_ *Proposal, err error) {
+	defer nameFile(&err, fault.Source)
+	scanner, err := openSource(file, c)
+	if err != nil {
+		return nil, err
+	}
+	noteRows := 0
+	footer := scan.Footer{Rows: maxNoteRows, If: func(cells []string) bool {
+		if !isNote(cells, scanner) {
+			return false
+		}
+		noteRows++
+		return true
+	}}
+	s := &Source{contract: c, table: groups.NewTable(limits)}
+	only := s.newCounter() // a survey needs the amounts in order
+	only.survey = amount.NewSurvey()
+	if err := s.count(scanner, footer, []*counter{only}); err != nil {
+		return nil, err
+	}
+	p := &Proposal{Columns: scanner.Header, Records: s.summary.Records, Groups: s.groups}
+	if len(scanner.Titles) > 0 {
+		p.note("The header is line %d; the lines above it are skipped.", len(scanner.Titles)+1)
+	}
+	p.proposeAmounts(c, only.survey)
+	hasTotal := s.endsAlone != nil && slices.ContainsFunc(only.survey.Readings(), (*amount.Reading).LastIsSum)
+	p.proposeFooter(c, noteRows, hasTotal)
+	p.noteKeys(s)
+	return p, nil
+}
+
+// isNote reports whether a last row is text for people: too short to have an amount, or a lone first cell.
+// With two columns a lone first cell may be a record with a blank amount, and is left in.
+func isNote(cells []string, s *scan.Scanner) bool {
+	if len(cells) != len(s.Header) {
+		return len(cells) <= s.Columns[len(s.Columns)-1] || len(cells) == 1
+	}
+	return len(cells) > 2 && strings.TrimSpace(strings.Join(cells[1:], "")) == ""
+}
+
+func (p *Proposal) proposeAmounts(c *contract.Contract, survey *amount.Survey) {
+	switch readings := survey.Readings(); {
+	case !survey.Formatted:
+	case len(readings) == 2 && readings[0].Decimals+readings[1].Decimals > 0:
+		p.note(`The amounts can be read in two ways, so add one of these: decimal_mark: "." with decimals: %d, or decimal_mark: "," with decimals: %d.`,
+			readings[0].Decimals, readings[1].Decimals)
+	default:
+		c.DecimalMark, c.Decimals = string(readings[0].Mark), readings[0].Decimals
+		p.note("Amounts have up to %d decimal places, so an amount of 1 is 1%s in the report's total_minor.", c.Decimals, strings.Repeat("0", c.Decimals))
+	}
+	if survey.Blanks > 0 {
+		c.BlankAmount = "zero"
+		p.note("Records with no amount: %d. Keep blank_amount only if they count as 0.", survey.Blanks)
+	}
+}
+
+func (p *Proposal) proposeFooter(c *contract.Contract, noteRows int, hasTotal bool) {
+	rows := noteRows
+	if hasTotal {
+		p.note("Record %d looks like a total row, and footer_rows skips it. If it is data, set footer_rows to %d.", p.Records+1, rows)
+		rows, p.Records, p.Groups = rows+1, p.Records-1, p.Groups-1
+	}
+	if noteRows > 0 {
+		p.note("Rows of text at the end, which footer_rows skips: %d. See that none is a record that was cut short.", noteRows)
+	}
+	if rows > 0 {
+		c.FooterRows = &rows
+	}
+}
+
+func (p *Proposal) noteKeys(s *Source) {
+	if s.blankKeys > 0 {
+		p.note("Groups with a blank key cell: %d. The report needs a row for each.", s.blankKeys)
+	}
+	seed, firsts := maphash.MakeSeed(), make(map[uint64]scan.Position, s.groups)
+	lookAlikes, one, other := 0, scan.Position(0), scan.Position(math.MaxUint64)
+	var blurred []byte
+	for key, g := range s.table.All() {
+		blurred = appendBlurred(blurred[:0], key, spacing|letterCase|unicodeForm)
+		hash, first := maphash.Bytes(seed, blurred), g.First
+		if seen, ok := firsts[hash]; ok {
+			lookAlikes, first = lookAlikes+1, min(first, seen)
+			if later := max(g.First, seen); later < other {
+				one, other = first, later
+			}
+		}
+		firsts[hash] = first
+	}
+	if lookAlikes > 0 {
+		p.note("Keys that differ from another only in spacing, case or Unicode form: %d, first at records %d and %d. "+
+			"They are separate groups; keys: loose ignores padding, case and composition.", lookAlikes, s.summary.Record(one), s.summary.Record(other))
+	}
+}

@@ -1,0 +1,183 @@
+package tally
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"hermes-tools/tallyseal/internal/amount"
+	"hermes-tools/tallyseal/internal/contract"
+	"hermes-tools/tallyseal/internal/fault"
+	"hermes-tools/tallyseal/internal/groups"
+	"hermes-tools/tallyseal/internal/scan"
+)
+
+// A comparer goes through a report in order.
+type comparer struct {
+	*Source
+	Comparison
+	maxIssues     int
+	keys          keyMaker
+	parser        amount.Parser
+	record        int64
+	rows, amounts amount.Sum
+	matched       int64
+	awaitingSwap  map[[2]amount.Int][]*Issue
+}
+
+// Compare reads a report and lists its first maxIssues issues. It can be called once.
+func (s *Source) Compare(file io.Reader, maxIssues int) (_ *Comparison, err error) {
+	defer nameFile(&err, fault.Report)
+	scanner, err := openReport(file, s.contract)
+	if err != nil {
+		return nil, err
+	}
+	c := &comparer{Source: s, maxIssues: maxIssues, keys: newKeyMaker(s.contract), record: 1,
+		parser: amount.Parser{Digits: amount.ReportDigits}, awaitingSwap: map[[2]amount.Int][]*Issue{}}
+	c.Issues = []*Issue{}
+	summary, err := scanner.Run(scan.Footer{}, c.consume)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.table.Overfull():
+		return nil, tooManyGroups()
+	case summary.Failure != nil:
+		return nil, summary.Fault(summary.Failure)
+	}
+	c.addMissing()
+	c.hintAtLookAlikes()
+	c.ExpectedGroups = s.groups
+	c.GrandTotalMatches = c.amounts.Equals(s.total)
+	c.TotalRowCountMatches = c.rows.Equals(amount.FromInt64(s.summary.Records))
+	c.Counts = Counts{s.summary.Skipped, summary.Skipped, s.blankKeys}
+	return &c.Comparison, nil
+}
+
+// openReport refuses any text that the comparison would not cover. It has the
+// unnamed columns that spreadsheets leave behind scanned too, to see that they are empty.
+func openReport(file io.Reader, c *contract.Contract) (*scan.Scanner, error) {
+	scanner, err := scan.Open(file, nil, c.ReportColumns())
+	if err != nil {
+		return nil, err
+	}
+	for _, title := range scanner.Titles {
+		switch {
+		case title == nil:
+		case scan.IsFence([]byte(title[0])):
+			return nil, &fault.Fault{Code: fault.MarkdownFence}
+		default:
+			return nil, &fault.Fault{Code: fault.ReportTitle}
+		}
+	}
+	used := len(scanner.Columns)
+	for column, name := range scanner.Header {
+		switch {
+		case slices.Contains(scanner.Columns[:used], column):
+		case strings.TrimSpace(name) == "" && len(scanner.Columns) < used+maxUnnamedColumns:
+			scanner.Columns = append(scanner.Columns, column)
+		default:
+			return nil, &fault.Fault{Code: fault.ExtraColumn, Record: 1, Detail: fmt.Sprintf("column %d is an extra column", column+1)}
+		}
+	}
+	return scanner, nil
+}
+
+const maxUnnamedColumns = 100
+
+func (c *comparer) consume(b *scan.Batch) *scan.Failure {
+	keys, tooLong := c.keys.join(b)
+	width := len(c.keys.columns)
+	counts, totals, unnamed := b.Cells[width], b.Cells[width+1], b.Cells[width+2:]
+	for i, g := range c.table.Find(c.keys.normalize(keys)) {
+		for _, cells := range unnamed {
+			if len(bytes.TrimSpace(cells[i])) > 0 {
+				return b.Fail(i, fault.Fault{Code: fault.ExtraColumn, Detail: "there is text in an extra column that has no name"})
+			}
+		}
+		rows, code := c.parser.Parse(counts[i])
+		if code == "" && !rows.Positive() {
+			code = fault.BadRowCount
+		}
+		if code != "" {
+			return b.Fail(i, fault.Fault{Code: code, Column: contract.RowCount, Cell: string(counts[i])})
+		}
+		total, code := c.parser.Parse(totals[i])
+		if code != "" {
+			return b.Fail(i, fault.Fault{Code: code, Column: contract.TotalMinor, Cell: string(totals[i])})
+		}
+		c.compare(keys[i], g, rows, total)
+	}
+	if c.table.Overfull() {
+		return b.Fail(0, *tooManyGroups())
+	}
+	return tooLong
+}
+
+func (c *comparer) compare(key []byte, g *groups.Group, rows, total amount.Int) {
+	c.record++
+	c.rows.Add(rows)
+	c.amounts.Add(total)
+	if g.Reported {
+		c.add(DuplicateGroup, key, nil, amount.Int{}, total)
+		return
+	}
+	g.Reported = true
+	c.ReportedGroups++
+	if g.Rows == 0 {
+		if issue := c.add(UnexpectedGroup, key, nil, amount.Int{}, total); issue != nil {
+			issue.Hint = c.totalRowHint(key, rows, total)
+		}
+		return
+	}
+	c.matched++
+	if expected := amount.FromInt64(g.Rows); rows != expected {
+		c.add(RowCountMismatch, key, g, expected, rows)
+	}
+	if total != g.Sum {
+		c.hintAtTotal(c.add(TotalMismatch, key, g, g.Sum, total), g.Sum, total)
+	}
+}
+
+// add counts an issue at the current record, and returns it if it is one of those listed.
+func (c *comparer) add(kind string, key []byte, g *groups.Group, expected, reported amount.Int) *Issue {
+	if c.IssueCount++; len(c.Issues) == c.maxIssues {
+		return nil
+	}
+	issue := &Issue{Kind: kind, ReportRecord: c.record, key: bytes.Clone(key), expected: expected, reported: reported}
+	if g != nil {
+		issue.FirstSourceRecord = c.summary.Record(g.First)
+	}
+	c.Issues = append(c.Issues, issue)
+	return issue
+}
+
+// addMissing lists the earliest of the groups that the report lacks, without sorting them all.
+func (c *comparer) addMissing() {
+	c.IssueCount += c.groups - c.matched
+	room := int(min(int64(c.maxIssues-len(c.Issues)), c.groups-c.matched))
+	if room == 0 {
+		return
+	}
+	var earliest []*Issue
+	cutoff := c.summary.Records + 1
+	prune := func() {
+		slices.SortFunc(earliest, func(a, b *Issue) int { return cmp.Compare(a.FirstSourceRecord, b.FirstSourceRecord) })
+		earliest, cutoff = earliest[:room], earliest[room-1].FirstSourceRecord
+	}
+	for key, g := range c.table.All() {
+		if g.Reported {
+			continue
+		}
+		if record := c.summary.Record(g.First); record <= cutoff {
+			earliest = append(earliest, &Issue{Kind: MissingGroup, FirstSourceRecord: record, key: key, expected: g.Sum})
+		}
+		if len(earliest) == 2*room {
+			prune()
+		}
+	}
+	prune()
+	c.Issues = append(c.Issues, earliest...)
+}

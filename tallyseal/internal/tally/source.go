@@ -1,0 +1,183 @@
+// Package tally groups a source, compares a report with it and works out hints.
+package tally
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"hermes-tools/tallyseal/internal/amount"
+	"hermes-tools/tallyseal/internal/contract"
+	"hermes-tools/tallyseal/internal/fault"
+	"hermes-tools/tallyseal/internal/groups"
+	"hermes-tools/tallyseal/internal/scan"
+)
+
+// limits count the source's groups and the report's unexpected ones together.
+var limits = groups.Limits{Groups: 20_000_000, KeyBytes: 1 << 30}
+
+// A Source is the groups that a report has to match.
+type Source struct {
+	contract  *contract.Contract
+	table     *groups.Table
+	summary   *scan.Summary
+	groups    int64
+	blankKeys int64
+	total     amount.Int
+	endsAlone *groups.Group // that of the last record, if it has no other and follows two or more
+}
+
+// ReadSource groups a source with the given number of goroutines. It may stop early at a fault.
+func ReadSource(file io.Reader, c *contract.Contract, workers int) (_ *Source, err error) {
+	defer nameFile(&err, fault.Source)
+	scanner, err := openSource(file, c)
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{contract: c, table: groups.NewTable(limits)}
+	counters := make([]*counter, workers)
+	for i := range counters {
+		counters[i] = s.newCounter()
+	}
+	var footer scan.Footer
+	if c.FooterRows != nil {
+		footer.Rows = *c.FooterRows
+	}
+	if err := s.count(scanner, footer, counters); err != nil {
+		return nil, err
+	}
+	if last := s.endsAlone; c.FooterRows == nil && last != nil && last.Sum.Add(last.Sum) == s.total {
+		return nil, &fault.Fault{Code: fault.TotalRow, Record: s.summary.Record(last.First), Column: c.AmountColumn}
+	}
+	return s, nil
+}
+
+func nameFile(err *error, name string) {
+	if f, ok := errors.AsType[*fault.Fault](*err); ok {
+		f.File = name
+	}
+}
+
+func openSource(file io.Reader, c *contract.Contract) (*scan.Scanner, error) {
+	encoding, err := c.SourceEncoding()
+	if err != nil {
+		return nil, err
+	}
+	scanner, err := scan.Open(file, encoding, c.SourceColumns())
+	if err == nil && titlesAreData(scanner) {
+		return nil, &fault.Fault{Code: fault.DataAboveHeader}
+	}
+	return scanner, err
+}
+
+// titlesAreData reports whether skipping the rows above the header could lose records:
+// they run right up to it, and each is as wide as it and has a number for an amount.
+func titlesAreData(s *scan.Scanner) bool {
+	column := s.Columns[len(s.Columns)-1]
+	isTitle := func(row []string) bool {
+		survey := amount.NewSurvey()
+		return row != nil && (len(row) != len(s.Header) || survey.Add([]byte(row[column])) != "" || survey.Blanks > 0)
+	}
+	return len(s.Titles) > 0 && s.Titles[len(s.Titles)-1] != nil && !slices.ContainsFunc(s.Titles, isTitle)
+}
+
+func (s *Source) count(scanner *scan.Scanner, footer scan.Footer, counters []*counter) (err error) {
+	var consumers []scan.Consumer
+	for _, c := range counters {
+		consumers = append(consumers, c.consume)
+	}
+	if s.summary, err = scanner.Run(footer, consumers...); err != nil {
+		return err
+	}
+	for _, c := range counters {
+		c.adder.Flush()
+	}
+	switch failure := earliest(s.summary.Failure, secondCurrency(counters)); {
+	case s.table.Overfull():
+		return tooManyGroups()
+	case failure != nil:
+		return s.summary.Fault(failure)
+	case s.summary.Records == 0:
+		return &fault.Fault{Code: fault.NoRecords}
+	}
+	s.groups = s.table.Len()
+	for key, g := range s.table.All() {
+		s.total = s.total.Add(g.Sum)
+		if hasBlankCell(key) {
+			s.blankKeys++
+		}
+		if g.Rows == 1 && s.summary.Records > 2 && s.summary.Record(g.First) == s.summary.Records+1 {
+			s.endsAlone = g
+		}
+	}
+	return nil
+}
+
+func tooManyGroups() *fault.Fault {
+	return &fault.Fault{Code: fault.TooManyGroups,
+		Detail: fmt.Sprintf("there are more than %d groups, or their keys exceed %d MiB", limits.Groups, limits.KeyBytes>>20)}
+}
+
+// A counter is one goroutine's part in grouping the source.
+type counter struct {
+	source  *Source
+	parser  amount.Parser
+	survey  *amount.Survey // when set, it is shown the amounts and the parser is not
+	keys    keyMaker
+	adder   *groups.Adder
+	amounts [scan.BatchSize]amount.Int
+
+	firstCurrency *scan.Failure // the fault there, should another counter have met another one earlier
+}
+
+func (s *Source) newCounter() *counter {
+	c := &counter{source: s, parser: s.contract.AmountParser(), keys: newKeyMaker(s.contract)}
+	c.adder = s.table.NewAdder(c.keys.normalize)
+	return c
+}
+
+func (c *counter) consume(b *scan.Batch) *scan.Failure {
+	keys, tooLong := c.keys.join(b)
+	cells, settings := b.Cells[len(b.Cells)-1][:len(keys)], c.source.contract
+	for i, cell := range cells {
+		var code fault.Code
+		if c.survey != nil {
+			code = c.survey.Add(cell)
+		} else {
+			c.amounts[i], code = c.parser.Parse(cell)
+		}
+		if code != "" && (code != fault.EmptyAmount || settings.BlankAmount == "") {
+			return b.Fail(i, fault.Fault{Code: code, Column: settings.AmountColumn, Cell: string(cell)})
+		}
+		if c.parser.Currency != "" && c.firstCurrency == nil {
+			c.firstCurrency = b.Fail(i, fault.Fault{Code: fault.MixedCurrency, Column: settings.AmountColumn, Cell: string(cell)})
+		}
+	}
+	if c.adder.Add(keys, c.amounts[:], b.First); c.source.table.Overfull() {
+		return b.Fail(0, *tooManyGroups())
+	}
+	return tooLong
+}
+
+// secondCurrency finds the fault that no counter can see alone.
+func secondCurrency(counters []*counter) (first *scan.Failure) {
+	for _, c := range counters {
+		for _, other := range counters {
+			if c.firstCurrency != nil && other.firstCurrency != nil &&
+				c.parser.Currency != other.parser.Currency && other.firstCurrency.Compare(c.firstCurrency) < 0 {
+				first = earliest(first, c.firstCurrency)
+			}
+		}
+	}
+	return first
+}
+
+// earliest takes nil for no failure.
+func earliest(a, b *scan.Failure) *scan.Failure {
+	if a != nil && b != nil && b.Compare(a) < 0 {
+		return b
+	}
+	return cmp.Or(a, b)
+}
