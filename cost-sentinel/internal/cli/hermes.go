@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/sentinel"
+	"hermes-tools/cost-sentinel/plugin"
+	"hermes-tools/shared/hermes"
+)
+
+func (a *app) newInstall() *cobra.Command {
+	var all bool
+	command := &cobra.Command{
+		Use: "install", Short: "Write the Hermes plugin into a profile, and take over the Python plugin's ledgers", Args: cobra.NoArgs,
+		Example: a.examples("install --all-profiles"),
+		RunE: func(*cobra.Command, []string) error {
+			// The ledger is migrated here, where nobody waits for a gate.
+			return a.with(func(s *sentinel.Sentinel) (err error) {
+				homes := []hermes.Home{s.Home}
+				if all {
+					if homes, err = s.Home.Profiles(); err != nil {
+						return err
+					}
+				}
+				if s.Trouble != nil {
+					a.complain(s.Trouble)
+				}
+				return a.install(homes)
+			})
+		},
+	}
+	command.Flags().BoolVar(&all, "all-profiles", false, "install in every profile")
+	return command
+}
+
+func (a *app) install(homes []hermes.Home) error {
+	type installed struct {
+		Profile string `json:"profile"`
+		Dir     string `json:"dir"`
+		Enabled bool   `json:"enabled"`
+	}
+	var result struct {
+		Installed []installed `json:"installed"`
+	}
+	for _, home := range homes {
+		done, err := home.Install(sentinel.Name, a.Version, plugin.Files)
+		if err != nil {
+			return err
+		}
+		if result.Installed = append(result.Installed, installed{done.Profile, done.Dir, done.Enabled}); !a.json {
+			fmt.Fprintln(a.Stdout, done)
+		}
+	}
+	return a.print(result, func(io.Writer) {})
+}
+
+func (a *app) newHook() *cobra.Command {
+	return &cobra.Command{
+		Use: "hook", Short: "Answer Hermes's events: JSON objects on stdin, a line for each on stdout", Args: cobra.NoArgs,
+		Example: a.examples("hook < event.json"),
+		Run: func(*cobra.Command, []string) {
+			home, err := hermes.HookHome(a.profile)
+			if err != nil {
+				hermes.ServeHook(a.Stdin, a.Stdout, func([]byte) hermes.Reply { return hermes.Failed(err, true) })
+				return
+			}
+			hook := sentinel.NewHook(home, a.Now)
+			defer hook.Close()
+			hermes.ServeHook(a.Stdin, a.Stdout, hook.Handle)
+		},
+	}
+}
+
+const maxChatBytes = 4096
+
+// errShown is a failure that has been printed.
+var errShown = errors.New("failed")
+
+// newChat runs the text after /cost. Its commands are built without -p, install, fleet and hook,
+// and none of them takes a path.
+func (a *app) newChat() *cobra.Command {
+	return &cobra.Command{
+		Use: "chat", Hidden: true, Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			text, err := io.ReadAll(io.LimitReader(a.Stdin, maxChatBytes+1))
+			if err != nil {
+				return err
+			} else if len(text) > maxChatBytes {
+				return budget.Invalid("a /cost command has at most %d bytes", maxChatBytes)
+			}
+			chat := &app{Env: a.Env, profile: a.profile, program: "/cost"}
+			chat.Stderr = a.Stdout // a chat has one channel
+			root := chat.newRoot()
+			root.CompletionOptions.DisableDefaultCmd = true
+			root.Long, root.Short = "", ""
+			if chat.execute(root, chatArguments(root, string(text))) == 1 {
+				return errShown
+			}
+			return nil
+		},
+	}
+}
+
+// chatArguments gives the status for nothing and for ?, and the help for an unknown word.
+func chatArguments(root *cobra.Command, text string) []string {
+	words := splitWords(text)
+	if len(words) == 0 || words[0] == "?" {
+		return nil
+	}
+	words[0] = strings.ToLower(words[0])
+	for _, command := range root.Commands() {
+		if command.Name() == words[0] {
+			return words
+		}
+	}
+	return []string{"--help"}
+}
+
+// splitWords splits at spaces outside quotes. Phones turn quotes into curly ones, and -- into a dash.
+func splitWords(text string) (words []string) {
+	text = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, " —", " --", " –", " --").Replace(text)
+	var word []rune
+	var quote rune
+	for _, r := range text + " " {
+		switch {
+		case quote != 0 && r == quote:
+			quote = 0
+		case quote == 0 && (r == '\'' || r == '"'):
+			quote = r
+		case quote != 0 || !unicode.IsSpace(r):
+			word = append(word, r)
+		case len(word) > 0:
+			words, word = append(words, string(word)), nil
+		}
+	}
+	if len(word) > 0 { // a quote was left open
+		words = append(words, strings.TrimSpace(string(word)))
+	}
+	return words
+}

@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/price"
+	"hermes-tools/cost-sentinel/internal/sentinel"
+)
+
+type priceOptions struct {
+	rates       [5]string // in the order of sentinel.RateFlags
+	free, clear bool
+}
+
+func (a *app) newPrice() *cobra.Command {
+	var o priceOptions
+	command := &cobra.Command{
+		Use:   "price MODEL",
+		Short: "Show or set a model's USD per million tokens; '*' is the rate assumed for unknown models",
+		Long: "Show or set a model's USD per million tokens; '*' is the rate assumed for unknown models.\n" +
+			"A new price also reprices the model's assumed, local and unpriced calls.",
+		Example: a.examples("price claude-haiku-4-5", "price acme-70b --input 0.6 --output 2.4", "price llama3 --free"),
+		Args:    needs(1, "price takes one model's name (in a shell, quote '*')"),
+		RunE: func(command *cobra.Command, args []string) error {
+			model := strings.TrimSpace(args[0])
+			rates, err := o.parse(command.Flags().Changed)
+			switch {
+			case err != nil:
+				return err
+			case model == "" || budget.Cut(model, budget.MaxName) != model:
+				return budget.Invalid("a model's name has 1 to %d characters", budget.MaxName)
+			case rates == nil && !o.clear:
+				return a.with(func(s *sentinel.Sentinel) error { return a.showPrice(s, model, nil) })
+			}
+			return a.change(func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetPrice(model, rates) },
+				func(s *sentinel.Sentinel, o sentinel.Outcome) error { return a.showPrice(s, model, &o.Calls) })
+		},
+	}
+	flags := command.Flags()
+	for i, usage := range []string{
+		"uncached input", "output, reasoning included", "cache reads (default: as input)",
+		"cache writes (default: as input)", "cache writes kept for an hour (default: as other writes)",
+	} {
+		flags.StringVar(&o.rates[i], sentinel.RateFlags[i], "", "`USD` for "+usage)
+	}
+	flags.BoolVar(&o.free, "free", false, "the model costs nothing, and always passes the gate")
+	flags.BoolVar(&o.clear, "clear", false, "remove the price that was set")
+	return command
+}
+
+// parse returns the rates to set, or nil for none.
+func (o *priceOptions) parse(given func(flag string) bool) (*price.Rates, error) {
+	rates, rated := price.NewRates(0, 0), false
+	for i, field := range sentinel.RateFields(&rates) {
+		if given(sentinel.RateFlags[i]) {
+			amount, err := budget.ParseTyped(o.rates[i])
+			if err != nil {
+				return nil, fmt.Errorf("--%s: %w", sentinel.RateFlags[i], err)
+			}
+			*field, rated = int64(amount), true
+		}
+	}
+	switch {
+	case o.free && o.clear || rated && (o.free || o.clear):
+		return nil, budget.Invalid("give rates, --free or --clear, not two of them")
+	case rated && (!given("input") || !given("output")):
+		return nil, budget.Invalid("a price needs both --input and --output")
+	case rated:
+		return &rates, nil
+	case o.free:
+		return &price.Rates{}, nil
+	}
+	return nil, nil
+}
+
+type shownRates struct {
+	Above        int64          `json:"above_tokens,omitzero"`
+	Input        budget.NanoUSD `json:"input"`
+	Output       budget.NanoUSD `json:"output"`
+	CacheRead    budget.NanoUSD `json:"cache_read"`
+	CacheWrite   budget.NanoUSD `json:"cache_write"`
+	CacheWrite1h budget.NanoUSD `json:"cache_write_1h"`
+}
+
+func showRates(r price.Rates, above int64) shownRates {
+	r = r.Filled()
+	return shownRates{above, budget.NanoUSD(r.Input), budget.NanoUSD(r.Output), budget.NanoUSD(r.CacheRead), budget.NanoUSD(r.CacheWrite), budget.NanoUSD(r.CacheWrite1h)}
+}
+
+func (r shownRates) String() string {
+	return fmt.Sprintf("input %s, output %s, cache read %s, cache write %s (for an hour %s)",
+		r.Input.Exact(), r.Output.Exact(), r.CacheRead.Exact(), r.CacheWrite.Exact(), r.CacheWrite1h.Exact())
+}
+
+func (a *app) showPrice(s *sentinel.Sentinel, model string, repriced *int64) error {
+	q, err := s.Quote(model)
+	if err != nil {
+		return err
+	}
+	result := struct {
+		Model    string         `json:"model"`
+		Source   string         `json:"source"`
+		Rates    shownRates     `json:"usd_per_million"`
+		Tiers    []shownRates   `json:"tiers"`
+		Fee      budget.NanoUSD `json:"request_fee_usd"`
+		BookDate string         `json:"price_book_date"`
+		Repriced *int64         `json:"repriced_calls,omitzero"`
+	}{model, q.Cost.Source, showRates(q.Price.Rates, 0), nil, budget.NanoUSD(q.Price.FeeNanoUSD), price.Date(), repriced}
+	for _, tier := range q.Price.Tiers {
+		result.Tiers = append(result.Tiers, showRates(tier.Rates, tier.Above))
+	}
+	return a.print(result, func(w io.Writer) {
+		fmt.Fprintf(w, "%s: %s\n  per million tokens: %s\n", budget.Printable(model), origin(model, q), result.Rates)
+		for _, tier := range result.Tiers {
+			fmt.Fprintf(w, "  with a prompt above %d tokens: %s\n", tier.Above, tier)
+		}
+		if result.Fee > 0 {
+			fmt.Fprintf(w, "  per request: %s\n", result.Fee.Exact())
+		}
+		if repriced != nil {
+			fmt.Fprintf(w, "Repriced %s.\n", callCount(*repriced))
+		}
+	})
+}
+
+func origin(model string, q sentinel.Quote) string {
+	switch {
+	case model == sentinel.AnyModel:
+		return "the rate assumed for unknown models"
+	case q.Cost.Source == sentinel.SourceUser:
+		return "your price"
+	case q.Cost.Source == sentinel.SourceBook:
+		return fmt.Sprintf("the price at %s on %s, from %s; a figure from Hermes goes first", q.Price.Seller, price.Date(), price.Source())
+	case q.Cost.Class == budget.Local:
+		return "free, since it last ran on a local address"
+	case q.Cost.Class == budget.Assumed:
+		return "not in the price book, so the assumed rate applies unless Hermes has a figure or the address is local"
+	}
+	return "included in a subscription"
+}

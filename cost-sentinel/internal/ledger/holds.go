@@ -1,0 +1,129 @@
+package ledger
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/gofrs/flock"
+
+	"hermes-tools/cost-sentinel/internal/budget"
+)
+
+// holder shows that a process is alive: it keeps a lock on a file of its own, which the system
+// lets go however the process ends. Unlike a process id, that also holds between containers.
+type holder struct {
+	id   int64
+	lock *flock.Flock
+}
+
+func (l *Ledger) holderPath(id int64) string {
+	return filepath.Join(l.config.Dir, "holders", strconv.FormatInt(id, 10))
+}
+
+func (h *holder) release() {
+	if h != nil {
+		os.Remove(h.lock.Path())
+		h.lock.Close()
+	}
+}
+
+func (l *Ledger) holderID() int64 {
+	if l.holder == nil {
+		return 0
+	}
+	return l.holder.id
+}
+
+// holder returns the id under which this process holds money. Its first call also clears away
+// what dead processes left.
+func (tx *Tx) holder() int64 {
+	l := tx.ledger
+	if l.holder != nil || tx.err != nil {
+		return l.holderID()
+	}
+	id := 1 + rand.Int64N(1<<62)
+	lock := flock.New(l.holderPath(id))
+	tx.fail(os.MkdirAll(filepath.Dir(lock.Path()), 0o700))
+	files, _ := os.ReadDir(filepath.Dir(lock.Path()))
+	for _, file := range files {
+		other, _ := strconv.ParseInt(file.Name(), 10, 64)
+		tx.dropIfDead(other)
+	}
+	tx.DropDeadHolds()
+	if tx.fail(lock.Lock()); tx.err == nil {
+		l.holder = &holder{id: id, lock: lock}
+	}
+	return l.holderID()
+}
+
+// dropIfDead ends the holds of a process that is gone. The write lock keeps it from meeting a
+// holder's file that is made but not yet locked.
+func (tx *Tx) dropIfDead(id int64) {
+	lock := flock.New(tx.ledger.holderPath(id))
+	if dead, _ := lock.TryLock(); dead {
+		(&holder{lock: lock}).release()
+		tx.exec("DELETE FROM holds WHERE holder = ?", id)
+	}
+}
+
+// DropDeadHolds ends the holds of every process that is gone, and those that have run out.
+func (tx *Tx) DropDeadHolds() {
+	tx.exec("DELETE FROM holds WHERE expires <= ?", budget.Seconds(tx.Now))
+	var id int64
+	for _, id := range list(tx.statements, &id, []any{&id}, "SELECT DISTINCT holder FROM holds WHERE holder <> ?", tx.ledger.holderID()) {
+		tx.dropIfDead(id)
+	}
+}
+
+// Held returns what is set aside on this machine: for a profile or with "" for all, and for a root session.
+func (tx *Tx) Held(profile, session string) (inScope, inSession budget.NanoUSD) {
+	tx.one(`SELECT coalesce(sum(amount_nano_usd * (?1 IN ('', profile))), 0), coalesce(sum(amount_nano_usd * (session = ?2)), 0)
+		FROM holds WHERE expires > ?3`, []any{profile, session, budget.Seconds(tx.Now)}, (*int64)(&inScope), (*int64)(&inSession))
+	return inScope, inSession
+}
+
+// OwnHolds returns this process's requests in flight.
+func (tx *Tx) OwnHolds() []budget.Hold {
+	var h budget.Hold
+	return list(tx.statements, &h, []any{&h.ID, (*int64)(&h.Amount)},
+		"SELECT id, amount_nano_usd FROM holds WHERE holder = ? AND expires > ?", tx.ledger.holderID(), budget.Seconds(tx.Now))
+}
+
+// Hold sets money aside until Settle or Release, the end of this process, or budget.MaxHold.
+func (tx *Tx) Hold(h budget.Hold, profile, session string) {
+	tx.exec("REPLACE INTO holds VALUES (?, ?, ?, ?, ?, ?)",
+		h.ID, tx.holder(), profile, session, int64(h.Amount), budget.Seconds(tx.Now.Add(budget.MaxHold)))
+}
+
+// Settle ends a hold, if there is one.
+func (tx *Tx) Settle(id string) { tx.exec("DELETE FROM holds WHERE id = ?", id) }
+
+// Release ends a hold and remembers it, in case a report comes after all.
+func (tx *Tx) Release(id string) {
+	tx.remember("SELECT id, amount_nano_usd FROM holds WHERE id = ?", id)
+	tx.Settle(id)
+}
+
+// Refuse remembers that a request was refused.
+func (tx *Tx) Refuse(id string) { tx.remember("VALUES (?, NULL)", id) }
+
+func (tx *Tx) remember(row, id string) {
+	tx.exec("REPLACE INTO unreported "+row, id)
+	tx.exec("DELETE FROM unreported WHERE rowid < (SELECT max(rowid) FROM unreported) - ?", 1000)
+}
+
+// Answer is what the gate said to a request.
+type Answer struct {
+	Asked, Refused bool
+	Held           budget.NanoUSD
+}
+
+// Answer looks up a request that is in flight, or was lately released or refused.
+func (tx *Tx) Answer(id string) (a Answer) {
+	a.Asked = tx.one(`SELECT amount_nano_usd IS NULL, coalesce(amount_nano_usd, 0) FROM
+		(SELECT amount_nano_usd FROM holds WHERE id = ?1 UNION ALL SELECT amount_nano_usd FROM unreported WHERE id = ?1 LIMIT 1)`,
+		[]any{id}, &a.Refused, (*int64)(&a.Held))
+	return a
+}

@@ -1,0 +1,45 @@
+-- Both ledgers. The table is the Python plugin's, which may go on inserting into it: its rows are
+-- those without an event_id, and every added column has a default.
+CREATE TABLE IF NOT EXISTS api_calls (
+  id INTEGER PRIMARY KEY,
+  ts REAL NOT NULL,
+  day TEXT NOT NULL,
+  kind TEXT NOT NULL,
+  session_id TEXT NOT NULL DEFAULT '',
+  turn_id TEXT NOT NULL DEFAULT '',
+  api_request_id TEXT NOT NULL DEFAULT '',
+  platform TEXT NOT NULL DEFAULT '',
+  model TEXT NOT NULL DEFAULT '',
+  provider TEXT NOT NULL DEFAULT '',
+  api_mode TEXT NOT NULL DEFAULT '',
+  api_call_count INTEGER NOT NULL DEFAULT 0,
+  api_duration REAL NOT NULL DEFAULT 0,
+  input_tokens INTEGER NOT NULL DEFAULT 0,
+  output_tokens INTEGER NOT NULL DEFAULT 0,
+  cache_read_tokens INTEGER NOT NULL DEFAULT 0,
+  cache_write_tokens INTEGER NOT NULL DEFAULT 0,
+  reasoning_tokens INTEGER NOT NULL DEFAULT 0,
+  total_tokens INTEGER NOT NULL DEFAULT 0,
+  cost_usd REAL,
+  cost_status TEXT NOT NULL DEFAULT '',
+  cost_source TEXT NOT NULL DEFAULT '',
+  cost_label TEXT NOT NULL DEFAULT '',
+  finish_reason TEXT NOT NULL DEFAULT '',
+  error_type TEXT NOT NULL DEFAULT '',
+  error_message TEXT NOT NULL DEFAULT ''
+);
+CREATE TABLE IF NOT EXISTS settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+ALTER TABLE api_calls ADD COLUMN event_id TEXT;
+ALTER TABLE api_calls ADD COLUMN profile TEXT NOT NULL DEFAULT '';
+ALTER TABLE api_calls ADD COLUMN root_session TEXT NOT NULL DEFAULT '';
+ALTER TABLE api_calls ADD COLUMN cache_write_1h_tokens INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE api_calls ADD COLUMN cost_nano_usd INTEGER;
+ALTER TABLE api_calls ADD COLUMN void INTEGER NOT NULL DEFAULT 0;
+-- Rises with every write to a row, so that a copy can ask for what it lacks.
+ALTER TABLE api_calls ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
+
+DROP INDEX IF EXISTS idx_api_calls_day;
+DROP INDEX IF EXISTS idx_api_calls_session;
+CREATE UNIQUE INDEX calls_by_event ON api_calls (event_id);
+CREATE INDEX calls_by_revision ON api_calls (revision);

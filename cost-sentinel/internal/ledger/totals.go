@@ -1,0 +1,148 @@
+package ledger
+
+import (
+	"time"
+
+	"hermes-tools/cost-sentinel/internal/budget"
+)
+
+// counted is what the roll-ups need of a call.
+type counted struct {
+	seconds                                     float64
+	profile, model, provider, platform, session string
+	class                                       budget.Class
+	cost                                        budget.NanoUSD
+	tokens                                      int64
+}
+
+// rollUp is changes to the totals that a transaction has yet to write.
+type rollUp map[budget.Group]*budget.Total
+
+// add counts a call in, or with a sign of -1 out of, its three totals.
+func (r rollUp) add(c *counted, sign int64, zone *time.Location) {
+	day := budget.DayOf(budget.Time(c.seconds).In(zone))
+	for _, group := range []budget.Group{
+		{Dimension: budget.ByModel, Name: c.model, Provider: c.provider},
+		{Dimension: budget.ByPlatform, Name: c.platform},
+		{Dimension: budget.BySession, Name: c.session},
+	} {
+		group.Day, group.Profile, group.Class = day, c.profile, c.class
+		total := r[group]
+		if total == nil {
+			total = &budget.Total{Group: group}
+			r[group] = total
+		}
+		total.Cost += budget.NanoUSD(sign) * c.cost
+		total.Calls += sign
+		total.Tokens += sign * c.tokens
+	}
+}
+
+func (tx *Tx) count(c *budget.Call, sign int64) {
+	if c.Kind != budget.Failed && !c.Void {
+		tx.pending.add(&counted{
+			c.Seconds, c.Profile, c.Model, c.Provider, c.Platform, c.RootSession, c.Cost.Class, c.Cost.Amount, c.Tokens.Total(),
+		}, sign, tx.Now.Location())
+	}
+}
+
+// scan visits the rows that meet a condition and belong in the totals.
+func (tx *Tx) scan(condition string, args []any, visit func(*counted)) {
+	var c counted
+	tx.each(`SELECT ts, profile, model, provider, platform, root_session, `+costAndClass+`, total_tokens
+		FROM main.api_calls WHERE kind <> 'error' AND NOT void AND `+condition, args,
+		[]any{&c.seconds, &c.profile, &c.model, &c.provider, &c.platform, &c.session, (*int64)(&c.cost), (*string)(&c.class), &c.tokens},
+		func() { visit(&c) })
+}
+
+func (tx *Tx) countRows(sign int64, condition string, args ...any) {
+	tx.scan(condition, args, func(c *counted) { tx.pending.add(c, sign, tx.Now.Location()) })
+}
+
+// countWritten runs a statement that brings new rows, each with a revision above :revision, and counts them.
+func (tx *Tx) countWritten(statement string, args ...any) {
+	base := tx.nextRevisions()
+	if tx.exec(statement, append(args, base)...) > 0 {
+		tx.countRows(+1, "revision > :revision", base)
+	}
+}
+
+// rebuildTotals counts this machine's calls anew.
+func (tx *Tx) rebuildTotals() {
+	clear(tx.pending)
+	tx.exec("DELETE FROM totals WHERE machine = ''")
+	tx.countRows(+1, "true")
+}
+
+const (
+	totalColumns = "dimension, day, machine, profile, name, provider, class, cost_nano_usd, calls, tokens"
+	insertTotal  = "INTO totals (" + totalColumns + ") VALUES (?, ?, ?, ?, ?, ?, ?, ?8, ?9, ?10)"
+)
+
+func totalValues(t *budget.Total) []any {
+	return []any{string(t.Dimension), t.Day, t.Machine, t.Profile, t.Name, t.Provider, string(t.Class), int64(t.Cost), t.Calls, t.Tokens}
+}
+
+func (tx *Tx) saveRollUp() {
+	for _, t := range tx.pending {
+		values := totalValues(t)
+		tx.exec("INSERT "+insertTotal+` ON CONFLICT DO UPDATE
+			SET cost_nano_usd = cost_nano_usd + ?8, calls = calls + ?9, tokens = tokens + ?10`, values...)
+		if t.Calls < 0 {
+			tx.exec(`DELETE FROM totals WHERE (dimension, day, machine, profile, name, provider, class) = (?, ?, ?, ?, ?, ?, ?)
+				AND calls = 0`, values[:7]...)
+		}
+	}
+	clear(tx.pending)
+}
+
+// inScope keeps the totals of one profile of this machine, or for an empty name all of them.
+const inScope = "(?1 = '' OR machine = '' AND profile = ?1)"
+
+// Spend is the sum of some totals.
+type Spend struct{ Counted, Assumed budget.NanoUSD }
+
+func (tx *Tx) spend(from string, args ...any) (s Spend) {
+	tx.saveRollUp()
+	tx.one(`SELECT coalesce(sum(cost_nano_usd), 0), coalesce(sum(cost_nano_usd * (class = 'assumed')), 0) FROM `+from,
+		args, (*int64)(&s.Counted), (*int64)(&s.Assumed))
+	return s
+}
+
+// SpendSince returns what a profile, or with "" the whole fleet, has spent from a day until today.
+func (tx *Tx) SpendSince(profile, day string) Spend {
+	return tx.spend("totals WHERE dimension = 'platform' AND day BETWEEN ?2 AND ?3 AND "+inScope, profile, day, tx.Today())
+}
+
+// SessionSpend returns what a root session has spent, on all days.
+func (tx *Tx) SessionSpend(session string) Spend {
+	return tx.spend("totals INDEXED BY totals_by_session WHERE dimension = 'session' AND name = ?", session)
+}
+
+// DearestSession returns the root session, of those with a call today, that has spent the most.
+func (tx *Tx) DearestSession(profile string) (session string) {
+	tx.one(`SELECT name FROM totals INDEXED BY totals_by_session WHERE dimension = 'session' AND name IN
+			(SELECT name FROM totals WHERE dimension = 'session' AND day = ?2 AND name <> '' AND `+inScope+`)
+		GROUP BY name ORDER BY sum(cost_nano_usd) DESC LIMIT 1`, []any{profile, tx.Today()}, &session)
+	return session
+}
+
+// Totals returns the roll-ups in one dimension from a day until today, oldest first.
+func (tx *Tx) Totals(dimension budget.Dimension, day string) []budget.Total {
+	tx.saveRollUp()
+	t := budget.Total{Group: budget.Group{Dimension: dimension}}
+	return list(tx.statements, &t,
+		[]any{&t.Day, &t.Machine, &t.Profile, &t.Name, &t.Provider, (*string)(&t.Class), (*int64)(&t.Cost), &t.Calls, &t.Tokens},
+		`SELECT day, machine, profile, name, provider, class, cost_nano_usd, calls, tokens
+		FROM totals WHERE dimension = ? AND day BETWEEN ? AND ? AND calls > 0 ORDER BY day`, string(dimension), day, tx.Today())
+}
+
+// Mirror stores other machines' totals as they now stand.
+func (tx *Tx) Mirror(totals []budget.Total) {
+	for _, t := range totals {
+		tx.exec("REPLACE "+insertTotal, totalValues(&t)...)
+	}
+}
+
+// ForgetMachines drops what Mirror stored.
+func (tx *Tx) ForgetMachines() { tx.exec("DELETE FROM totals WHERE machine <> ''") }

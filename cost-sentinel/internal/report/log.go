@@ -1,0 +1,88 @@
+package report
+
+import (
+	"time"
+
+	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/ledger"
+	"hermes-tools/cost-sentinel/internal/sentinel"
+)
+
+// Call is one call as it is shown.
+type Call struct {
+	Seconds      float64         `json:"ts"`
+	Kind         string          `json:"kind"`
+	Model        string          `json:"model"`
+	Provider     string          `json:"provider"`
+	Platform     string          `json:"platform"`
+	Input        int64           `json:"input_tokens"`
+	Output       int64           `json:"output_tokens"`
+	CacheRead    int64           `json:"cache_read_tokens"`
+	CacheWrite   int64           `json:"cache_write_tokens"`
+	Reasoning    int64           `json:"reasoning_tokens"`
+	Tokens       int64           `json:"total_tokens"`
+	Cost         *budget.NanoUSD `json:"cost_usd"`
+	Status       string          `json:"cost_status"`
+	Source       string          `json:"cost_source"`
+	Label        string          `json:"cost_label"`
+	Session      string          `json:"session_id"`
+	Turn         string          `json:"turn_id"`
+	ErrorType    string          `json:"error_type"`
+	Profile      string          `json:"profile"`
+	Machine      string          `json:"machine,omitzero"`       // another than this one
+	ErrorMessage string          `json:"error_message,omitzero"` // only in the log
+	Reset        bool            `json:"reset,omitzero"`
+}
+
+func newCalls(calls []budget.Call) []Call {
+	shown := make([]Call, len(calls))
+	for i, c := range calls {
+		t := c.Tokens
+		shown[i] = Call{
+			Seconds: c.Seconds, Kind: c.Kind, Model: c.Model, Provider: c.Provider, Platform: c.Platform,
+			Input: t.Input, Output: t.Output, CacheRead: t.CacheRead, CacheWrite: t.CacheWrite, Reasoning: t.Reasoning, Tokens: t.Total(),
+			Status: c.Cost.Status, Source: c.Cost.Source, Label: c.Cost.Label(), Session: c.Session, Turn: c.Turn,
+			ErrorType: c.ErrorType, Profile: c.Profile, Machine: c.Machine, Reset: c.Void,
+		}
+		if c.Cost.Class != budget.Unpriced {
+			shown[i].Cost = new(c.Cost.Amount)
+		}
+	}
+	return shown
+}
+
+// Change is one change to the budget as it is shown.
+type Change struct {
+	Seconds float64 `json:"ts"`
+	Profile string  `json:"profile"`
+	Machine string  `json:"machine,omitzero"`
+	Command string  `json:"command"` // what was run, or would do the same
+}
+
+// Log is the latest calls and the record of changes, newest first.
+type Log struct {
+	Calls   []Call         `json:"calls"`
+	Changes []Change       `json:"changes,omitzero"`
+	Zone    *time.Location `json:"-"`
+}
+
+// BuildLog returns up to limit calls in the current scope. With all, failed calls and those that
+// were reset are among them, and every change follows.
+func BuildLog(s *sentinel.Sentinel, limit int, all bool) (*Log, error) {
+	var log *Log
+	err := s.Ledger.View(func(tx *ledger.Tx) {
+		calls := tx.Recent(budget.Filter{Profile: s.ScopeProfile(tx.Budget()), Failed: all, Void: all, Limit: limit})
+		log = &Log{Calls: newCalls(calls), Zone: tx.Now.Location()}
+		if !all {
+			return
+		}
+		for i, c := range calls {
+			log.Calls[i].ErrorMessage = c.ErrorMessage
+		}
+		log.Changes = []Change{}
+		for _, c := range tx.Changes() {
+			log.Changes = append(log.Changes, Change{c.Seconds, c.Profile, c.Machine, sentinel.Command(c)})
+		}
+	})
+	return log, err
+}

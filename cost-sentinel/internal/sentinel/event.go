@@ -1,0 +1,199 @@
+package sentinel
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"hermes-tools/cost-sentinel/internal/budget"
+)
+
+// Bounds on what an event can put into the ledger.
+const (
+	maxErrorCharacters = 400
+	maxTokens          = 1_000_000_000
+)
+
+// event is the part of a hook's payload that matters here. It has no room for a prompt or a reply.
+type event struct {
+	Name    string `json:"hook_event_name"`
+	Session name   `json:"session_id"`
+	Extra   extra  `json:"extra"`
+	// Digest stands in for a missing event_id, and Seconds is when the call ended.
+	Digest  string  `json:"cost_sentinel_digest"`
+	Seconds float64 `json:"cost_sentinel_seconds"`
+	unseen  bool    // the reply goes to nobody
+}
+
+type extra struct {
+	EventID       string    `json:"event_id"`
+	Turn          name      `json:"turn_id"`
+	RequestID     name      `json:"api_request_id"`
+	Platform      name      `json:"platform"`
+	Model         name      `json:"model"`
+	ResponseModel name      `json:"response_model"`
+	Provider      name      `json:"provider"`
+	BaseURL       string    `json:"base_url"`
+	APIMode       name      `json:"api_mode"`
+	CallCount     float64   `json:"api_call_count"`
+	Duration      float64   `json:"api_duration"`
+	EndedAt       float64   `json:"ended_at"`
+	FinishReason  name      `json:"finish_reason"`
+	InputTokens   float64   `json:"approx_input_tokens"`
+	Usage         *usage    `json:"usage"`
+	Cost          hostCost  `json:"cost"`
+	AuxTask       name      `json:"aux_task"`
+	Advisors      []advisor `json:"moa_references"`
+	Error         failure   `json:"error"`
+	ErrorType     name      `json:"error_type"`
+	ChildSession  name      `json:"child_session_id"`
+	ParentSession name      `json:"parent_session_id"`
+	OldSession    name      `json:"old_session_id"`
+}
+
+type usage struct {
+	Input      float64 `json:"input_tokens"`
+	Output     float64 `json:"output_tokens"`
+	CacheRead  float64 `json:"cache_read_tokens"`
+	CacheWrite float64 `json:"cache_write_tokens"`
+	Reasoning  float64 `json:"reasoning_tokens"`
+	ByLifetime [][]any `json:"cache_write_by_ttl"`
+}
+
+// hostCost is Hermes's figure for a call.
+type hostCost struct {
+	Amount name `json:"amount_usd"`
+	Status name `json:"status"`
+	Source name `json:"source"`
+}
+
+// advisor is one of the models that a mixture of agents consulted.
+type advisor struct {
+	Model    name   `json:"model"`
+	Provider name   `json:"provider"`
+	Usage    *usage `json:"usage"`
+	Amount   name   `json:"cost_usd"`
+	Status   name   `json:"cost_status"`
+	Source   name   `json:"cost_source"`
+}
+
+// name is a short text. It may come as a number, and a call is not worth losing over any other shape.
+type name string
+
+func (n *name) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if kind := in.PeekKind(); kind != '"' && kind != '0' {
+		return in.SkipValue()
+	}
+	token, err := in.ReadToken()
+	if err == nil {
+		*n = name(budget.Cut(token.String(), budget.MaxName))
+	}
+	return err
+}
+
+// failure is an object in api_request_error and a string in post_auxiliary_call.
+type failure struct {
+	Type    name   `json:"type"`
+	Message string `json:"message"`
+}
+
+func (f *failure) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	type members failure
+	var target any = (*members)(f)
+	if in.PeekKind() == '"' {
+		target = &f.Message
+	}
+	err := json.UnmarshalDecode(in, target)
+	f.Message = budget.Cut(f.Message, maxErrorCharacters)
+	return err
+}
+
+// parseEvent returns nil for an event that is none of ours.
+func parseEvent(text []byte) (*event, error) {
+	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	var e event
+	err := json.Unmarshal(text, &e, lenient)
+	if err != nil {
+		// Other hooks may use the same keys for other things.
+		var head struct {
+			Name string `json:"hook_event_name"`
+		}
+		_ = json.Unmarshal(text, &head, lenient)
+		e.Name = head.Name
+	}
+	switch {
+	case e.Name == "":
+		return nil, errors.New("malformed event: no hook_event_name")
+	case handlers[e.Name] == nil:
+		return nil, nil
+	case err == nil:
+		err = e.check()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("malformed %s event: %w", e.Name, err)
+	}
+	return &e, nil
+}
+
+func (e *event) check() error {
+	if len(e.Extra.EventID) > budget.MaxName || strings.Contains(e.Extra.EventID, "\x00") {
+		e.Extra.EventID = digest(e.Extra.EventID)
+	}
+	err := e.Extra.Usage.check()
+	for _, a := range e.Extra.Advisors {
+		err = cmp.Or(err, a.Usage.check())
+	}
+	return err
+}
+
+func (u *usage) check() error {
+	if u == nil {
+		return nil
+	}
+	for _, count := range []float64{u.Input, u.Output, u.CacheRead, u.CacheWrite, u.Reasoning} {
+		if count < 0 || count > maxTokens {
+			return fmt.Errorf("usage has a count of %g tokens, outside 0 to %d", count, maxTokens)
+		}
+	}
+	return nil
+}
+
+func (u *usage) tokens() budget.Tokens {
+	if u == nil {
+		return budget.Tokens{}
+	}
+	t := budget.Tokens{
+		Input: int64(u.Input), Output: int64(u.Output), CacheRead: int64(u.CacheRead),
+		CacheWrite: int64(u.CacheWrite), Reasoning: int64(u.Reasoning),
+	}
+	for _, pair := range u.ByLifetime {
+		if len(pair) == 2 && pair[0] == "1h" {
+			count, _ := pair[1].(float64)
+			t.CacheWrite1h = min(t.CacheWrite1h+int64(max(0, min(count, maxTokens))), t.CacheWrite)
+		}
+	}
+	return t
+}
+
+// question returns the id under which the gate knows the request that this event is about.
+func (e *event) question() string {
+	return cmp.Or(e.Extra.EventID, string(e.Session+" "+e.Extra.RequestID))
+}
+
+// id returns the event's identity.
+func (e *event) id() string { return cmp.Or(e.Extra.EventID, e.Digest) }
+
+// digest returns a name for a series of texts.
+func digest(parts ...string) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(hash, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
