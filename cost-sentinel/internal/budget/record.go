@@ -125,8 +125,9 @@ const RecentCalls = 5
 
 // Hold is money set aside for a request in flight.
 type Hold struct {
-	ID     string
-	Amount NanoUSD
+	ID      string
+	Amount  NanoUSD
+	Machine string // empty for this one
 }
 
 // Change is one entry in the record of who changed the budget.
@@ -137,6 +138,14 @@ type Change struct {
 	Profile string
 	Key     string // a setting, or KeyReset
 	Value   string // empty removes a setting
+}
+
+// ApplyTo makes a change of a setting. A new mode also ends a `resume today`.
+func (c Change) ApplyTo(set func(key, value string)) {
+	set(c.Key, c.Value)
+	if c.Key == KeyMode {
+		set(KeyResumed, "")
+	}
 }
 
 // Reset is the value of a Change that takes calls out of the totals.

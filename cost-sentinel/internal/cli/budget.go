@@ -33,6 +33,7 @@ func (a *app) newSet() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&per, "per", "day", "what the limit covers: day, month or session")
+	a.addDryRun(command)
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		// The parser takes a negative amount for a flag.
 		if amount := regexp.MustCompile(` in (-[$.\d]\S*)$`).FindStringSubmatch(err.Error()); amount != nil {
@@ -103,7 +104,7 @@ func (a *app) newResume() *cobra.Command {
 }
 
 func (a *app) newScope() *cobra.Command {
-	return &cobra.Command{
+	return a.addDryRun(&cobra.Command{
 		Use:       "scope fleet|profile",
 		Short:     "Hold all profiles together against the limits, or each by itself",
 		Args:      needs(1, "scope takes fleet or profile"),
@@ -115,7 +116,14 @@ func (a *app) newScope() *cobra.Command {
 			}
 			return a.changeBudget(func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetScope(scope) })
 		},
-	}
+	})
+}
+
+// addDryRun is for the pane's backend, which checks all the values of a request before it applies one.
+func (a *app) addDryRun(command *cobra.Command) *cobra.Command {
+	command.Flags().BoolVar(&a.dryRun, "dry-run", false, "check the arguments and change nothing")
+	command.Flags().Lookup("dry-run").Hidden = true
+	return command
 }
 
 // change makes a change and hands its outcome to show.
@@ -125,15 +133,16 @@ func (a *app) change(change func(*sentinel.Sentinel) (sentinel.Outcome, error), 
 		if err != nil {
 			return err
 		}
-		if s.Trouble != nil {
-			a.complain(s.Trouble)
-		}
+		a.mentionTrouble(s)
 		return show(s, outcome)
 	})
 }
 
 // changeBudget makes a change and prints the budget.
 func (a *app) changeBudget(change func(*sentinel.Sentinel) (sentinel.Outcome, error)) error {
+	if a.dryRun {
+		return a.print(struct{}{}, func(io.Writer) {})
+	}
 	return a.change(change, func(s *sentinel.Sentinel, o sentinel.Outcome) error {
 		var uncovered []string
 		for _, c := range report.Uncovered(s.Home) {

@@ -34,7 +34,8 @@ type app struct {
 	profile string
 	json    bool
 	program string // what the user types before a subcommand: cost-sentinel, or /cost
-	running bool   // the arguments have been accepted
+	dryRun  bool
+	running bool // the arguments have been accepted
 }
 
 // errOverBudget is the answer no. What there was to say has been printed.
@@ -43,7 +44,7 @@ var errOverBudget = errors.New("over budget")
 // Run runs a command and returns its exit status.
 func Run(env Env, args []string) int {
 	a := &app{Env: env, program: sentinel.Name}
-	root := a.newRoot(a.newInstall(), a.newHook(), a.newChat())
+	root := a.newRoot(a.newInstall(), a.newFleet(), a.newHook(), a.newChat())
 	root.Version = env.Version
 	root.PersistentFlags().StringVarP(&a.profile, "profile", "p", "", "the Hermes profile (default: $HERMES_HOME, else the active one)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
@@ -125,11 +126,18 @@ func (a *app) complain(err error) {
 	}
 }
 
+// mentionTrouble tells of what is wrong but did not keep a command from working.
+func (a *app) mentionTrouble(s *sentinel.Sentinel) {
+	if err := errors.Join(s.Trouble, s.Unreached()); err != nil {
+		a.complain(err)
+	}
+}
+
 // with runs work on the open ledger.
 func (a *app) with(work func(*sentinel.Sentinel) error) error {
 	home, err := hermes.FindHome(a.profile)
 	if err != nil {
-		return err
+		return budget.Invalid("%v", err)
 	}
 	s, err := sentinel.Open(home, a.Now)
 	if err != nil {

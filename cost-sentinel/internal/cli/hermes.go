@@ -29,9 +29,7 @@ func (a *app) newInstall() *cobra.Command {
 						return err
 					}
 				}
-				if s.Trouble != nil {
-					a.complain(s.Trouble)
-				}
+				a.mentionTrouble(s)
 				return a.install(homes)
 			})
 		},

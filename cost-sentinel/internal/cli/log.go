@@ -32,6 +32,7 @@ func (a *app) newLog() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				a.mentionTrouble(s)
 				return a.print(log, func(w io.Writer) {
 					writeCalls(w, log.Calls, log.Zone)
 					writeChanges(w, log.Changes, log.Zone)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/csv"
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -21,13 +20,13 @@ const (
 	maxDays     = 36_500
 )
 
-func (a *app) withReport(options report.Options, show func(*report.Report) error) error {
+func (a *app) withReport(options report.Options, show func(*sentinel.Sentinel, *report.Report) error) error {
 	return a.with(func(s *sentinel.Sentinel) error {
 		r, err := report.Build(s, options)
 		if err != nil {
 			return err
 		}
-		return show(r)
+		return show(s, r)
 	})
 }
 
@@ -35,7 +34,7 @@ func (a *app) newStatus() *cobra.Command {
 	return &cobra.Command{
 		Use: "status", Short: "Show today against the limits, and the week by model and by day", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return a.withReport(report.Options{Days: defaultDays}, func(r *report.Report) error {
+			return a.withReport(report.Options{Days: defaultDays}, func(_ *sentinel.Sentinel, r *report.Report) error {
 				if a.json {
 					return a.printJSON(r)
 				}
@@ -63,8 +62,10 @@ func (a *app) newReport() *cobra.Command {
 			case asCSV && a.json:
 				return budget.Invalid("give --json or --csv, not both")
 			}
-			return a.withReport(options, func(r *report.Report) error {
-				a.mention(r)
+			return a.withReport(options, func(s *sentinel.Sentinel, r *report.Report) error {
+				if !a.json {
+					a.mentionTrouble(s)
+				}
 				if asCSV {
 					return writeCSV(a.Stdout, options.By, r.By(options.By))
 				}
@@ -78,13 +79,6 @@ func (a *app) newReport() *cobra.Command {
 	flags.BoolVar(&options.Failed, "include-errors", false, "list failed calls among the recent ones")
 	flags.BoolVar(&asCSV, "csv", false, "print CSV")
 	return command
-}
-
-// mention tells of the problems that a table has no place for.
-func (a *app) mention(r *report.Report) {
-	if len(r.Problems) > 0 && !a.json {
-		a.complain(errors.New(strings.Join(r.Problems, "\n")))
-	}
 }
 
 func newTable(w io.Writer, heading string) *tabwriter.Writer {
@@ -178,9 +172,7 @@ func (a *app) newCheck() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if s.Trouble != nil {
-					a.complain(s.Trouble)
-				}
+				a.mentionTrouble(s)
 				if err := a.print(verdict, func(w io.Writer) { writeVerdict(w, verdict) }); err != nil || !verdict.OverBudget {
 					return err
 				}

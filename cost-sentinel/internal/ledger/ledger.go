@@ -37,7 +37,7 @@ type Ledger struct {
 	attached Copy // the data.db that the connection knows as `copy`
 	zone     *time.Location
 	holder   *holder
-	// unclaimed says that fleet.db may have rows whose profile only a data.db shows, or lack some.
+	// unclaimed says that fleet.db and the profiles' copies may differ by more than this profile's calls.
 	unclaimed bool
 }
 
@@ -103,6 +103,9 @@ type Tx struct {
 
 // Fail makes the transaction roll back with err, unless that is nil.
 func (tx *Tx) Fail(err error) { tx.fail(err) }
+
+// UpdateCopies has every profile's copy brought up to date after the transaction.
+func (tx *Tx) UpdateCopies() { tx.ledger.unclaimed = true }
 
 // Update runs work under the write lock. It may run more than once.
 func (l *Ledger) Update(work func(*Tx)) error {

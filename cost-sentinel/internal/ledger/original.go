@@ -33,7 +33,7 @@ func (tx *Tx) adoptOriginalRows() {
 	if !tx.hasOriginalRows("main") {
 		return
 	}
-	tx.ledger.unclaimed = true
+	tx.UpdateCopies()
 	// A call that was caught between the plugin's two writes has been taken from its profile's file.
 	tx.exec(`DELETE FROM main.api_calls AS o WHERE event_id IS NULL AND EXISTS (SELECT 1 FROM profiles)
 		AND ` + knownCall + ` AND f.event_id LIKE 'data.db:%')`)

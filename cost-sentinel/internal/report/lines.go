@@ -80,6 +80,10 @@ var (
 	byProfile  = grouping{func(t *budget.Total) (string, string) { return t.Profile, "" }, func(l *Line) Key { return Key{Profile: &l.Name} }}
 )
 
+func byMachine(own string) grouping {
+	return grouping{func(t *budget.Total) (string, string) { return cmp.Or(t.Machine, own), "" }, func(l *Line) Key { return Key{Machine: &l.Name} }}
+}
+
 func (r *Report) addBreakdowns(totals []budget.Total) {
 	r.ByModel, r.ByProfile, r.Days = breakDown(totals, byModel), breakDown(totals, byProfile), breakDown(totals, byDay)
 	slices.SortFunc(r.Days, func(a, b Line) int { return cmp.Compare(a.Name, b.Name) })

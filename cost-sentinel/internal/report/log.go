@@ -1,9 +1,13 @@
 package report
 
 import (
+	"cmp"
+	"context"
+	"slices"
 	"time"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/fleet"
 	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
@@ -32,6 +36,16 @@ type Call struct {
 	Machine      string          `json:"machine,omitzero"`       // another than this one
 	ErrorMessage string          `json:"error_message,omitzero"` // only in the log
 	Reset        bool            `json:"reset,omitzero"`
+}
+
+// recent returns the latest calls, of other machines too where the filter is for all profiles.
+func recent(s *sentinel.Sentinel, tx *ledger.Tx, f budget.Filter) []budget.Call {
+	calls := tx.Recent(f)
+	if f.Profile == "" {
+		calls = append(calls, sentinel.Elsewhere(s, func(ctx context.Context, c *fleet.Client) ([]budget.Call, error) { return c.Recent(ctx, f) })...)
+		slices.SortStableFunc(calls, func(a, b budget.Call) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	}
+	return calls[:min(len(calls), f.Limit)]
 }
 
 func newCalls(calls []budget.Call) []Call {
@@ -71,7 +85,7 @@ type Log struct {
 func BuildLog(s *sentinel.Sentinel, limit int, all bool) (*Log, error) {
 	var log *Log
 	err := s.Ledger.View(func(tx *ledger.Tx) {
-		calls := tx.Recent(budget.Filter{Profile: s.ScopeProfile(tx.Budget()), Failed: all, Void: all, Limit: limit})
+		calls := recent(s, tx, budget.Filter{Profile: s.ScopeProfile(tx.Budget()), Failed: all, Void: all, Limit: limit})
 		log = &Log{Calls: newCalls(calls), Zone: tx.Now.Location()}
 		if !all {
 			return

@@ -2,11 +2,16 @@
 package report
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/fleet"
 	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
@@ -117,39 +122,66 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 	var r *Report
 	var lastEvents map[string]float64
 	err := s.Ledger.View(func(tx *ledger.Tx) {
-		b := tx.Budget()
-		zone := tx.Now.Location()
+		b, zone := tx.Budget(), tx.Now.Location()
 		r = &Report{
-			Today: tx.Today(), Zone: zone, Timezone: zone.String(), ZoneNote: "days are " + zone.String(), GeneratedAt: budget.Seconds(tx.Now),
-			Profile: s.Home.Profile, Budget: NewBudget(b), WindowDays: options.Days,
+			Today: tx.Today(), Zone: zone, Timezone: zone.String(), ZoneNote: "days are " + zone.String(),
+			GeneratedAt: budget.Seconds(tx.Now), Profile: s.Home.Profile, Budget: NewBudget(b), WindowDays: options.Days,
 		}
-		r.addLimits(s, tx, b)
 		profile, first := s.ScopeProfile(b), budget.DaysBefore(tx.Now, options.Days-1)
+		r.addLimits(s, tx, b)
 		totals := tx.Totals(budget.ByModel, min(first, budget.FirstOfMonth(tx.Now)))
 		r.addToday(totals)
 		totals = keep(totals, profile, "")
 		r.addPace(totals, tx.Now)
-		r.addBreakdowns(keep(totals, "", first))
-		switch dimension := budget.Dimension(options.By); dimension {
-		case budget.ByPlatform:
-			r.ByPlatform = breakDown(keep(tx.Totals(dimension, first), profile, ""), byPlatform)
-		case budget.BySession:
-			r.BySession = breakDown(keep(tx.Totals(dimension, first), profile, ""), bySession)
-		}
-		filter := budget.Filter{Profile: profile, Since: budget.Seconds(budget.Start(first, zone)), Failed: options.Failed, Limit: recentCalls}
-		r.Recent = newCalls(tx.Recent(filter))
+		totals = keep(totals, "", first)
+		r.addBreakdowns(totals)
+		r.addAskedFor(s, tx, options.By, profile, first)
+		since := budget.Seconds(budget.Start(first, zone))
+		r.Recent = newCalls(recent(s, tx, budget.Filter{Profile: profile, Since: since, Failed: options.Failed, Limit: recentCalls}))
+		r.addFleet(s.Fleet(tx), totals, options.By)
 		lastEvents = tx.LastEvents()
 	})
 	if err != nil {
 		return nil, err
 	}
 	r.Profiles, err = coverage(s.Home, lastEvents)
-	for _, problem := range []error{s.Trouble, err} {
-		if problem != nil {
-			r.Problems = append(r.Problems, strings.Split(problem.Error(), "\n")...)
-		}
+	if problems := errors.Join(s.Trouble, err); problems != nil {
+		r.Problems = strings.Split(problems.Error(), "\n")
 	}
 	return r, nil
+}
+
+// addAskedFor adds a breakdown that has totals of its own.
+func (r *Report) addAskedFor(s *sentinel.Sentinel, tx *ledger.Tx, by, profile, first string) {
+	switch dimension := budget.Dimension(by); dimension {
+	case budget.ByPlatform:
+		r.ByPlatform = breakDown(keep(tx.Totals(dimension, first), profile, ""), byPlatform)
+	case budget.BySession:
+		others := sentinel.Elsewhere(s, func(ctx context.Context, c *fleet.Client) ([]budget.Total, error) {
+			return c.Sessions(ctx, first, r.Today)
+		})
+		r.BySession = breakDown(keep(append(tx.Totals(dimension, first), others...), profile, ""), bySession)
+	}
+}
+
+func (r *Report) addFleet(state *sentinel.FleetState, totals []budget.Total, by string) {
+	if state == nil {
+		if by == "machine" {
+			r.ByMachine = breakDown(totals, byMachine(Hostname()))
+		}
+		return
+	}
+	r.ByMachine = breakDown(totals, byMachine(state.Machine))
+	r.Fleet = &Fleet{Machine: state.Machine, Database: state.Database, SyncedAt: float64(state.SyncedAt)}
+	if state.Err != nil {
+		r.Fleet.Stale, r.Fleet.StaleSeconds, r.Fleet.Error = true, max(0, int64(r.GeneratedAt)-state.SyncedAt), state.Err.Error()
+	}
+}
+
+// Hostname returns what this machine is called until a fleet gives it a name.
+func Hostname() string {
+	name, _ := os.Hostname()
+	return cmp.Or(name, "machine")
 }
 
 // keep returns the totals of a profile of this machine, or with "" of all, from a day on. It reuses the slice.

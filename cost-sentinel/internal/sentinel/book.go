@@ -119,14 +119,14 @@ func (s *Sentinel) correctCost(tx *ledger.Tx, e *event) hermes.Reply {
 }
 
 func (s *Sentinel) linkSubagent(tx *ledger.Tx, e *event) hermes.Reply {
-	return link(tx, e.Extra.ChildSession, cmp.Or(e.Extra.ParentSession, e.Session))
+	return linkSessions(tx, e.Extra.ChildSession, cmp.Or(e.Extra.ParentSession, e.Session))
 }
 
 func (s *Sentinel) linkCompacted(tx *ledger.Tx, e *event) hermes.Reply {
-	return link(tx, e.Session, e.Extra.OldSession)
+	return linkSessions(tx, e.Session, e.Extra.OldSession)
 }
 
-func link(tx *ledger.Tx, session, parent name) hermes.Reply {
+func linkSessions(tx *ledger.Tx, session, parent name) hermes.Reply {
 	if session != "" && parent != "" {
 		tx.Link(string(session), string(parent))
 	}

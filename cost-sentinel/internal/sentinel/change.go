@@ -11,22 +11,25 @@ import (
 
 // change puts a change on record and applies it. It returns how many calls it touched.
 func (s *Sentinel) change(tx *ledger.Tx, key, value string) int64 {
-	c := budget.Change{ID: rand.Text(), Seconds: budget.Seconds(tx.Now), Profile: s.Home.Profile, Key: key, Value: value}
-	tx.Note(c, false)
+	c := s.newChange(tx, key, value)
+	tx.Note(c, true) // joining a fleet drops the marks that were made outside it
 	return apply(tx, c)
+}
+
+func (s *Sentinel) newChange(tx *ledger.Tx, key, value string) budget.Change {
+	return budget.Change{ID: rand.Text(), Seconds: budget.Seconds(tx.Now), Profile: s.Home.Profile, Key: key, Value: value}
 }
 
 func apply(tx *ledger.Tx, c budget.Change) (calls int64) {
 	if c.Key == budget.KeyReset {
 		r := budget.ParseReset(c.Value)
 		tx.Rearm(warningSubject(budget.Day, tx.Now, r.Profile, ""))
+		tx.UpdateCopies()
 		return tx.Void(r.Profile, r.From, r.Until)
 	}
-	tx.Set(c.Key, c.Value)
-	if c.Key == budget.KeyMode {
-		tx.Set(budget.KeyResumed, "")
-	}
+	c.ApplyTo(tx.Set)
 	if model, rates, isPrice := newRates(c); isPrice {
+		tx.UpdateCopies()
 		for _, call := range tx.Repriceable(model) {
 			if cost := reprice(call, model, rates); cost != call.Cost {
 				tx.SetCost(call, cost)
@@ -62,8 +65,8 @@ func (s *Sentinel) commit(choose func(*ledger.Tx) (key, value string)) (o Outcom
 		s.alignMode(tx)
 		o.Budget = tx.Budget()
 	})
-	if err == nil && o.Calls > 0 {
-		s.Trouble = s.Ledger.Reconcile()
+	if err == nil && s.fleetErr == nil {
+		o.Calls += s.sync()
 	}
 	return o, err
 }

@@ -25,24 +25,33 @@ func (s *Sentinel) gateRequest(tx *ledger.Tx, e *event) hermes.Reply {
 	b, session := tx.Budget(), tx.Root(string(e.Session))
 	tx.Settle(e.question()) // a question that is sent again does not stand in its own way
 	standings := s.Standings(tx, b, session)
-	stop, refused := s.refuses(tx, b, session, standings)
+	stop, refused := s.refuses(tx, e, b, session, standings)
 	if refused && !stop.Reached() {
 		tx.DropDeadHolds()
-		stop, refused = s.refuses(tx, b, session, standings)
+		stop, refused = s.refuses(tx, e, b, session, standings)
 	}
 	if refused && !knownFree(tx, e.route()) {
 		tx.Refuse(e.question())
 		return hermes.Block(s.refusal(tx, e, stop))
 	}
-	tx.Hold(holdFor(tx, e), s.Home.Profile, session)
+	hold, _ := holdFor(tx, e)
+	for _, shared := range e.fleetHolds {
+		if shared.Machine == "" && shared.ID == hold.ID { // other machines' recent calls may have raised it
+			hold.Amount = max(hold.Amount, shared.Amount)
+		}
+	}
+	tx.Hold(hold, s.Home.Profile, session)
 	return hermes.Reply{Notice: s.notice(tx, e, b, session, standings)}
 }
 
-func (s *Sentinel) refuses(tx *ledger.Tx, b budget.Budget, session string, standings []budget.Standing) (budget.Standing, bool) {
+func (s *Sentinel) refuses(tx *ledger.Tx, e *event, b budget.Budget, session string, standings []budget.Standing) (budget.Standing, bool) {
 	if !b.Blocks() || len(standings) == 0 {
 		return budget.Standing{}, false
 	}
 	inScope, inSession := tx.Held(s.ScopeProfile(b), session)
+	if b.Scope == budget.Fleet {
+		inScope += heldInFleet(tx, e)
+	}
 	for i := range standings {
 		if standings[i].Held = inScope; standings[i].Period == budget.Session {
 			standings[i].Held = inSession
@@ -52,13 +61,14 @@ func (s *Sentinel) refuses(tx *ledger.Tx, b budget.Budget, session string, stand
 }
 
 // holdFor returns the larger of the price of a request's input and the model's recent cost per call.
-func holdFor(tx *ledger.Tx, e *event) budget.Hold {
-	hold := budget.Hold{ID: e.question()}
-	if q := quote(tx.Settings, e.route(), tx.Now); !q.free() {
+func holdFor(tx *ledger.Tx, e *event) (hold budget.Hold, free bool) {
+	hold.ID = e.question()
+	q := quote(tx.Settings, e.route(), tx.Now)
+	if !q.free() {
 		input := budget.Tokens{Input: int64(max(0, min(e.Extra.InputTokens, maxTokens)))}
 		hold.Amount = max(amountOf(q.Price, input), tx.RecentCost(string(e.Extra.Model)))
 	}
-	return hold
+	return hold, q.free()
 }
 
 func (q Quote) free() bool { return q.Cost.Class != budget.Assumed && q.Price.Free() }

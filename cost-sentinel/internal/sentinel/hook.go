@@ -36,8 +36,27 @@ type Hook struct {
 	waiting  bool // there may be events to take in
 }
 
-// NewHook returns the hook of a profile.
-func NewHook(home hermes.Home, now func() time.Time) *Hook { return &Hook{home: home, now: now} }
+// NewHook returns the hook of a profile. In a fleet it starts to connect, which can take longer than a gate may wait.
+func NewHook(home hermes.Home, now func() time.Time) *Hook {
+	h := &Hook{home: home, now: now}
+	if !membershipStamp(home).IsZero() && h.open() == nil {
+		if s := h.sentinel; s.followMembership() == nil && s.link != nil {
+			s.sendSoon(s.link, 0)
+		}
+	}
+	return h
+}
+
+func (h *Hook) open() (err error) {
+	if h.sentinel != nil && h.sentinel.Ledger.Moved() {
+		h.drop()
+	}
+	if h.sentinel == nil {
+		h.sentinel, err = open(h.home, h.now)
+		h.waiting = true
+	}
+	return err
+}
 
 // Close ends the hook, for a process that is about to exit.
 func (h *Hook) Close() {
@@ -80,14 +99,8 @@ func (h *Hook) identify(e *event, text []byte) {
 }
 
 func (h *Hook) handle(e *event) (reply hermes.Reply, err error) {
-	if h.sentinel != nil && h.sentinel.Ledger.Moved() {
-		h.drop()
-	}
-	if h.sentinel == nil {
-		if h.sentinel, err = open(h.home, h.now); err != nil {
-			return reply, err
-		}
-		h.waiting = true
+	if err := h.open(); err != nil {
+		return reply, err
 	}
 	if h.waiting {
 		if err := h.sentinel.bookWaiting(); err != nil {
@@ -108,11 +121,29 @@ func (h *Hook) failed(err error) error {
 }
 
 func (h *Hook) drop() {
+	h.sentinel.link.close()
 	h.sentinel.Ledger.Close()
 	h.sentinel = nil
 }
 
-func (s *Sentinel) handle(e *event) (reply hermes.Reply, err error) {
+func (s *Sentinel) handle(e *event) (hermes.Reply, error) {
+	membershipErr := s.followMembership()
+	if handlers[e.Name].asks {
+		if membershipErr != nil { // this machine's spend alone would let too much through
+			return hermes.Reply{}, membershipErr
+		} else if s.link != nil {
+			return s.askFleet(s.link, e)
+		}
+	}
+	reply, err := s.transact(e)
+	if s.link != nil && err == nil {
+		s.link.recorded = true
+		s.sendSoon(s.link, sendDelay)
+	}
+	return reply, err
+}
+
+func (s *Sentinel) transact(e *event) (reply hermes.Reply, err error) {
 	handler, transact := handlers[e.Name], s.Ledger.Record
 	if handler.asks {
 		transact = s.Ledger.Update

@@ -21,8 +21,12 @@ const Name = "cost-sentinel"
 type Sentinel struct {
 	Home   hermes.Home
 	Ledger *ledger.Ledger
-	// Trouble is what is wrong with a profile's copy of the ledger. The budget works without those.
+	// Trouble is what is wrong but does not keep a command from working, such as a profile's copy of the ledger.
 	Trouble error
+
+	link       *link     // nil outside a fleet
+	membership time.Time // the stamp that link goes with
+	fleetErr   error     // why a command could not reach the fleet
 }
 
 func dataDir(home hermes.Home) string { return home.RootHome().DataDir(Name) }
@@ -59,7 +63,7 @@ func Open(home hermes.Home, now func() time.Time) (*Sentinel, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Trouble = errors.Join(s.Ledger.Reconcile(), s.bookWaiting())
+	s.Trouble = errors.Join(s.Ledger.Reconcile(), s.bookWaiting(), s.followMembership())
 	var inStep bool
 	if err := s.Ledger.View(func(tx *ledger.Tx) { inStep = s.modeInStep(tx) }); err != nil {
 		s.Close()
@@ -68,11 +72,16 @@ func Open(home hermes.Home, now func() time.Time) (*Sentinel, error) {
 	if !inStep {
 		_ = s.Ledger.Update(s.alignMode) // a report can do without it, and a change tries again
 	}
+	s.sync()
 	return s, nil
 }
 
 // Close ends the use of the ledger, for a process that is about to exit.
-func (s *Sentinel) Close() { s.Ledger.Leave() }
+func (s *Sentinel) Close() {
+	s.flush(s.link)
+	s.link.close()
+	s.Ledger.Leave()
+}
 
 // installZone returns Hermes's zone, else the machine's. Like Hermes, it passes over a bad name.
 func installZone(home hermes.Home) string {

@@ -56,7 +56,7 @@ func (s *Sentinel) bookWaiting() error {
 			continue
 		}
 		e.unseen = true
-		if _, err := s.handle(e); err != nil {
+		if _, err := s.transact(e); err != nil {
 			return err
 		}
 		os.Remove(path)

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/ledger"
+	"hermes-tools/cost-sentinel/internal/report"
+	"hermes-tools/cost-sentinel/internal/sentinel"
+)
+
+// No message of these commands quotes an argument, which may hold a password.
+func (a *app) newFleet() *cobra.Command {
+	var name string
+	join := &cobra.Command{
+		Use:     "join URL",
+		Short:   "Share the budget and its totals with every machine that joined the same PostgreSQL database",
+		Example: a.examples("fleet join postgres://hermes@db.example.org/budget"),
+		Args:    needs(1, "fleet join takes one URL, such as postgres://USER@HOST/DATABASE"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if name = strings.TrimSpace(name); name == "" || budget.Printable(budget.Cut(name, budget.MaxName)) != name {
+				return budget.Invalid("--name takes 1 to %d printable characters", budget.MaxName)
+			}
+			return a.with(func(s *sentinel.Sentinel) error { return a.join(s, args[0], name) })
+		},
+	}
+	join.Flags().StringVar(&name, "name", report.Hostname(), "what reports call this machine; it keeps the name that it first joined with")
+	leave := &cobra.Command{
+		Use: "leave", Short: "Count by this machine alone again", Args: needs(0, "fleet leave takes no argument"),
+		RunE: func(*cobra.Command, []string) error { return a.with(a.leave) },
+	}
+	fleet := &cobra.Command{
+		Use: "fleet", Short: "Keep one budget across machines", Args: needs(0, "fleet takes join URL, or leave"),
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	fleet.AddCommand(join, leave)
+	return fleet
+}
+
+type membership struct {
+	Joined     bool   `json:"joined"`
+	Machine    string `json:"machine,omitzero"`
+	Database   string `json:"database,omitzero"`
+	TookBudget *bool  `json:"took_budget,omitzero"`
+	Timezone   string `json:"timezone,omitzero"`
+}
+
+func (a *app) join(s *sentinel.Sentinel, url, name string) error {
+	joined, err := s.Join(url, name, a.Now())
+	if err != nil {
+		return err
+	}
+	a.mentionTrouble(s)
+	var b budget.Budget
+	var result membership
+	if err := s.Ledger.View(func(tx *ledger.Tx) {
+		state := s.Fleet(tx)
+		b, result = tx.Budget(), membership{true, state.Machine, state.Database, &joined.TookBudget, tx.Now.Location().String()}
+	}); err != nil {
+		return err
+	}
+	whose := map[bool]string{true: "Took the database's %s", false: "The database had no %s, so it now has this machine's"}
+	return a.print(result, func(w io.Writer) {
+		fmt.Fprintf(w, "Joined %s as %s.\n", result.Database, result.Machine)
+		fmt.Fprintf(w, whose[joined.TookZone]+": %s.\n", "time zone", result.Timezone)
+		fmt.Fprintf(w, whose[joined.TookBudget]+".\n", "budget")
+		a.writeBudget(w, b)
+	})
+}
+
+func (a *app) leave(s *sentinel.Sentinel) error {
+	left, err := s.Leave()
+	if err != nil {
+		return err
+	}
+	return a.print(membership{}, func(w io.Writer) {
+		if left == nil {
+			fmt.Fprintln(w, "This machine is in no fleet.")
+			return
+		}
+		fmt.Fprintf(w, "Left %s. The budget stays as it is, and now counts this machine's calls alone.\n", left.Database)
+		if left.Err != nil {
+			fmt.Fprintln(w, "The database was out of reach; calls that it lacks get there if this machine joins again.")
+		}
+	})
+}
