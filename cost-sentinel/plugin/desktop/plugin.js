@@ -10,9 +10,9 @@ const BURST_MS = 400
 const MAX_ROWS = 5
 
 const PERIODS = {
-  day: { key: 'daily_limit_usd', adjective: 'Daily', label: 'Today', when: 'today' },
-  month: { key: 'monthly_limit_usd', adjective: 'Monthly', label: 'This month', when: 'this month' },
-  session: { key: 'session_limit_usd', adjective: 'Session', label: 'Top session', when: 'top session' }
+  day: { key: 'daily_limit_usd', adjective: 'Daily', label: 'Today', inChip: '' },
+  month: { key: 'monthly_limit_usd', adjective: 'Monthly', label: 'This month', inChip: ' this month' },
+  session: { key: 'session_limit_usd', adjective: 'Session', label: 'Top session', inChip: ' top session' }
 }
 const MODES = {
   block: 'Requests stop at the limit.',
@@ -34,8 +34,15 @@ const ICONS = {
 let rest
 
 // The backend is usually on this machine, so being offline must not pause anything.
-const useSummary = () =>
-  useQuery({ ...SUMMARY, queryFn: () => rest('/summary'), refetchInterval: POLL_MS, staleTime: 0, retry: false, networkMode: 'always' })
+function useSummary() {
+  const { data, dataUpdatedAt, error, isSuccess } = useQuery({
+    ...SUMMARY, queryFn: () => rest('/summary'), refetchInterval: POLL_MS, staleTime: 0, retry: false, networkMode: 'always'
+  })
+  // An outage lasts until an answer comes, though a query without data drops its error at each new attempt.
+  const outage = useRef(null)
+  outage.current = isSuccess ? null : (error ?? outage.current)
+  return { report: data, seenAt: dataUpdatedAt, outage: outage.current }
+}
 
 const useChange = () =>
   useMutation({
@@ -58,18 +65,21 @@ function refreshOnCalls(ctx) {
 // Desktop reports a failed request as text that ends in the status and the body.
 function explain(error) {
   const [, status, detail] = error.message.match(/\b(\d{3}): \{"detail":\s*(".*")\}$/s) ?? []
-  if (status === '404') return { reason: 'Hermes is not serving this plugin. Run "hermes plugins enable cost-sentinel" and restart Hermes.' }
+  if (status === '404' || error.message.includes('endpoint is likely missing')) {
+    return { reason: 'Hermes is not serving this plugin. Run "hermes plugins enable cost-sentinel" and restart Hermes.' }
+  }
   return { reason: detail ? JSON.parse(detail) : 'Hermes is not answering.', ledgerFailed: status === '500' }
 }
 
 // Formatting
 
 const dollars = options => new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD', ...options }).format
-const exact = dollars({ maximumFractionDigits: 9 })
+const exact = dollars({ maximumFractionDigits: 9, trailingZeroDisplay: 'stripIfInteger' })
 const cents = dollars({})
+const round = dollars({ maximumFractionDigits: 0 })
 const tiny = dollars({ maximumSignificantDigits: 2 })
 const compact = dollars({ notation: 'compact', maximumSignificantDigits: 3 })
-const money = usd => (usd > 0 && usd < 0.01 ? tiny(usd) : cents(usd))
+const money = usd => (usd > 0 && usd < 0.01 ? tiny(usd) : usd < 1000 ? cents(usd) : round(usd))
 const brief = usd => (usd >= 10 ? compact(usd) : usd < 0.01 ? '<1¢' : cents(usd))
 const count = (n, noun) => `${n.toLocaleString('en-US')} ${noun}${n === 1 ? '' : 's'}`
 const clock = ms => new Date(ms).toLocaleString(undefined, { weekday: 'short', hour: 'numeric', minute: '2-digit' })
@@ -102,8 +112,13 @@ const Action = props => h(Button, { type: 'button', variant: 'secondary', size: 
 const Section = ({ title, aside, children }) =>
   h('section', { 'aria-label': title }, h('header', null, h('h3', null, title), aside && h('span', null, aside)), children)
 
-const Banner = ({ state, title, children }) =>
-  h('div', { className: 'cs-banner', 'data-tone': state }, h(Icon, { state }), h('div', null, h('h2', { 'aria-live': 'polite' }, title), children))
+// Buttons are keyed by place, so that the focus stays when one takes over from another.
+const Banner = ({ state, title, actions, change, children }) =>
+  h('div', { className: 'cs-banner', 'data-tone': state },
+    h(Icon, { state }),
+    h('div', null, h('h2', { 'aria-live': 'polite' }, title), children),
+    actions.length > 0 && h('div', { className: 'cs-actions' }, actions.map(([label, onClick], key) => h(Action, { key, onClick }, label))),
+    h(Refusal, { change }))
 
 // A bar's assumed part is hatched.
 const Fill = ({ line, along, whole }) =>
@@ -122,31 +137,29 @@ function Verdict({ report, focusLimit }) {
   const change = useChange()
   const limit = leadingLimit(report)
   let text = MODES[report.enforce]
-  let action
+  let actions = []
   if (report.state === 'no_limit') {
     text = 'Calls are recorded, and nothing is stopped.'
-    action = { children: 'Set a limit', onClick: focusLimit }
+    actions = [['Set a limit', () => focusLimit('day')]]
   } else if (report.state === 'blocked') {
-    text = `The ${PERIODS[limit.per].adjective.toLowerCase()} limit is reached. Raise it below, or:`
-    action = { children: 'Resume for today', onClick: () => change.mutate({ resumed_today: true }) }
+    text = `The ${PERIODS[limit.per].adjective.toLowerCase()} limit is reached.`
+    actions = [['Resume today', () => change.mutate({ resumed_today: true })], ['Raise limit', () => focusLimit(limit.per)]]
   } else if (report.resumed_today) {
     text = 'Blocking is paused until the day ends.'
-    action = { children: 'Block again', onClick: () => change.mutate({ enforce: 'block' }) }
+    actions = [['Block again', () => change.mutate({ enforce: 'block' })]]
   }
-  return h(Banner, { state: report.state, title: headline(report) }, h(Note, null, text), action && h(Action, action), h(Refusal, { change }))
+  return h(Banner, { state: report.state, title: headline(report), actions, change }, h(Note, null, text))
 }
 
 function Outage({ error, seenAt }) {
   const change = useChange()
   const { reason, ledgerFailed } = explain(error)
-  return h(Banner, { state: 'down', title: seenAt ? 'Spend is not updating' : 'Spend is unavailable' },
+  const actions = [['Try again', () => queryClient.invalidateQueries(SUMMARY)]]
+  if (ledgerFailed) actions.push(['Stop blocking', () => change.mutate({ enforce: 'warn' })])
+  return h(Banner, { state: 'down', title: seenAt ? 'Spend is not updating' : 'Spend is unavailable', actions, change },
     h(Note, { role: 'alert' }, reason),
     seenAt > 0 && h(Note, null, `The figures below are as of ${clock(seenAt)}.`),
-    ledgerFailed && h(Note, null, change.isSuccess ? 'Mode is now warn.' : 'In block mode this stops every request.'),
-    h('div', { className: 'cs-actions' },
-      h(Action, { onClick: () => queryClient.invalidateQueries(SUMMARY) }, 'Try again'),
-      ledgerFailed && h(Action, { onClick: () => change.mutate({ enforce: 'warn' }) }, 'Stop blocking')),
-    h(Refusal, { change }))
+    ledgerFailed && h(Note, null, change.isSuccess ? 'Mode is now warn.' : 'In block mode this stops every request.'))
 }
 
 function Troubles({ report: { problems, profiles, fleet } }) {
@@ -165,8 +178,8 @@ function Ring({ report }) {
   const spend = limit?.spend_usd ?? report.spend_usd
   const filled = share(spend, limit?.limit_usd)
   const assumed = limit?.per === 'day' ? (filled * share(report.assumed_usd, spend)) / 100 : 0
-  const arc = (className, length) =>
-    length > 0 && h('circle', { className, cx: 60, cy: 60, r: 54, pathLength: 100, strokeDasharray: `${length} 100` })
+  const arc = (className, length, start = 0) =>
+    length > 0 && h('circle', { className, cx: 60, cy: 60, r: 54, pathLength: 100, strokeDasharray: length < 100 ? `0 ${start} ${length} 100` : undefined })
   const whose = report.scope === 'fleet' ? `all ${report.fleet ? 'machines' : 'profiles'}` : report.profile
   const meter = limit && { role: 'meter', 'aria-valuenow': filled, 'aria-valuetext': `${money(spend)} of ${exact(limit.limit_usd)}` }
   return h('figure', { className: 'cs-ring', 'data-tone': report.state },
@@ -174,7 +187,7 @@ function Ring({ report }) {
       h('svg', { viewBox: '0 0 120 120', 'aria-hidden': true },
         h('pattern', { id: 'cs-hatch', width: 3, height: 3, patternUnits: 'userSpaceOnUse', patternTransform: 'rotate(-45)' },
           h('rect', { width: 1.5, height: 3 })),
-        arc(limit ? 'cs-rail' : 'cs-rail cs-open', 100), arc('cs-hatched', assumed && filled), arc('cs-arc', filled - assumed)),
+        arc(limit ? 'cs-rail' : 'cs-rail cs-open', 100), arc('cs-arc', filled - assumed), arc('cs-hatched', assumed, filled - assumed)),
       limit && h('small', null, `${limit.percent.toLocaleString('en-US')}%`),
       h('data', { value: spend, className: money(spend).length > 7 ? 'cs-long' : undefined }, money(spend)),
       h('small', null, limit ? `of ${exact(limit.limit_usd)}` : count(report.rows, 'call'))),
@@ -279,6 +292,7 @@ function LimitField({ report, per }) {
       h(Input, {
         id, name: key, size: 'sm', prefix: '$', placeholder: 'none', inputMode: 'decimal', 'aria-invalid': change.isError,
         value: draft ?? (report[key] ? exact(report[key]).replace(/[$,]/g, '') : ''),
+        onFocus: event => event.target.select(),
         onChange: event => edit(event.target.value),
         onKeyDown: event => event.key === 'Escape' && edit(null)
       }),
@@ -301,36 +315,29 @@ const Controls = ({ report }) =>
     h(Choice, { report, label: 'Mode', setting: 'enforce', values: Object.keys(MODES) }),
     h(Choice, { report, label: 'Scope', setting: 'scope', values: ['fleet', 'profile'] }))
 
-// An outage lasts until an answer comes. The query's own error is cleared by each new attempt that has no data to show.
-function useOutage({ error, isSuccess }) {
-  const last = useRef(null)
-  last.current = isSuccess ? null : (error ?? last.current)
-  return last.current
-}
-
 function Pane() {
-  const summary = useSummary()
-  const [report, outage] = [summary.data, useOutage(summary)]
+  const { report, seenAt, outage } = useSummary()
   const pane = useRef(null)
-  const focusLimit = () => pane.current.querySelector('input').focus()
+  const focusLimit = per => pane.current.querySelector(`[name=${PERIODS[per].key}]`).focus()
   return h('div', { className: 'cs cs-pane', ref: pane, 'data-state': outage ? 'down' : (report?.state ?? 'loading') },
     h('style', null, STYLE),
-    outage && h(Outage, { error: outage, seenAt: summary.dataUpdatedAt }),
+    outage && h(Outage, { error: outage, seenAt }),
     !outage && (report ? h(Verdict, { report, focusLimit }) : h(Note, { role: 'status' }, 'Reading the ledger…')),
     report && [Troubles, Ring, Facts, OtherLimits, History].map((part, key) => h(part, { key, report })),
     report && h(Controls, { report }))
 }
 
 function Chip() {
-  const { data: report, isError } = useSummary()
-  const limit = report && (leadingLimit(report) ?? report.limits[0])
+  const { report, outage } = useSummary()
+  const chip = (state, title, ...content) =>
+    h('span', { className: 'cs cs-chip', 'data-tone': state, title }, h('style', null, STYLE), h(Icon, { state }), ...content)
+  if (!report) return outage && chip('down', explain(outage).reason, 'spend unavailable')
+  const limit = leadingLimit(report) ?? report.limits[0]
   if (!limit) return null
-  const state = isError ? 'down' : report.state
-  const word = { down: 'stale', blocked: 'blocked', over: 'over', near: `${limit.percent}%` }[state]
-  const when = limit.per === 'day' ? '' : ` ${PERIODS[limit.per].when}`
-  const title = isError ? 'Spend is not updating' : `${headline(report)}. Mode: ${report.enforce}.`
-  return h('span', { className: 'cs cs-chip', 'data-tone': state, title },
-    h('style', null, STYLE), h(Icon, { state }), `${money(limit.spend_usd)} / ${exact(limit.limit_usd)}${when}`, word && h('b', null, word))
+  const figures = `${money(limit.spend_usd)} / ${exact(limit.limit_usd)}${PERIODS[limit.per].inChip}`
+  if (outage) return chip('down', explain(outage).reason, figures, h('b', null, 'stale'))
+  const word = { blocked: 'blocked', over: 'over', near: `${limit.percent}%` }[report.state]
+  return chip(report.state, `${headline(report)}. Mode: ${report.enforce}.`, figures, word && h('b', null, word))
 }
 
 // Desktop's utility classes exist only where Desktop itself uses them, so the pane brings its own rules.
@@ -353,11 +360,11 @@ const STYLE = `
 .cs-note code { font-size: inherit; white-space: nowrap }
 .cs-refusal { grid-column: 1 / -1; padding-left: 6px; border-left: 2px solid var(--ui-red); font-size: 11px }
 .cs-actions { display: flex; gap: 4px; min-width: 0 }
-.cs-banner, .cs-trouble { display: flex; gap: 8px; padding: 0 10px }
+.cs-banner, .cs-trouble { display: grid; grid-template-columns: 16px minmax(0, 1fr); gap: 8px; padding: 0 10px }
 .cs-banner { padding-block: 8px; border-radius: 6px; background: color-mix(in srgb, var(--cs-tone) 11%, transparent) }
-.cs-banner > div { display: grid; justify-items: start; gap: 2px; min-width: 0 }
-.cs-banner .cs-actions { flex-wrap: wrap }
-.cs-banner button { margin-top: 4px }
+.cs-banner .cs-note { margin-top: 2px }
+.cs-banner .cs-actions { grid-column: 1 / -1; flex-wrap: wrap }
+.cs-banner button { flex: 1 0 auto; background: var(--ui-bg-primary) }
 .cs-ring { display: grid; justify-items: center; gap: 6px; color: var(--ui-text-secondary); text-align: center }
 .cs-ring > div { position: relative; display: grid; place-content: center; width: 132px; height: 132px }
 .cs-ring svg { position: absolute; inset: 0; width: 100%; height: 100%; rotate: -90deg; fill: none; stroke-width: 9 }
@@ -369,7 +376,7 @@ const STYLE = `
 .cs-arc { stroke: var(--cs-tone) }
 .cs-hatched { stroke: url(#cs-hatch) }
 .cs-facts { width: 100%; border-collapse: collapse }
-.cs-facts :is(th, td) { padding: 2px 0; font-weight: 400; text-align: right }
+.cs-facts :is(th, td) { padding: 2px 0; font-weight: 400; text-align: right; white-space: nowrap }
 .cs-facts th { color: var(--ui-text-secondary) }
 .cs-facts thead th { font-size: 11px }
 .cs-facts tbody th { text-align: left }
@@ -383,7 +390,7 @@ const STYLE = `
 .cs-row { display: flex; flex-wrap: wrap; align-items: baseline; gap: 2px 6px }
 .cs-row bdi { flex: 1 1 0; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; text-align: left }
 .cs-track { display: flex; width: 100%; height: 4px; border-radius: 2px; background: var(--ui-bg-quaternary) }
-.cs-days { position: relative }
+.cs-days { position: relative; font-variant-numeric: normal }
 .cs-days ol { display: grid; grid-auto-flow: column; grid-auto-columns: minmax(0, 1fr) }
 .cs-days li { display: grid; justify-content: stretch; font-size: 10px; line-height: 14px; text-align: center; color: var(--ui-text-secondary) }
 .cs-days li small { font-size: 10px; color: inherit }
@@ -392,7 +399,7 @@ const STYLE = `
 .cs-column .cs-fill { flex-direction: column-reverse; width: 62%; border-radius: 2px 2px 0 0 }
 .cs-days > .cs-column { position: absolute; inset: 0 0 auto; box-shadow: none; pointer-events: none }
 .cs-column .cs-limit { position: absolute; inset-inline: 0 }
-.cs-control { display: grid; grid-template-columns: 76px minmax(0, 1fr); align-items: center; gap: 4px }
+.cs-control { display: grid; grid-template-columns: 80px minmax(0, 1fr); align-items: center; gap: 4px }
 .cs-control > :first-child { color: var(--ui-text-secondary) }
 .cs .cs-choice { width: 100% }
 .cs-choice button { padding-inline: 0 }

@@ -1,0 +1,29 @@
+"""Serves a home's installed plugin_api.py as Hermes does, on a loopback port that it prints."""
+
+import importlib.util
+import json
+import os
+import socket
+import sys
+import types
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI
+
+home = Path(os.environ["HERMES_HOME"])
+sys.modules["hermes_constants"] = types.SimpleNamespace(get_hermes_home=lambda: home)
+
+dashboard = home / "plugins" / "cost-sentinel" / "dashboard"
+manifest = json.loads((dashboard / "manifest.json").read_text())
+spec = importlib.util.spec_from_file_location(
+    f"hermes_dashboard_plugin_{manifest['name']}", dashboard / manifest["api"]
+)
+module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(module)
+
+app = FastAPI()
+app.include_router(module.router, prefix=f"/api/plugins/{manifest['name']}")
+listener = socket.create_server(("127.0.0.1", 0))
+print(listener.getsockname()[1], flush=True)
+uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
