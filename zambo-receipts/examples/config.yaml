@@ -1,0 +1,5 @@
+plugins:
+  entries:
+    zambo-receipts:
+      settings:
+        publish: false

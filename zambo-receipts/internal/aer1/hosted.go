@@ -1,0 +1,171 @@
+package aer1
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"hermes-tools/zambo-receipts/internal/rawjson"
+)
+
+// isHosted recognises a record as Zambo serves it, by members that no core receipt has.
+func isHosted(o rawjson.Object) bool {
+	return strings.HasPrefix(o["receipt_profile"].Text(), "zambo-hosted-receipt/") ||
+		o["canonical_bytes_base64"] != nil || o["server"] != nil && hasProductionShape(o)
+}
+
+func hasProductionShape(o rawjson.Object) bool {
+	return o["created_at"] == nil && o["timestamp"] != nil && o["tool"].IsString() &&
+		o["tool"].Text() == o["tool_context"].Get("name").Text()
+}
+
+func isLegacyProduction(o rawjson.Object) bool {
+	return isLegacy(o["receipt_schema_version"]) && hasProductionShape(o)
+}
+
+// mapHosted moves a hosted record's members to where the core rules look for them, and says so.
+func (r *Report) mapHosted(o rawjson.Object) *Failure {
+	var mapped []string
+	move := func(from, to string) {
+		o[to] = o[from]
+		mapped = append(mapped, from+" as "+to)
+	}
+	if o["created_at"] == nil && o["timestamp"] != nil {
+		move("timestamp", "created_at")
+	}
+	if o["tool"].IsString() && o["tool"].Text() == o["tool_context"].Get("name").Text() {
+		move("tool_context", "tool")
+	}
+	if o["canonical_bytes_base64"] != nil {
+		if !bytesAgree(o) {
+			return Differs("canonical_bytes and canonical_bytes_base64 are not the same bytes")
+		}
+		move("canonical_bytes_base64", "canonical_bytes")
+	}
+	if mapped != nil {
+		r.Note("read in Zambo's own shape, with %s", strings.Join(mapped, ", "))
+	}
+	if claim := o["verification_status"].Text(); claim != "" && claim != "verified" {
+		r.Note("verification_status %.40q is only the issuer's claim, and was ignored", claim)
+	}
+	return (&shape{object: o}).require(nonEmpty, "verification_status").failure
+}
+
+// bytesAgree compares the two forms in which Zambo may give the hashed bytes.
+func bytesAgree(o rawjson.Object) bool {
+	plain, encoded := o["canonical_bytes"], o["canonical_bytes_base64"]
+	decoded, _, _ := decodeBase64(encoded)
+	return plain == nil || plain.Text() == string(decoded) || plain.Text() == encoded.Text()
+}
+
+// readOutput notes what a hosted payload's output is: a refusal, a journal entry or a handover's close.
+func (r *Report) readOutput(o rawjson.Object, output rawjson.Value) {
+	if steps := o["steps"].Elements(); output.Get("executed").Is("false") || o["execution_status"].Text() == "not_executed" ||
+		len(steps) > 0 && steps[0].Get("status").Text() == "rejected_before_execution" {
+		r.Refused = true
+	}
+	r.Handover = output.Get("handover_id").Text()
+	r.readJournalEntry(output)
+}
+
+// readJournalEntry finds the entry in a journal_log output, which a handover's step wraps as a string.
+func (r *Report) readJournalEntry(output rawjson.Value) {
+	if wrapped := output.Get("output"); wrapped.IsString() {
+		output, _ = rawjson.Parse(wrapped.Bytes()) // other tools' outputs need not be JSON
+	}
+	if entry := output.Get("entry"); entry.IsObject() {
+		r.Journal = append(r.Journal, entry)
+	}
+}
+
+// checkReply checks the answer of /api/v2/receipt/ID/verify.
+func (r *Report) checkReply(o rawjson.Object) error {
+	if err := r.checkReceipt(o["receipt"].Object(), true); err != nil {
+		return err
+	}
+	if o["id"] != nil && o["id"].Text() != r.ID {
+		return Differs("the reply is for another id than the record in it")
+	}
+	if status := o["verification_status"]; (status != nil || o["api_version"].Is("2")) && status.Text() != "verified" {
+		return Differs("the record recomputes, but Zambo itself answers %.40q for it", status.Text())
+	}
+	return nil
+}
+
+// StepsDigest binds a handover's step ids and their order.
+func StepsDigest(steps []Step) string {
+	ids := make([]string, len(steps))
+	for i, step := range steps {
+		ids[i] = step.ID
+	}
+	return Hash([]byte(strings.Join(ids, "\n")))
+}
+
+// HandoverKind is the Kind of a handover's report.
+const HandoverKind = "Zambo handover"
+
+// checkHandover checks a bundle from /handover/ID.json against the hashed bytes of its closing receipt.
+func (r *Report) checkHandover(o rawjson.Object) error {
+	r.Kind, r.ID = HandoverKind, o["id"].Text()
+	steps, failure := r.readHandoverSteps(o["steps"])
+	if failure != nil {
+		return failure
+	}
+	r.Pass("each step's output_hash is the SHA-256 of its bytes")
+	if err := r.checkRoot(o["merkle_version"].Text(), steps, o["merkle_root"]); err != nil {
+		return err
+	}
+	if o["steps_digest"].Text() != StepsDigest(steps) {
+		return Differs("steps_digest is not the digest of the steps' ids")
+	}
+	var closing Report
+	if err := closing.checkReceipt(o["workflow_receipt"].Object(), true); err != nil {
+		return fmt.Errorf("workflow_receipt: %w", err)
+	}
+	if payload, _ := rawjson.Parse(closing.Payload); !closes(payload.Get("output").Object(), o, steps) {
+		return Differs("the closing receipt was made for another handover or for other steps")
+	}
+	r.Closing, r.Payload = closing.ID, closing.Payload
+	r.Notes = append(r.Notes, closing.Notes...)
+	r.Pass("the closing receipt recomputes, and binds this handover's id, root and steps")
+	r.Skip("the summary, goal, recipient and next steps: Zambo hashes none of them")
+	r.Skip(closing.NotChecked...)
+	return nil
+}
+
+func (r *Report) readHandoverSteps(values rawjson.Value) (steps []Step, _ *Failure) {
+	for i, value := range values.Elements() {
+		step, where := value.Object(), fmt.Sprintf("step %d: ", i+1)
+		if s := (&shape{object: step, where: where}).require(nonEmpty, "id"); s.failure != nil {
+			return nil, s.failure.At(i + 1)
+		}
+		payload, failure := checkPayload(step["canonical_bytes_base64"], step["output_hash"], where)
+		if failure != nil {
+			return nil, failure.At(i + 1)
+		}
+		inner, _ := rawjson.Parse(payload) // what is not JSON has no members to compare
+		tool, class := inner.Get("tool", "name"), inner.Get("issuer_claims", "provenance_class")
+		switch {
+		case !bytesAgree(step):
+			return nil, Differs("%scanonical_bytes and canonical_bytes_base64 are not the same bytes", where).At(i + 1)
+		case tool != nil && tool.Text() != step["tool"].Text(), class != nil && class.Text() != step["provenance_class"].Text():
+			return nil, Differs("%sthe tool or provenance_class differs from the one in the payload", where).At(i + 1)
+		}
+		r.readJournalEntry(inner.Get("output"))
+		steps = append(steps, Step{step["id"].Text(), Hash(payload)})
+	}
+	return steps, nil
+}
+
+// closes reports whether a closing receipt's hashed output repeats the handover's unhashed members.
+func closes(output, handover rawjson.Object, steps []Step) bool {
+	for _, name := range []string{"merkle_root", "merkle_version", "steps_digest"} {
+		if output[name].Text() != handover[name].Text() {
+			return false
+		}
+	}
+	return output["handover_id"].Text() == handover["id"].Text() && isSeq(output["count"], len(steps)) &&
+		slices.EqualFunc(output["children"].Elements(), steps, func(child rawjson.Value, step Step) bool {
+			return Step{child.Get("id").Text(), child.Get("output_hash").Text()} == step
+		})
+}

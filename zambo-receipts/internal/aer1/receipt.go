@@ -1,0 +1,192 @@
+package aer1
+
+import (
+	"bytes"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"hermes-tools/zambo-receipts/internal/rawjson"
+)
+
+const noSignature = "who issued it: AER-1 has no signature, so anyone can make a record that passes"
+
+// checkReceipt applies the core rules of section 3 to 6. A hosted record is first mapped onto them.
+func (r *Report) checkReceipt(o rawjson.Object, hosted bool) error {
+	r.Kind, r.ID = "AER-1 receipt", o["id"].Text()
+	if hosted {
+		r.Kind = "Zambo record"
+		if o["canonical_bytes_withheld_for_privacy"].Is("true") {
+			return ErrWithheld
+		}
+	}
+	if hosted || isLegacyProduction(o) {
+		if failure := r.mapHosted(o); failure != nil {
+			return failure
+		}
+	} else if o["verification_status"].Text() != "verified" {
+		return Malformed(`verification_status is not "verified"`)
+	}
+	if failure := checkMembers(o); failure != nil {
+		return failure
+	}
+	payload, failure := checkPayload(o["canonical_bytes"], o["output_hash"], "")
+	if failure != nil {
+		return failure
+	}
+	r.Pass("output_hash is the SHA-256 of the payload")
+	inner, err := rawjson.Parse(payload)
+	if err != nil && bytes.HasPrefix(bytes.TrimSpace(payload), []byte("{")) && o["input_hash"].Exists() {
+		return Malformed("the payload cannot be read: %v", err)
+	}
+	content := inner.Object()
+	for _, check := range []func(outer, inner rawjson.Object) *Failure{r.checkMetadata, r.checkInputs, r.checkBinding} {
+		if failure := check(o, content); failure != nil {
+			return failure
+		}
+	}
+	r.Payload = payload
+	r.readOutput(o, content["output"])
+	r.Skip(noSignature)
+	return r.checkAnchor(o)
+}
+
+func checkMembers(o rawjson.Object) *Failure {
+	s := (&shape{object: o}).require(uuid, "id").require(nonEmpty, "receipt_schema_version").
+		require(timestamp, "created_at").require(provenance, "provenance_class").require(prefixedHash, "output_hash")
+	switch {
+	case s.failure != nil:
+		return s.failure
+	case strings.Trim(o["id"].Text(), "0-") == "":
+		return Malformed("id is the nil UUID")
+	case !o["tool"].IsObject():
+		return Malformed("tool is not an object")
+	}
+	return (&shape{object: o["tool"].Object(), where: "tool."}).require(nonEmpty, "name", "version", "scope").failure
+}
+
+// checkPayload decodes the hashed bytes and compares them with their hash.
+func checkPayload(encoded, hash rawjson.Value, where string) ([]byte, *Failure) {
+	payload, exact, ok := decodeBase64(encoded)
+	switch {
+	case !ok || !exact:
+		return nil, Malformed("%scanonical_bytes is not base64 in its one standard, padded spelling", where)
+	case !utf8.Valid(payload):
+		return nil, Malformed("%sthe payload is not UTF-8", where)
+	case hash.Text() != "sha256:"+Hash(payload):
+		return nil, Differs("%soutput_hash is not the SHA-256 of the payload", where)
+	}
+	return payload, nil
+}
+
+// MetadataHash returns the hash that binds a receipt's id, time, tool and class to its payload.
+func MetadataHash(o rawjson.Object) string {
+	tool := o["tool"].Object()
+	block := rawjson.Object{"tool": rawjson.Object{"name": tool["name"], "scope": tool["scope"], "version": tool["version"]}.Value()}
+	for _, name := range []string{"created_at", "id", "output_hash", "provenance_class", "receipt_schema_version"} {
+		block[name] = o[name]
+	}
+	return "sha256:" + Hash(block.Value())
+}
+
+func (r *Report) checkMetadata(o, _ rawjson.Object) *Failure {
+	switch {
+	case o["metadata_hash"].Exists():
+		if s := (&shape{object: o}).require(prefixedHash, "metadata_hash"); s.failure != nil {
+			return s.failure
+		}
+		if o["metadata_hash"].Text() != MetadataHash(o) {
+			return Differs("metadata_hash differs: the id, time, tool, class or version was changed")
+		}
+		r.Pass("metadata_hash binds the id, time, tool and class")
+	case needsMetadataHash(o["receipt_schema_version"].Text()):
+		return Malformed("metadata_hash is missing, which version 0.4 and later require")
+	default:
+		r.Skip("the id, time, tool and class: there is no metadata_hash to bind them")
+	}
+	return nil
+}
+
+// needsMetadataHash compares dotted integers, so 0.10 is later than 0.4.
+func needsMetadataHash(version string) bool {
+	var parts []int
+	for part := range strings.SplitSeq(version, ".") {
+		number, err := strconv.Atoi(part)
+		if err != nil {
+			return true // only a version that is known to be older is excused
+		}
+		parts = append(parts, number)
+	}
+	return slices.Compare(parts, []int{0, 4}) >= 0
+}
+
+func (r *Report) checkInputs(o, inner rawjson.Object) *Failure {
+	switch hash := o["input_hash"]; {
+	case !hash.Exists():
+	case !isPrefixedHash(hash.Text()):
+		return Malformed("input_hash is not %s", prefixedHash.want)
+	case inner["inputs"] == nil:
+		r.Skip("input_hash: the payload does not hold the inputs")
+	case hash.Text() != "sha256:"+Hash(inner["inputs"].AppendCanonical(nil)):
+		return Differs("input_hash is not the SHA-256 of the payload's inputs")
+	default:
+		r.Pass("input_hash is the SHA-256 of the payload's inputs")
+	}
+	return nil
+}
+
+func isLegacy(version rawjson.Value) bool { return version.Text() == "0.2" || version.Text() == "0.3" }
+
+func (r *Report) checkBinding(o, inner rawjson.Object) *Failure {
+	version, class := inner["receipt_schema_version"], inner["issuer_claims"].Get("provenance_class")
+	switch {
+	case isLegacy(version) || !version.Exists() && isLegacy(o["receipt_schema_version"]):
+		r.Note("legacy receipt: before version 0.4 the payload does not bind the provenance class")
+	case !version.Exists() || !class.Exists():
+		return Malformed("the payload is not a JSON object with receipt_schema_version and issuer_claims.provenance_class")
+	case version.Text() != o["receipt_schema_version"].Text():
+		return Differs("receipt_schema_version differs from the one in the payload")
+	case class.Text() != o["provenance_class"].Text():
+		return Differs("provenance_class differs from the one in the payload")
+	default:
+		r.Pass("the version and provenance class are those in the payload")
+	}
+	return nil
+}
+
+// checkAnchor applies the kit's anchor profile. Offline, only a host under .invalid is known not to resolve.
+func (r *Report) checkAnchor(o rawjson.Object) error {
+	anchor := o["anchor"].Object()
+	if anchor["log"] == nil && anchor["leaf_hash"] == nil && anchor["anchored_at"] == nil && anchor["proof"] == nil {
+		r.Anchor = "absent"
+		if len(anchor) > 0 {
+			r.Skip("the anchor, which is not in the AER-1 form")
+		}
+		return nil
+	}
+	if log, err := url.Parse(anchor["log"].Text()); err == nil && strings.HasSuffix(strings.ToLower(log.Hostname()), ".invalid") {
+		r.Anchor = "rejected: unresolvable record"
+		r.Note("the receipt is intact, but its anchor cannot be resolved and proves nothing")
+		r.Skip("the anchor: its log cannot be resolved")
+		return nil
+	}
+	r.Anchor = "verification failed"
+	s := (&shape{object: anchor}).require(nonEmpty, "log").require(timestamp, "anchored_at")
+	const only = "the receipt is intact, but its anchor is not: "
+	switch {
+	case s.failure != nil:
+		return Differs(only+"%s", s.failure.Reason)
+	case anchor["leaf_hash"].Text() != o["output_hash"].Text():
+		return Differs(only + "leaf_hash is not the output_hash")
+	case !anchor["proof"].IsObject() || len(anchor) != 4:
+		return Differs(only + "it must hold exactly log, leaf_hash, anchored_at and a proof object")
+	case !isUUID4(r.ID):
+		return Differs(only + "an anchored receipt needs a version 4 UUID")
+	}
+	r.Anchor = "verified"
+	r.Pass("the anchor is well formed and names this output_hash")
+	r.Skip("the anchor's proof: its log was not asked")
+	return nil
+}

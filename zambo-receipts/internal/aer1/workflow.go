@@ -1,0 +1,114 @@
+package aer1
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"hermes-tools/zambo-receipts/internal/rawjson"
+)
+
+const workflowType = "verifiable-workflow-receipt"
+
+// The two ways to make a step into a Merkle leaf: the draft's, and Zambo's current one.
+const (
+	ReceiptIDLeaves = "receipt-id-v0"
+	SeqOutputLeaves = "seq-output-v1"
+)
+
+// Step is what a Merkle leaf can be made from.
+type Step struct{ ID, OutputHash string }
+
+// MerkleRoot follows section 8.1: an odd last node pairs with itself. There must be a step.
+func MerkleRoot(version string, steps []Step) string {
+	level := make([][sha256.Size]byte, len(steps))
+	for i, step := range steps {
+		leaf := step.ID
+		if version == SeqOutputLeaves {
+			leaf = fmt.Sprintf("%d:%s", i+1, step.OutputHash)
+		}
+		level[i] = sha256.Sum256([]byte(leaf))
+	}
+	for ; len(level) > 1; level = level[:(len(level)+1)/2] {
+		for i := 0; i < len(level); i += 2 {
+			level[i/2] = sha256.Sum256(append(level[i][:], level[min(i+1, len(level)-1)][:]...))
+		}
+	}
+	return hex.EncodeToString(level[0][:])
+}
+
+// checkRoot also bans a repeated id, because repeating the last one can leave a root unchanged.
+func (r *Report) checkRoot(version string, steps []Step, root rawjson.Value) error {
+	if version != ReceiptIDLeaves && version != SeqOutputLeaves {
+		return Malformed("merkle_version %.40q is unknown", version)
+	}
+	if len(steps) == 0 || len(steps) > MaxEntries {
+		return Malformed("steps is not an array of 1 to %d steps", MaxEntries)
+	}
+	seen := make(map[string]bool, len(steps))
+	for i, step := range steps {
+		switch {
+		case version == SeqOutputLeaves && !isHash(step.OutputHash):
+			return Malformed("step %d has no output_hash to make its leaf from", i+1).At(i + 1)
+		case version == ReceiptIDLeaves && step.ID == "":
+			return Malformed("step %d has no receipt_id to make its leaf from", i+1).At(i + 1)
+		case step.ID != "" && seen[step.ID]:
+			return Malformed("step %d repeats a receipt id", i+1).At(i + 1)
+		}
+		seen[step.ID] = true
+	}
+	if root.Text() != MerkleRoot(version, steps) {
+		return Differs("merkle_root is not the %s root of the steps", version)
+	}
+	r.Pass("merkle_root is the " + version + " root of the steps")
+	if version == ReceiptIDLeaves {
+		r.Note("a %s root covers the steps' ids and order, not their content", version)
+	}
+	return nil
+}
+
+// checkSteps checks the Merkle root of steps that only point to their receipts.
+func (r *Report) checkSteps(o rawjson.Object) error {
+	version := ReceiptIDLeaves
+	if o["merkle_version"] != nil {
+		version = o["merkle_version"].Text()
+	}
+	var steps []Step
+	for i, value := range o["steps"].Elements() {
+		step := value.Object()
+		if !isSeq(step["seq"], i+1) {
+			return Differs("step %d does not have seq %d: a step was dropped, added or moved here", i+1, i+1).At(i + 1)
+		}
+		hash := step["output_hash"]
+		if hash == nil {
+			hash = step["receipt_hash"]
+		}
+		steps = append(steps, Step{step["receipt_id"].Text(), strings.TrimPrefix(hash.Text(), "sha256:")})
+	}
+	if err := r.checkRoot(version, steps, o["merkle_root"]); err != nil {
+		return err
+	}
+	r.Skip("the steps' own receipts, which are not in this file", noSignature)
+	return nil
+}
+
+// checkWorkflow applies section 8.
+func (r *Report) checkWorkflow(o rawjson.Object) error {
+	r.Kind, r.ID = "AER-1 workflow receipt", o["receipt_id"].Text()
+	isWorkflow := rule{func(text string) bool { return text == workflowType }, workflowType}
+	s := (&shape{object: o}).require(isWorkflow, "type").require(nonEmpty, "version", "session_id", "goal", "status").
+		require(uuid, "workflow_id", "receipt_id").require(bareHash, "output_hash", "merkle_root").require(webLink, "verify_url")
+	if s.failure != nil {
+		return s.failure
+	}
+	for i, step := range o["steps"].Elements() {
+		s := (&shape{object: step.Object(), where: fmt.Sprintf("step %d: ", i+1)}).require(nonEmpty, "tool", "receipt_id", "status").
+			require(bareHash, "receipt_hash").require(timestamp, "started_at", "ended_at")
+		if s.failure != nil {
+			return s.failure.At(i + 1)
+		}
+	}
+	r.Skip("output_hash, the goal and the status: the format does not say what binds them")
+	return r.checkSteps(o)
+}

@@ -1,0 +1,8 @@
+//go:build unix
+
+package cli
+
+import "syscall"
+
+// detached keeps a child out of the process group that Hermes kills.
+func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"hermes-tools/shared/hermes"
+	"hermes-tools/zambo-receipts/internal/journal"
+	"hermes-tools/zambo-receipts/plugin"
+)
+
+func (a *app) newKey() *cobra.Command {
+	return &cobra.Command{
+		Use:     "key",
+		Short:   "Print this install's public key",
+		Long:    "Prints the key that signs this profile's receipts. Give it to whoever will run `verify --key`.",
+		Example: "  zambo-receipts key",
+		Args:    arguments(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			home, err := hermes.FindHome(a.profile)
+			if err != nil {
+				return err
+			}
+			key, err := journal.Store{Dir: home.DataDir(name)}.Key()
+			if err != nil {
+				return err
+			}
+			return a.print(map[string]string{"key": key.Public}, func(t *text) { t.line("%s", key.Public) })
+		},
+	}
+}
+
+const disclosure = `Once it is enabled, tool names, times, sizes and salted digests go to Zambo, and each finished
+session gets a page there. Published pages are public, so no secret belongs in a summary or goal.
+The setting "publish: false" keeps everything on this machine. A private signing key is stored in
+plugin-data/` + name + `.`
+
+func (a *app) newInstall() *cobra.Command {
+	var all bool
+	command := &cobra.Command{
+		Use:     "install",
+		Short:   "Add the plugin to Hermes",
+		Long:    "Writes the adapter that Hermes loads, and moves the Python plugin of the same name aside.\n\n" + disclosure,
+		Example: "  zambo-receipts install\n  zambo-receipts install --all-profiles",
+		Args:    arguments(0, 0),
+		RunE:    func(*cobra.Command, []string) error { return a.install(all) },
+	}
+	command.Flags().BoolVar(&all, "all-profiles", false, "install in every profile")
+	return command
+}
+
+func (a *app) install(all bool) error {
+	home, err := hermes.FindHome(a.profile)
+	homes := []hermes.Home{home}
+	if err == nil && all {
+		homes, err = home.Profiles()
+	}
+	if err != nil {
+		return err
+	}
+	var done []hermes.Installation
+	for _, home := range homes {
+		installation, err := home.Install(name, a.version, plugin.Files)
+		if err != nil {
+			return err
+		}
+		done = append(done, installation)
+	}
+	return a.print(map[string]any{"installed": done}, func(t *text) {
+		for _, installation := range done {
+			fmt.Fprintln(t, installation)
+		}
+		fmt.Fprintln(t, "\n"+disclosure)
+	})
+}

@@ -1,0 +1,113 @@
+package journal
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"hermes-tools/zambo-receipts/internal/aer1"
+	"hermes-tools/zambo-receipts/internal/rawjson"
+	"hermes-tools/zambo-receipts/internal/redact"
+)
+
+// Limits on what an event may put in a log.
+const (
+	MaxIDLength   = 300  // bytes of a session id
+	maxToolLength = 200  // characters kept of a tool's name
+	MaxTextLength = 4000 // characters kept of a result, with Full
+)
+
+// Event is one object in the shape that Hermes gives a shell hook.
+type Event struct {
+	Name, Session, Tool string
+	Extra               rawjson.Object
+
+	raw, arguments rawjson.Value
+}
+
+// ParseEvent reads a well-formed JSON object, whose memory the event shares.
+func ParseEvent(object []byte) (Event, error) {
+	members := rawjson.Value(object).Object()
+	e := Event{
+		Name: members["hook_event_name"].Text(), Session: members["session_id"].Text(), Tool: members["tool_name"].Text(),
+		Extra: members["extra"].Object(), raw: object, arguments: members["tool_input"],
+	}
+	if e.Name == "" {
+		return e, errors.New("malformed event: hook_event_name is missing or not a string")
+	}
+	if members["extra"].Exists() && !members["extra"].IsObject() {
+		return e, errors.New("malformed event: extra is not an object")
+	}
+	for _, id := range []rawjson.Value{members["session_id"], e.Extra["conversation_id"], e.Extra["old_session_id"], e.Extra["child_session_id"]} {
+		if id.Exists() && (!id.IsString() || len(id.Bytes()) > MaxIDLength) {
+			return e, fmt.Errorf("malformed event: a session id is not a string of at most %d bytes", MaxIDLength)
+		}
+	}
+	return e, nil
+}
+
+// Call returns what is recorded of a post_tool_call event.
+func (e Event) Call(send Disclosure, now time.Time) Call {
+	identity := e.Extra["event_id"]
+	if !identity.Exists() || identity.Is(`""`) {
+		identity = e.raw
+	}
+	result := e.Extra["result"].Bytes()
+	if !e.Extra["result"].IsString() {
+		result = e.Extra["result"].AppendDumps(nil)
+	}
+	resultSum, argumentsSum := sha256.Sum256(result), sha256.Sum256(e.arguments.AppendCanonical(nil))
+	call := NewCall(identity, e.Tool, Seconds(e.Extra["ended_at"], now), e.Extra["duration_ms"])
+	call.ResultBytes, call.Result, call.Arguments = int64(len(result)), resultSum[:], argumentsSum[:]
+	// The status is public, so it must be a word and not some tool's message.
+	if status := e.Extra["status"].Text(); status != "" && len(status) <= 20 && strings.Trim(status, "abcdefghijklmnopqrstuvwxyz_") == "" {
+		call.Status = status
+	}
+	call.Disclose(send, result)
+	return call
+}
+
+// NewCall returns a call of unknown status, arguments and result.
+func NewCall(identity []byte, tool string, at time.Time, durationMS rawjson.Value) Call {
+	tool = redact.Cut(redact.Secrets(redact.Cut(tool, 2*maxToolLength)), maxToolLength)
+	call := Call{Event: aer1.Hash(identity)[:32], Tool: cmp.Or(tool, "unknown"), At: at, Status: "unknown"}
+	if ms, ok := durationMS.Number(); ok && ms >= 0 && ms < 1e15 {
+		call.DurationMS = rawjson.Int(int64(math.Round(ms)))
+	}
+	return call
+}
+
+// Disclose sets how much of the call may be sent.
+func (c *Call) Disclose(send Disclosure, result []byte) {
+	if c.Send = send; send == Full {
+		// Masking reads past the cut, which might otherwise leave half a credential unrecognised.
+		head := string(result[:min(len(result), 8*MaxTextLength)])
+		c.Text = redact.Cut(redact.Secrets(redact.Cut(head, 2*MaxTextLength)), MaxTextLength)
+	}
+}
+
+// Seconds reads a time in seconds since 1970. One that is missing or in the future gives now.
+func Seconds(value rawjson.Value, now time.Time) time.Time {
+	if seconds, ok := value.Number(); ok && seconds > 0 && seconds*1000 < float64(now.UnixMilli()) {
+		return time.UnixMilli(int64(math.Round(seconds * 1000)))
+	}
+	return now
+}
+
+// Route returns where a tool call goes.
+func (s Store) Route(e Event) (Target, error) {
+	conversation := e.Extra["conversation_id"].Text()
+	if err := s.Link(e.Session, conversation, false); err != nil {
+		return Target{}, err
+	}
+	id := cmp.Or(e.Session, conversation)
+	// A call made inside execute_code has only a task id, which is often its session's id.
+	if task := e.Extra["task_id"].Text(); id == "" && len(task) <= MaxIDLength && s.Knows(task) {
+		id = task
+	}
+	return s.Resolve(id)
+}

@@ -1,0 +1,169 @@
+// Package zambo speaks HTTP to one Zambo server: it calls its tools and reads its public records.
+package zambo
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"hermes-tools/zambo-receipts/internal/rawjson"
+)
+
+// The tools that we call.
+const (
+	JournalLog = "journal_log"
+	Handover   = "handover"
+)
+
+const (
+	callTimeout     = 8 * time.Second
+	handoverTimeout = 120 * time.Second
+	readTimeout     = 15 * time.Second
+	maxReplyBytes   = 64 << 20
+)
+
+// Server is a Zambo's MCP endpoint. Every request and link uses its origin.
+type Server struct{ url *url.URL }
+
+// ParseServer reads the api_url setting.
+func ParseServer(endpoint string) (Server, error) {
+	parsed, err := url.Parse(endpoint)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
+		return Server{}, errors.New("must be an http or https URL, such as https://zambo.dev/mcp")
+	}
+	return Server{parsed}, nil
+}
+
+// Origin returns the scheme and host.
+func (s Server) Origin() string { return s.url.Scheme + "://" + s.url.Host }
+
+// Link returns the page of a receipt.
+func (s Server) Link(id string) string { return s.Origin() + "/run/" + id }
+
+// do follows redirects only within the origin.
+func (s Server) do(request *http.Request) (*http.Response, error) {
+	request.Header.Set("User-Agent", "zambo-receipts")
+	client := http.Client{CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if (Server{next.URL}).Origin() != s.Origin() || next.Method != request.Method || len(via) > 5 {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}}
+	response, err := client.Do(request)
+	if wrapped := (*url.Error)(nil); errors.As(err, &wrapped) {
+		err = wrapped.Err // the URL may hold a private id
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = errors.New("no answer in time")
+	}
+	return response, err
+}
+
+// Identity is what a server knows this install by. All of it is private.
+type Identity struct {
+	CallerHandle string `json:"caller_handle"` // the first that the server issued
+	QuotaHandle  string `json:"quota_handle"`
+}
+
+// Client calls a server's tools.
+type Client struct {
+	Server
+	*Identity        // updated from the replies
+	AgentID   string // our own stable id
+
+	greeted  bool
+	session  string // Mcp-Session-Id
+	requests int
+}
+
+// Args are a tool's arguments.
+type Args = map[string]any
+
+// Greet opens the MCP session, once. A server that answers but will not open one may still take calls.
+func (c *Client) Greet() error {
+	if c.greeted {
+		return nil
+	}
+	_, err := c.post("initialize", Args{
+		"protocolVersion": "2025-03-26", "capabilities": Args{}, "clientInfo": Args{"name": "zambo-receipts", "version": "1"},
+	}, callTimeout)
+	if err != nil {
+		return &Error{NotExecuted, err.Error()}
+	}
+	_, _ = c.post("notifications/initialized", nil, callTimeout) // nothing depends on its answer
+	c.greeted = true
+	return nil
+}
+
+// Call runs a tool in the job that session names, and returns the id of its receipt, if the reply has one.
+// Any error is an *Error.
+func (c *Client) Call(tool, session string, arguments Args) (receiptID string, err error) {
+	if err := c.Greet(); err != nil {
+		return "", err
+	}
+	arguments["_session_id"], arguments["_caller_handle"] = session, cmp.Or(c.CallerHandle, c.AgentID)
+	params, timeout := Args{"name": tool, "arguments": arguments}, callTimeout
+	if c.QuotaHandle != "" {
+		params["_meta"] = Args{"quota_handle": c.QuotaHandle}
+	}
+	if tool == Handover {
+		timeout = handoverTimeout
+	}
+	answer, err := c.post("tools/call", params, timeout)
+	if err != nil {
+		return "", err
+	}
+	return answer.outcome()
+}
+
+// post fails only if no HTTP answer came.
+func (c *Client) post(method string, params Args, timeout time.Duration) (reply, error) {
+	message := Args{"jsonrpc": "2.0", "method": method}
+	if params != nil {
+		c.requests++
+		message["id"], message["params"] = c.requests, params
+	}
+	body, err := json.Marshal(message, json.Deterministic(true))
+	if err != nil {
+		return reply{}, &Error{Refused, err.Error()}
+	}
+	var written atomic.Bool
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { written.Store(true) }})
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, c.url.String(), bytes.NewReader(body)) // the URL has been parsed
+	request.Header = http.Header{
+		"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
+		"X-Agent-Id": {c.AgentID}, "X-Agent-Name": {"zambo-receipts"},
+	}
+	if c.session != "" {
+		request.Header.Set("Mcp-Session-Id", c.session)
+	}
+	response, err := c.do(request)
+	if err != nil && written.Load() {
+		return reply{}, &Error{Unknown, fmt.Sprintf("no reply from %s: %v", c.Origin(), err)}
+	} else if err != nil {
+		return reply{}, &Error{NotExecuted, fmt.Sprintf("%s is unreachable: %v", c.Origin(), err)}
+	}
+	defer response.Body.Close()
+	answer := reply{response.StatusCode, readMessage(response.Header.Get("Content-Type"), io.LimitReader(response.Body, maxReplyBytes))}
+	c.learn(response.Header, answer.message.Get("result"))
+	return answer, nil
+}
+
+func (c *Client) learn(header http.Header, result rawjson.Value) {
+	c.session = cmp.Or(header.Get("Mcp-Session-Id"), c.session)
+	c.QuotaHandle = cmp.Or(result.Get("_meta", "quota_handle").Text(), c.QuotaHandle)
+	c.CallerHandle = cmp.Or(c.CallerHandle, header.Get("X-Zambo-Caller-Handle"),
+		result.Get("_meta", "caller_handle").Text(), result.Get("structuredContent", "caller_handle").Text())
+}

@@ -1,0 +1,152 @@
+package zambo
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"hermes-tools/zambo-receipts/internal/rawjson"
+	"hermes-tools/zambo-receipts/internal/redact"
+)
+
+// Outcome is what became of a call.
+type Outcome int
+
+// The outcomes.
+const (
+	Done        Outcome = iota
+	NotExecuted         // for a reason that may pass
+	Unknown             // it may have been executed
+	OverQuota
+	Refused  // and would be again
+	Conflict // its operation key has been used, with other arguments
+)
+
+// Error is a call that is not known to be done.
+type Error struct {
+	Outcome Outcome
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// OutcomeOf returns the outcome that an error of Call stands for.
+func OutcomeOf(err error) Outcome {
+	if failed := (*Error)(nil); errors.As(err, &failed) {
+		return failed.Outcome
+	}
+	return Done
+}
+
+type reply struct {
+	status  int
+	message rawjson.Value // nil if the body held no JSON
+}
+
+// readMessage returns the JSON-RPC answer from a plain body or an event stream, which may stay open after it.
+func readMessage(contentType string, body io.Reader) rawjson.Value {
+	if !strings.HasPrefix(strings.ToLower(contentType), "text/event-stream") {
+		data, _ := io.ReadAll(body) // a body that was cut short does not parse
+		message, _ := rawjson.Parse(data)
+		return message
+	}
+	var data []byte
+	lines := bufio.NewScanner(io.MultiReader(body, strings.NewReader("\n\n")))
+	lines.Buffer(nil, maxReplyBytes)
+	for lines.Scan() {
+		if part, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:")); isData {
+			data = append(append(data, part...), '\n')
+		} else if len(lines.Bytes()) == 0 {
+			if message, _ := rawjson.Parse(data); message.Get("result") != nil || message.Get("error") != nil {
+				return message
+			}
+			data = nil
+		}
+	}
+	return nil
+}
+
+// content returns a tool result's object, and failing that its text.
+func content(result rawjson.Value) (object rawjson.Value, text string) {
+	if structured := result.Get("structuredContent"); structured.IsObject() {
+		return structured, ""
+	}
+	for _, part := range result.Get("content").Elements() {
+		if object, _ := rawjson.Parse(part.Get("text").Bytes()); object.IsObject() {
+			return object, ""
+		}
+		text = cmp.Or(text, part.Get("text").Text())
+	}
+	return nil, text
+}
+
+func truthy(v rawjson.Value) bool {
+	return v.Exists() && !slices.Contains([]string{"false", "0", `""`, "{}", "[]"}, string(v))
+}
+
+// outcome reads the body whatever the status. A refusal has a receipt and a link too, so only the
+// absence of every sign of one means success.
+func (r reply) outcome() (receiptID string, err error) {
+	result := r.message.Get("result")
+	object, text := content(result)
+	if !result.IsObject() {
+		object = r.message
+	}
+	o := object.Object()
+	refused := result.Get("isError").Is("true") || o["executed"].Is("false") || o["ok"].Is("false") ||
+		o["execution_status"].Text() == "not_executed" || truthy(o["rejection"]) || truthy(o["error"])
+	if result.IsObject() && !refused && r.status != http.StatusPaymentRequired {
+		return findReceiptID(o), nil
+	}
+	code := cmp.Or(o["error"].Get("code").Text(), o["error"].Text(), o["rejection"].Get("code").Text(), o["rejection"].Text(), o["code"].Text())
+	said := cmp.Or(o["error"].Get("message").Text(), o["message"].Text(), o["human_line"].Text(), text)
+	signs := strings.ToLower(strings.Join([]string{code, said, string(o["rejection"]), o["human_line"].Text(), o["reason"].Text(), o["status"].Text()}, " "))
+	reason := redact.Cut(cmp.Or(strings.Trim(code+": "+said, ": "), fmt.Sprintf("HTTP %d with no result", r.status)), 200)
+	return "", &Error{r.classify(code, signs, result.IsObject(), o), "Zambo answered " + reason}
+}
+
+var quotaSigns = []string{"payment_required", "quota", "daily_free", "daily limit", "daily calls", "rate_limit", "rate limit"}
+
+// JSON-RPC's codes for a request that it did not run.
+const invalidRequest, methodNotFound, invalidParams = "-32600", "-32601", "-32602"
+
+func (r reply) classify(code, signs string, isResult bool, o rawjson.Object) Outcome {
+	switch rpcCode := o["error"].Get("code"); {
+	case code == "idempotency_conflict":
+		return Conflict
+	case r.status == http.StatusPaymentRequired || slices.ContainsFunc(quotaSigns, func(sign string) bool { return strings.Contains(signs, sign) }):
+		return OverQuota
+	case r.status >= 500 && !o["executed"].Is("false"):
+		return Unknown
+	case r.status >= 500 || r.status == http.StatusTooManyRequests:
+		return NotExecuted
+	case isResult || rpcCode.Is(invalidParams):
+		return Refused
+	case r.status >= 300 || rpcCode.Is(invalidRequest) || rpcCode.Is(methodNotFound):
+		return NotExecuted
+	}
+	return Unknown
+}
+
+// findReceiptID takes only the id from a reply's link, never its host.
+func findReceiptID(o rawjson.Object) string {
+	for _, name := range []string{"workflow_receipt_url", "receipt_url"} {
+		if ref, ok := ParseRef(o[name].Text()); ok && ref.Folder == "run" {
+			return ref.ID
+		}
+	}
+	for _, holder := range []rawjson.Object{o, o["receipt"].Object()} {
+		for _, name := range []string{"receipt_id", "id", "run_id"} {
+			if id := holder[name].Text(); isID(id) {
+				return id
+			}
+		}
+	}
+	return ""
+}
