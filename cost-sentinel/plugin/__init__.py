@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 from .bridge import FOLDER, TURN_END_SECONDS, Binary, Hook, Json
@@ -37,13 +38,13 @@ def register(ctx: Any) -> None:
         notices = hook.take_notices(fields.get("session_id") or "")
         return f"{fields.get('response_text')}\n\n{notices}" if notices else None
 
-    def report(args: Json | None = None, **_: object) -> str:
-        days = str((args or {}).get("days") or 7)
-        if days.removeprefix("-").isdecimal():
-            days = str(min(max(int(days), 1), MAX_DAYS))
+    def report(args: Json, **_: object) -> str:
+        days = 7 if args.get("days") is None else args["days"]
+        with contextlib.suppress(TypeError, ValueError, OverflowError):  # the binary says what is wrong with it
+            days = min(max(int(days), 1), MAX_DAYS)
         hook.drain()
         return binary.tool(
-            ["report", "--json", f"--days={days}", f"--include-errors={(args or {}).get('include_errors') or False}"]
+            ["report", "--json", f"--days={days}", f"--include-errors={args.get('include_errors') or 0}"]
         )
 
     def command(raw_args: str) -> str:

@@ -169,6 +169,8 @@ class _Channel:
         with self.changed:
             self.drain(DRAIN_SECONDS)
             self.closed = True
+            if self.queue and (child := self.child):  # it is stuck, and the queue is saved
+                child.kill()
             self.changed.notify_all()
 
     def _work(self) -> None:

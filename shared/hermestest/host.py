@@ -127,6 +127,7 @@ class AdapterTest(unittest.TestCase):
 
     def setUp(self) -> None:
         self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        self.addCleanup(_started.clear)
         self.addCleanup(self.eventually, lambda: not children())
         self.host = self.load()
 
@@ -143,7 +144,7 @@ class AdapterTest(unittest.TestCase):
         return path
 
     def eventually(self, condition: Callable[[], object]) -> None:
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 20
         while not condition():
             self.assertLess(time.monotonic(), deadline, "waited in vain")
             time.sleep(0.01)

@@ -19,10 +19,14 @@ type Step struct {
 	Status     int    // an HTTP failure instead
 }
 
-// Every reply reports this usage.
+// Every reply reports the same usage. One model has prices in the server's list, where Hermes's
+// pricing engine finds them.
 const (
-	InputTokens  = 1000
-	OutputTokens = 100
+	inputTokens, outputTokens = 1000, 100
+
+	ListedModel   = "listed-model"
+	ListedCallUSD = 0.009
+	modelList     = `{"data":[{"id":"listed-model","pricing":{"prompt":"0.000007","completion":"0.00002"}}]}`
 )
 
 // Model is a stand-in model server on loopback that speaks OpenAI's chat protocol. Requests of
@@ -63,6 +67,10 @@ func (m *Model) next(body []byte) Step {
 }
 
 func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/v1/models" {
+		fmt.Fprint(w, modelList)
+		return
+	}
 	body, _ := io.ReadAll(r.Body)
 	var request struct {
 		Model  string
@@ -106,7 +114,7 @@ func (s Step) completion(model, messageKey string, serial int) string {
 	text, _ := json.Marshal(object{
 		"id": fmt.Sprint("reply_", serial), "model": model,
 		"choices": []object{{"index": 0, "finish_reason": finish, messageKey: message}},
-		"usage":   object{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens},
+		"usage":   object{"prompt_tokens": inputTokens, "completion_tokens": outputTokens, "total_tokens": inputTokens + outputTokens},
 	})
 	return string(text)
 }

@@ -58,6 +58,12 @@ func (h Hermes) Expect(status int, text string, args ...string) {
 	}
 }
 
+// Try runs hermes for its effects, whatever its exit status.
+func (h Hermes) Try(args ...string) {
+	output, err := h.command("hermes", args...).CombinedOutput()
+	h.t.Logf("hermes %s: %v, %d bytes of output", args, err, len(output))
+}
+
 // Doctor checks the installed plugin with Hermes's own loader.
 func (h Hermes) Doctor() {
 	h.t.Helper()

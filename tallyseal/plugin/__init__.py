@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
@@ -24,7 +25,7 @@ def register(ctx: Any) -> None:
     binary = Binary("tallyseal", ctx, SETTINGS)
 
     def check(_args: object = None, **_: object) -> str:
-        return binary.tool(["check", "--json"])
+        return json.dumps(json.loads(binary.tool(["check", "--json"])), separators=(",", ":"))
 
     def command(parsed: Namespace) -> int:
         try:

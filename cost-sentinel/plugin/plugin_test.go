@@ -1,0 +1,11 @@
+package plugin_test
+
+import (
+	"testing"
+
+	"hermes-tools/shared/hermestest"
+)
+
+func TestAdapter(t *testing.T) {
+	hermestest.RunAdapterTests(t, "cost-sentinel")
+}
