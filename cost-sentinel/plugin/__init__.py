@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from .bridge import FOLDER, TURN_END_SECONDS, Binary, Hook, Json
+from .bridge import FOLDER, Binary, Json
+from .events import TURN_END_SECONDS, Hook
 from .gate import Gate
 from .meter import Meter
 

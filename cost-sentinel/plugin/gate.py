@@ -11,7 +11,8 @@ from typing import Any
 
 from hermes_constants import get_default_hermes_root
 
-from .bridge import Hook, Json
+from .bridge import Json
+from .events import Hook
 from .meter import Meter, select, usage_of
 
 GATE_SECONDS = 2.0

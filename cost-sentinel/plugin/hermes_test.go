@@ -118,3 +118,37 @@ func TestRealHermesChat(t *testing.T) {
 	hermes.Chat("/cost set 0.2", "$0.20", "one", "50%", "two", "done", "three", refusal, "/cost resume today", "until", "four", "done")
 	check(t, hermes, model, 3, "main", "main", "main")
 }
+
+func TestRealHermesCountsASubagentInItsSession(t *testing.T) {
+	delegate := hermestest.Step{Tool: "delegate_task", Args: `{"goal": "Read the report again and again"}`}
+	hermes, model := start(t, "chat_completions", "5", delegate, toolCall, toolCall, toolCall, toolCall)
+	hermes.Shell("set", "0.30", "--per", "session")
+	hermes.Expect(0, "/cost set", "-z", "go")
+	check(t, hermes, model, 3, "main", "main", "main")
+}
+
+func TestRealHermesServesThePane(t *testing.T) {
+	hermes, _ := start(t, "chat_completions", "5")
+	call := hermes.Serve()
+	for _, c := range []struct {
+		method, path, body string
+		status             int
+		want               string
+	}{
+		{"POST", "/budget", `{"daily_limit_usd": 7.5, "enforce": "warn"}`, 200, `"enforce":"warn"`},
+		{"POST", "/budget", `{"daily_limit_usd": -1}`, 400, "negative"},
+		{"GET", "/budget", "", 200, `"daily_limit_usd":7.5`},
+		{"GET", "/summary?days=3", "", 200, `"remaining_usd":7.5`},
+	} {
+		if status, reply := call(c.method, "/api/plugins/cost-sentinel"+c.path, c.body); status != c.status || !strings.Contains(reply, c.want) {
+			t.Errorf("%s %s: got %d %s, want %d with %s", c.method, c.path, status, reply, c.status, c.want)
+		}
+	}
+}
+
+func TestRealHermesShellHooks(t *testing.T) {
+	hermes, model := start(t, "chat_completions", "5", hermestest.Step{Tool: "todo", Args: "{}"})
+	hermes.UseShellHooks()
+	hermes.Expect(0, "done", "chat", "-q", "go")
+	check(t, hermes, model, 2, "main", "main")
+}

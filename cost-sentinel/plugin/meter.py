@@ -13,7 +13,8 @@ import uuid
 from importlib import import_module
 from typing import Any
 
-from .bridge import Hook, Json
+from .bridge import Json
+from .events import Hook
 
 # No prompt, reply or tool argument is among these.
 FIELDS = (

@@ -1,7 +1,7 @@
 package hermes
 
 import (
-	_ "embed"
+	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-//go:embed bridge.py
-var bridge []byte
+//go:embed bridge.py events.py
+var bridge embed.FS
 
 // binaryFile holds the binary's path for bridge.py, and marks a plugin folder as ours.
 const binaryFile = "binary-path"
@@ -150,7 +150,7 @@ func writeFolder(dir, version string, files fs.FS) error {
 	}
 	return errors.Join(
 		os.WriteFile(filepath.Join(dir, "plugin.yaml"), fmt.Appendf(manifest, "version: %q\n", version), 0o644),
-		os.WriteFile(filepath.Join(dir, "bridge.py"), bridge, 0o644),
+		os.CopyFS(dir, bridge),
 		os.WriteFile(filepath.Join(dir, binaryFile), []byte(binary), 0o644),
 	)
 }

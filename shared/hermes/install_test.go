@@ -38,7 +38,7 @@ func TestInstallAgainReplacesOurFolder(t *testing.T) {
 	manifest, _ := os.ReadFile(filepath.Join(done.Dir, "plugin.yaml"))
 	got := []any{names(t, filepath.Dir(done.Dir)), names(t, done.Dir), string(recorded), string(manifest), done.String()}
 	want := []any{
-		[]string{"tool"}, []string{"binary-path", "bridge.py", "plugin.yaml", "skills"}, binary, "name: tool\nversion: \"2\"\n",
+		[]string{"tool"}, []string{"binary-path", "bridge.py", "events.py", "plugin.yaml", "skills"}, binary, "name: tool\nversion: \"2\"\n",
 		"Installed tool in " + done.Dir + "\nNext: run `hermes -p work plugins enable tool` and restart Hermes",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -1,14 +1,15 @@
 package hermestest
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 )
 
-// Python prepares a run of python3 that can import host.py, the stand-in for Hermes's plugin
+// python prepares a run of python3 that can import host.py, the stand-in for Hermes's plugin
 // loader, set to load the named tool's adapter.
-func Python(t testing.TB, name string, args ...string) *exec.Cmd {
+func python(t testing.TB, name string, args ...string) *exec.Cmd {
 	t.Helper()
 	python := NewHome(t).Command("python3", args...)
 	python.Env = append(python.Env, "HERMES_TOOLS_BINARY="+Build(t, name), "PYTHONDONTWRITEBYTECODE=1",
@@ -16,10 +17,17 @@ func Python(t testing.TB, name string, args ...string) *exec.Cmd {
 	return python
 }
 
+// BenchAdapter runs the tool's plugin/tests/bench.py, which prints its own table.
+func BenchAdapter(b *testing.B, name string) {
+	python := python(b, name, filepath.Join(Root(), name, "plugin", "tests", "bench.py"), EmptyProgram(b))
+	python.Stdout, python.Stderr = os.Stdout, os.Stderr
+	Must(b, python.Run())
+}
+
 // RunAdapterTests runs the Python tests in the tool's plugin/tests folder.
 func RunAdapterTests(t *testing.T, name string, env ...string) {
 	t.Helper()
-	python := Python(t, name, "-m", "unittest", "discover", "-v", filepath.Join(Root(), name, "plugin", "tests"))
+	python := python(t, name, "-m", "unittest", "discover", "-v", filepath.Join(Root(), name, "plugin", "tests"))
 	python.Env = append(python.Env, env...)
 	output, err := python.CombinedOutput()
 	t.Logf("%s", output)

@@ -2,8 +2,11 @@ package hermestest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,6 +41,20 @@ func NewHermes(t *testing.T, tool string, model *Model, modelName, apiMode, conf
 	return h
 }
 
+// UseShellHooks swaps the adapter for the hooks: block that the tool's manual gives.
+func (h Hermes) UseShellHooks() {
+	h.t.Helper()
+	tool := filepath.Base(h.binary)
+	h.Expect(0, "", "plugins", "disable", tool)
+	manual, err := os.ReadFile(filepath.Join(Root(), tool, "docs", "hermes.md"))
+	Must(h.t, err)
+	_, block, _ := strings.Cut(string(manual), "```yaml\n")
+	block, _, _ = strings.Cut(block, "```")
+	config, err := os.ReadFile(h.ConfigPath())
+	Must(h.t, err)
+	h.WriteConfig(h.t, string(config)+"\nhooks_auto_accept: true\n"+strings.ReplaceAll(block, tool, h.binary))
+}
+
 // Shell runs our binary in the home and returns its output.
 func (h Hermes) Shell(args ...string) string {
 	h.t.Helper()
@@ -68,6 +85,34 @@ func (h Hermes) Try(args ...string) {
 func (h Hermes) Doctor() {
 	h.t.Helper()
 	h.Expect(0, "OK", "plugins", "doctor", filepath.Join(h.Dir, "plugins", filepath.Base(h.binary)), "--ci")
+}
+
+// Serve starts the backend that Hermes Desktop talks to, and returns a client for it.
+func (h Hermes) Serve() func(method, path, body string) (status int, reply string) {
+	h.t.Helper()
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	Must(h.t, err)
+	Must(h.t, free.Close())
+	_, port, _ := net.SplitHostPort(free.Addr().String())
+	server := h.command("hermes", "serve", "--skip-build", "--port", port)
+	server.Env = append(server.Env, "HERMES_DASHBOARD_SESSION_TOKEN=test")
+	Must(h.t, server.Start())
+	h.t.Cleanup(func() { _ = server.Wait() })
+	return func(method, path, body string) (int, string) {
+		for deadline := time.Now().Add(time.Minute); ; time.Sleep(200 * time.Millisecond) {
+			request, err := http.NewRequest(method, "http://"+free.Addr().String()+path, strings.NewReader(body))
+			Must(h.t, err)
+			request.Header = http.Header{"X-Hermes-Session-Token": {"test"}, "Content-Type": {"application/json"}}
+			response, err := http.DefaultClient.Do(request)
+			if err != nil && time.Now().Before(deadline) {
+				continue // still starting
+			}
+			Must(h.t, err)
+			reply, err := io.ReadAll(response.Body)
+			Must(h.t, errors.Join(err, response.Body.Close()))
+			return response.StatusCode, string(reply)
+		}
+	}
 }
 
 // Chat opens the interactive CLI, where slash commands work. It takes pairs of a line to type and

@@ -9,3 +9,7 @@ import (
 func TestAdapter(t *testing.T) {
 	hermestest.RunAdapterTests(t, "tallyseal")
 }
+
+func BenchmarkAdapter(b *testing.B) {
+	hermestest.BenchAdapter(b, "tallyseal")
+}

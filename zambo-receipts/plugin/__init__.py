@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from .bridge import FOLDER, TURN_END_SECONDS, Binary, Hook, Json
+from .bridge import FOLDER, Binary, Json
+from .events import TURN_END_SECONDS, Hook
 
 SETTINGS = ("api_url", "auto_journal", "auto_wrap", "journal_results", "publish", "daily_calls")
 WRAP = (
