@@ -138,7 +138,7 @@ func (s *sheet) bar(r row, cells int) string {
 	filled := reach(r.amount)
 	assumed := min(reach(r.assumed), filled)
 	bar := []rune(strings.Repeat("█", filled-assumed) + strings.Repeat("▒", assumed) + strings.Repeat(" ", cells-filled))
-	if at := reach(r.mark) - 1; at >= filled {
+	if at := reach(r.mark) - 1; at >= 0 {
 		bar[at] = '┊'
 	}
 	rest := string(bar[filled:])
