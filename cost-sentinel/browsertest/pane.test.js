@@ -192,6 +192,24 @@ test('with no data the pane says what will come, and which profiles it cannot se
   await shows('Not covered: lab')
   assert.equal(await words(chip), '$0.00 / $2 top session')
   await inspect('uncovered')
+
+  hermes.call({ usd: 2 })
+  await poll()
+  await chip.getByText('over', { exact: true }).waitFor()
+})
+
+// A joined install needs PostgreSQL, so this alone adds to the binary's answer on its way.
+test('machines show once joined, and so does a database that is out of reach', async t => {
+  const { cli, inspect, page, pane, poll, shows } = await start(t, 'set 5')
+  const report = cli('report')
+  const by_machine = report.by_profile.map((line, index) => ({ ...line, machine: ['laptop', 'server'][index] }))
+  const fleet = { machine: 'laptop', stale: true, synced_at: report.generated_at - 600 }
+  await page.route('**/summary', route => route.fulfill({ json: { ...report, by_machine, fleet } }))
+  await poll()
+  await shows('The shared database is out of reach')
+  await shows('Today · all machines')
+  assert.deepEqual(await rows(pane, 'By machine'), ['laptop $9.52', 'server $6.44'])
+  await inspect('machines')
 })
 
 test('names stay text, and nothing outgrows the pane', async t => {

@@ -336,6 +336,7 @@ function Chip() {
   if (!limit) return null
   const figures = `${money(limit.spend_usd)} / ${exact(limit.limit_usd)}${PERIODS[limit.per].inChip}`
   if (outage) return chip('down', explain(outage).reason, figures, h('b', null, 'stale'))
+  if (limit.per === 'session' && limit.reached) return chip('over', 'A session has reached its limit.', figures, h('b', null, 'over'))
   const word = { blocked: 'blocked', over: 'over', near: `${limit.percent}%` }[report.state]
   return chip(report.state, `${headline(report)}. Mode: ${report.enforce}.`, figures, word && h('b', null, word))
 }
@@ -353,7 +354,7 @@ const STYLE = `
 .cs :is(h2, h3, b) { font-size: inherit; font-weight: 600 }
 .cs section { display: grid; grid-template-columns: minmax(0, 1fr); gap: 8px; padding-top: 12px; border-top: 1px solid var(--ui-stroke-tertiary) }
 .cs section > header { display: flex; justify-content: space-between; gap: 8px }
-.cs section > button { justify-self: start }
+.cs section > button { justify-self: start; color: var(--ui-text-secondary) }
 .cs ul { display: grid; grid-template-columns: minmax(0, 1fr); gap: 7px }
 .cs-icon { flex: none; width: 16px; height: 16px; fill: none; stroke: var(--cs-tone); stroke-width: 1.5; stroke-linecap: round; stroke-linejoin: round }
 .cs-note, .cs-refusal, .cs-ring figcaption { overflow-wrap: anywhere }
@@ -403,6 +404,7 @@ const STYLE = `
 .cs-control > :first-child { color: var(--ui-text-secondary) }
 .cs .cs-choice { width: 100% }
 .cs-choice button { padding-inline: 0 }
+.cs-choice [aria-pressed=false] { color: var(--ui-text-secondary) }
 .cs-choice [aria-pressed=true] { font-weight: 700; box-shadow: 0 0 0 1px var(--ui-stroke-primary) }
 .cs-chip { display: inline-flex; align-items: center; gap: 4px; height: 100%; padding: 0 6px; font-size: 11px; color: var(--ui-text-secondary); white-space: nowrap }
 .cs-chip .cs-icon { width: 12px; height: 12px }
