@@ -43,7 +43,8 @@ func TestMain(m *testing.M) {
 
 // A sample is one run of one contender.
 type sample struct {
-	seconds float64
+	seconds float64 // of the whole process
+	work    float64 // for a peer: less the start of Python and the import
 	peakMiB int
 }
 
@@ -80,7 +81,7 @@ func (j job) peer(b *testing.B, name string) sample {
 	hermestest.Must(b, err)
 	s, output := launch(b, "python3", "peers.py", name, string(described))
 	var wrong int
-	if _, err := fmt.Sscan(string(output), &s.seconds, &wrong); err != nil || wrong != j.wrong {
+	if _, err := fmt.Sscan(string(output), &s.work, &wrong); err != nil || wrong != j.wrong {
 		b.Fatalf("%s: want %d wrong groups, got %q", name, j.wrong, output)
 	}
 	return s
@@ -119,8 +120,8 @@ func BenchmarkJob(b *testing.B) {
 		fmt.Println("NOT COMPARED: the python3 on PATH lacks duckdb or polars, so only SHA-256 alone is timed.")
 		peers = nil
 	}
-	table := fmt.Sprintf("%-15s %5s %9s %8s %7s %7s %9s %8s %5s %10s  %s\n", "seconds", "MB", "tallyseal", "SHA-256",
-		"DuckDB", "Polars", "peer/ours", "ours/SHA", "MiB", "DuckDB MiB", "target: peer/ours >= 2 or ours/SHA <= 1.2")
+	table := fmt.Sprintf("%-15s %4s %9s %7s %15s %15s %9s %8s %4s %10s  %s\n", "seconds", "MB", "tallyseal", "SHA-256",
+		"DuckDB (work)", "Polars (work)", "peer/ours", "ours/SHA", "MiB", "DuckDB MiB", "target: peer/ours >= 2 or ours/SHA <= 1.2")
 	for _, s := range shapes {
 		b.Run(s.name, func(b *testing.B) {
 			j := s.write(b, b.TempDir())
@@ -157,6 +158,6 @@ func (s shape) row(size int64, results []sample) string {
 	} else if duckdb.peakMiB > 0 {
 		judge("half of DuckDB's memory", 2*ours.peakMiB <= duckdb.peakMiB)
 	}
-	return fmt.Sprintf("%-15s %5d %9.4f %8.4f %7.3f %7.3f %9.2f %8.2f %5d %10d  %s\n", s.name, size/1e6, ours.seconds, hash.seconds,
-		duckdb.seconds, polars.seconds, speedup, overHash, ours.peakMiB, duckdb.peakMiB, strings.Join(verdicts, ", "))
+	return fmt.Sprintf("%-15s %4d %9.3f %7.3f %7.3f (%.3f) %7.3f (%.3f) %9.2f %8.2f %4d %10d  %s\n", s.name, size/1e6, ours.seconds, hash.seconds,
+		duckdb.seconds, duckdb.work, polars.seconds, polars.work, speedup, overHash, ours.peakMiB, duckdb.peakMiB, strings.Join(verdicts, ", "))
 }

@@ -26,11 +26,28 @@ type Parser struct {
 	Currency string
 }
 
-// Parse returns the cell's value in minor units. The cell must be free of NUL bytes.
-func (p *Parser) Parse(cell []byte) (Int, fault.Code) {
-	if n, ok := p.parseBare(cell); ok {
-		return FromInt64(n), ""
+// ParseAll puts the cells' values, in minor units, into values. It stops after the cell that sets
+// Currency, or at one with a fault, and returns the number done. Cells must be free of NUL bytes.
+func (p *Parser) ParseAll(cells [][]byte, values []Int) (done int, code fault.Code) {
+	for hadCurrency := p.Currency != ""; hadCurrency == (p.Currency != ""); done++ {
+		if done += p.parseBare(cells[done:], values[done:]); done == len(cells) {
+			break
+		}
+		if values[done], code = p.parse(cells[done]); code != "" {
+			break
+		}
 	}
+	return done, code
+}
+
+// Parse is ParseAll for one cell.
+func (p *Parser) Parse(cell []byte) (Int, fault.Code) {
+	var value [1]Int
+	_, code := p.ParseAll([][]byte{cell}, value[:])
+	return value[0], code
+}
+
+func (p *Parser) parse(cell []byte) (Int, fault.Code) {
 	before, body, after := cutBody(cell)
 	negative, currency, ok := readAffixes(before, after)
 	known := len(currency) == 0 || string(currency) == p.Currency
@@ -60,39 +77,46 @@ func (p *Parser) Parse(cell []byte) (Int, fault.Code) {
 
 var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
 
-// parseBare is a short cut for what programs write: an optional minus, digits and all the places.
-// Signs and lengths vary at random, so it does not branch on them.
-func (p *Parser) parseBare(cell []byte) (int64, bool) {
-	if len(cell) == 0 || len(cell) > 16 || cap(cell) < len(cell)+8 || p.Decimals > 8 {
-		return 0, false
+// parseBare is a short cut for as long as cells are as programs write them: an optional minus,
+// digits and all the places. Signs and lengths vary at random, so it does not branch on them.
+func (p *Parser) parseBare(cells [][]byte, values []Int) (done int) {
+	decimals := p.Decimals
+	if uint(decimals) >= uint(len(powersOfTen)) {
+		return 0
 	}
-	var negative int64
-	if cell[0] == '-' {
-		negative = 1
-	}
-	cell = cell[negative:]
-	var fraction, invalid uint64
-	if p.Decimals > 0 {
-		mark := len(cell) - p.Decimals - 1
-		if mark < 0 || cell[mark] != p.Mark {
-			return 0, false
+	values = values[:len(cells)]
+	for i, cell := range cells {
+		if uint(len(cell)-1) >= 16 || cap(cell) < 24 {
+			return i
 		}
-		fraction, invalid = eightDigits(cell[mark+1:])
-		cell = cell[:mark]
+		text, start, end := (*[24]byte)(cell[:24]), 0, len(cell)
+		if text[0] == '-' {
+			start = 1
+		}
+		sign := -uint64(start)
+		var n, invalid uint64
+		if decimals > 0 {
+			if end -= decimals + 1; end < 0 || text[end] != p.Mark {
+				return i
+			}
+			n, invalid = eightDigits(text, end+1, decimals)
+		}
+		if over := end - start - 8; over > 0 {
+			upper, bad := eightDigits(text, start, over)
+			n, invalid, start = n+upper*1e8*powersOfTen[decimals], invalid|bad, start+over
+		}
+		lower, bad := eightDigits(text, start, end-start)
+		if invalid|bad != 0 || end <= start {
+			return i
+		}
+		values[i] = FromInt64(int64((n + lower*powersOfTen[decimals]) ^ sign - sign))
 	}
-	var upper uint64
-	if over := len(cell) - 8; over > 0 {
-		n, bad := eightDigits(cell[:over])
-		upper, invalid, cell = n*1e8, invalid|bad, cell[over:]
-	}
-	lower, bad := eightDigits(cell)
-	n := int64((upper+lower)*powersOfTen[p.Decimals] + fraction)
-	return n ^ -negative + negative, invalid|bad == 0 && len(cell) > 0
+	return len(cells)
 }
 
 // eightDigits converts up to eight digits at once; invalid is 0 if they were all digits.
-func eightDigits(digits []byte) (n, invalid uint64) {
-	n = (binary.LittleEndian.Uint64(digits[:8]) ^ 0x3030303030303030) << (uint(-8*len(digits)) & 63)
+func eightDigits(text *[24]byte, start, count int) (n, invalid uint64) {
+	n = (binary.LittleEndian.Uint64(text[start&15:]) ^ 0x3030303030303030) << (uint(-8*count) & 63)
 	invalid = (n + 0x7676767676767676 | n) & 0x8080808080808080
 	n = n * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
 	n = n * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff

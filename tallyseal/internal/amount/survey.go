@@ -38,6 +38,16 @@ func NewSurvey() *Survey {
 // Readings returns those that fit every cell so far, the point first.
 func (s *Survey) Readings() []*Reading { return s.readings }
 
+// AddAll adds cells up to one with a fault, and returns how many.
+func (s *Survey) AddAll(cells [][]byte) (int, fault.Code) {
+	for i, cell := range cells {
+		if code := s.Add(cell); code != "" {
+			return i, code
+		}
+	}
+	return len(cells), ""
+}
+
 // Add takes the next cell, and returns a fault if no reading fits any more.
 func (s *Survey) Add(cell []byte) fault.Code {
 	if !s.Formatted {

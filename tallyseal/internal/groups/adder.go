@@ -8,6 +8,13 @@ import (
 // privateGroups is about as many as stay in a core's own cache.
 const privateGroups = 12_000
 
+var inOrder = func() (indexes [scan.BatchSize]uint32) {
+	for i := range indexes {
+		indexes[i] = uint32(i)
+	}
+	return indexes
+}()
+
 // An Adder adds one goroutine's records to a Table. While the groups are few it keeps them to
 // itself and takes no lock; once they are many, it works in the table, so that each is stored once.
 type Adder struct {
@@ -20,11 +27,16 @@ type Adder struct {
 // NewAdder returns an Adder whose keys pass through rewrite on their way into the table.
 // While the groups are few, that happens once for each and not for each record.
 func (t *Table) NewAdder(rewrite func(keys [][]byte) [][]byte) *Adder {
-	return &Adder{table: t, rewrite: rewrite, private: &shard{slots: make([]uint64, 8192)}}
+	private := &shard{memory: &arena{}}
+	private.reserve(privateGroups) // a sparse table has few collisions to mispredict
+	return &Adder{table: t, rewrite: rewrite, private: private}
 }
 
 // Add counts records that follow one another from first on.
 func (a *Adder) Add(keys [][]byte, amounts []amount.Int, first scan.Position) {
+	if len(keys) == 0 {
+		return
+	}
 	if a.private == nil {
 		a.table.visit(&a.finder, a.rewrite(keys), func(indexes []uint32) {
 			for _, i := range indexes {
@@ -33,9 +45,11 @@ func (a *Adder) Add(keys [][]byte, amounts []amount.Int, first scan.Position) {
 		})
 		return
 	}
-	a.finder.hash(keys)
-	for i, key := range keys {
-		a.private.find(a.finder.hashes[i], key).add(1, amounts[i], first+scan.Position(i))
+	a.finder.prepare(keys)
+	a.private.find(&a.finder, inOrder[:len(keys)])
+	amounts = amounts[:len(keys)]
+	for i, g := range a.finder.found {
+		g.add(1, amounts[i], first+scan.Position(i))
 	}
 	if a.private.count > privateGroups {
 		a.Flush()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 
 	"hermes-tools/tallyseal/internal/fault"
 )
@@ -17,12 +18,12 @@ type Batch struct {
 	Cells [][][]byte
 	First Position // the others follow it one by one
 
-	rows []uint32
+	worker *worker
 }
 
 // Fail returns a fault as met at the batch's record i.
 func (b *Batch) Fail(i int, f fault.Fault) *Failure {
-	return &Failure{Fault: f, at: b.First + Position(i), row: int(b.rows[i])}
+	return b.worker.fail(b.First+Position(i), b.worker.records[i], f)
 }
 
 // A worker turns chunks into batches.
@@ -32,16 +33,11 @@ type worker struct {
 	consume Consumer
 	ink     [256]bool // the bytes that no blank row has
 
-	batch  Batch
-	fields []uint32 // for each record of the batch, its first entry in fieldEnds
-	starts []uint32 // and its offset
-}
-
-// A cursor is how far a worker is in its chunk.
-type cursor struct {
-	line, field int // in lineEnds and fieldEnds
-	start       uint32
-	rows        int
+	chunk
+	line, field int // how far it is in the index
+	crlfs       int
+	records     []int32 // the first field of each record of the batch
+	batch       Batch
 }
 
 func newWorker(s *Scanner, consume Consumer) *worker {
@@ -49,64 +45,79 @@ func newWorker(s *Scanner, consume Consumer) *worker {
 	for c := range w.ink {
 		w.ink[c] = c != '"' && !isBlank([]byte{byte(c)}, s.delimiter)
 	}
-	w.batch.Cells = make([][][]byte, len(s.Columns))
+	w.batch = Batch{Cells: make([][][]byte, len(s.Columns)), worker: w}
 	return w
 }
 
 func (w *worker) process(c chunk) (counts, *Failure) {
-	text, unsound := soundPrefix(c.text, w.scanner.declared)
-	code := w.build(text, allLines)
+	sound, unsound := soundPrefix(c.text, w.scanner.declared)
+	code := w.build(sound, allLines)
 	if code != fault.StrayQuote {
 		code = cmp.Or(unsound, code)
 	}
-	var at cursor
 	first := Position(c.number) << 32
-	w.batch.First = first
-	for at.line < len(w.lineEnds) {
-		misfit := w.gather(c, &at)
-		if len(w.starts) > 0 {
-			w.cutCells(text)
-			if failure := w.consume(&w.batch); failure != nil {
-				return counts{}, failure
-			}
+	w.chunk, w.line, w.field, w.crlfs, w.batch.First = c, 0, 0, 0, first
+	for w.line < len(w.lines) {
+		misfit := w.gather()
+		w.cutCells()
+		if failure := w.consume(&w.batch); failure != nil {
+			return counts{}, failure
 		}
-		if w.batch.First += Position(len(w.starts)); misfit != nil {
-			return counts{}, &Failure{Fault: *misfit, at: w.batch.First, row: at.rows}
+		if w.batch.First += Position(len(w.records)); misfit != nil {
+			return counts{}, w.fail(w.batch.First, int32(w.field), *misfit)
 		}
 	}
 	if code != "" {
-		return counts{}, &Failure{Fault: fault.Fault{Code: code}, at: w.batch.First, row: at.rows}
+		return counts{}, w.fail(w.batch.First, int32(w.field), fault.Fault{Code: code})
 	}
-	return counts{records: int64(w.batch.First - first), rows: int64(at.rows)}, nil
+	return counts{records: int64(w.batch.First - first), rows: int64(w.line - w.crlfs)}, nil
+}
+
+// fail counts the rows before the one that begins with the given field.
+func (w *worker) fail(at Position, field int32, f fault.Fault) *Failure {
+	failure := &Failure{Fault: f, at: at}
+	for _, after := range w.lines {
+		if after <= w.fields[field] && pastLineEnd(w.text, int(after)-1) == int(after) {
+			failure.row++
+		}
+	}
+	return failure
 }
 
 // gather finds the records of the next batch. It stops before one that does not fit the header.
-func (w *worker) gather(c chunk, from *cursor) (misfit *fault.Fault) {
-	text, fieldEnds, lineEnds, width := c.text, w.fieldEnds, w.lineEnds, len(w.scanner.Header)
-	fields, starts, rows := w.fields[:0], w.starts[:0], w.batch.rows[:0]
-	at := *from
-	for at.line < len(lineEnds) && len(starts) < BatchSize {
-		end, last := lineEnds[at.line], at.field+width-1
-		row := text[at.start:end]
-		isData := int(at.start) < c.footerAt && (len(row) > 1 && (w.ink[row[0]] || w.ink[row[1]]) || !isBlank(row, w.delimiter))
-		if last >= len(fieldEnds) || fieldEnds[last] != end {
-			for last = at.field; fieldEnds[last] != end; {
-				last++
+func (w *worker) gather() (misfit *fault.Fault) {
+	w.records = slices.Grow(w.records[:0], BatchSize)
+	for w.gatherPlain(); w.line < len(w.lines) && len(w.records) < BatchSize; w.gatherPlain() {
+		start, after := w.fields[w.field], w.lines[w.line]
+		row, fields := w.text[start:after-1], slices.Index(w.fields[w.field:], after)
+		if int(start) < w.footerAt && !isBlank(row, w.delimiter) {
+			if width := len(w.scanner.Header); fields != width {
+				return misfitFault(row, fields, width)
 			}
-			if isData {
-				misfit = misfitFault(row, last-at.field+1, width)
-				break
-			}
+			w.records = append(w.records, int32(w.field))
 		}
-		if isData {
-			fields, starts, rows = append(fields, uint32(at.field)), append(starts, at.start), append(rows, uint32(at.rows))
-		}
-		next := uint32(pastLineEnd(text, int(end)))
-		breaks := int(next - end) // CRLF has two entries
-		at = cursor{line: at.line + breaks, field: last + breaks, start: next, rows: at.rows + 1}
+		lf := pastLineEnd(w.text, int(after)-1) - int(after)
+		w.line, w.field, w.crlfs = w.line+1+lf, w.field+fields+lf, w.crlfs+lf
 	}
-	w.fields, w.starts, w.batch.rows, *from = fields, starts, rows, at
-	return misfit
+	return nil
+}
+
+// gatherPlain is gather's inner loop, for as long as it is plain to see that the rows are records.
+func (w *worker) gatherPlain() {
+	text, fields, lines, width := w.text[:w.footerAt], w.fields, w.lines, len(w.scanner.Header)
+	records, n, line, field := w.records[:BatchSize], len(w.records), w.line, w.field
+	for n < len(records) && line < len(lines) && field+width < len(fields) {
+		start, after := int(fields[field]), int(lines[line])
+		if int(fields[field+width]) != after || after >= len(text) || !w.ink[text[start]] && !w.ink[text[min(start+1, after-1)]] {
+			break
+		}
+		records[n], n, line, field = int32(field), n+1, line+1, field+width
+		if text[after] == '\n' && text[after-1] == '\r' {
+			line, field = line+1, field+1
+		}
+	}
+	w.crlfs += line - w.line - (n - len(w.records))
+	w.records, w.line, w.field = records[:n], line, field
 }
 
 func misfitFault(row []byte, fields, width int) *fault.Fault {
@@ -122,16 +133,16 @@ func IsFence(line []byte) bool {
 	return bytes.HasPrefix(line, []byte("```")) || bytes.HasPrefix(line, []byte("~~~"))
 }
 
-func (w *worker) cutCells(text []byte) {
-	for i, column := range w.scanner.Columns {
-		cells, ends := w.batch.Cells[i][:0], w.fieldEnds[column:]
-		for record, field := range w.fields {
-			start := w.starts[record]
-			if column > 0 {
-				start = w.fieldEnds[int(field)+column-1] + 1
-			}
-			cells = append(cells, unquote(text[start:ends[field]], w.escapes))
+func (w *worker) cutCells() {
+	text, records := w.text, w.records
+	for c, column := range w.scanner.Columns {
+		cells := slices.Grow(w.batch.Cells[c][:0], len(records))[:len(records)]
+		fields := w.fields[min(column, len(w.fields)):]
+		for i, first := range records {
+			cells[i] = text[fields[first] : fields[first+1]-1]
 		}
-		w.batch.Cells[i] = cells
+		if w.batch.Cells[c] = cells; w.quotes {
+			w.unquote(cells)
+		}
 	}
 }

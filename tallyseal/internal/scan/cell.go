@@ -7,15 +7,16 @@ import (
 	"hermes-tools/tallyseal/internal/fault"
 )
 
-// unquote returns a field's content. With escapes, it rewrites the field in place.
-func unquote(field []byte, escapes bool) []byte {
-	if len(field) < 2 || field[0] != '"' {
-		return field
+// unquote takes the quotes off the fields that have them. It undoubles quotes in place.
+func (x *index) unquote(fields [][]byte) {
+	for i, field := range fields {
+		if len(field) > 1 && field[0] == '"' {
+			if field = field[1 : len(field)-1]; x.escapes {
+				field = unescape(field)
+			}
+			fields[i] = field
+		}
 	}
-	if field = field[1 : len(field)-1]; escapes {
-		return unescape(field)
-	}
-	return field
 }
 
 func unescape(content []byte) []byte {
@@ -33,30 +34,37 @@ func unescape(content []byte) []byte {
 
 // isBlank reports whether every cell of a row is empty or made of ASCII spacing.
 func isBlank(row []byte, delimiter byte) bool {
-	quotes := 0 // in this cell
-	for _, c := range row {
+	quoted, cellStart := false, true
+	for i, c := range row {
 		switch {
-		case c == delimiter && quotes != 1:
-			quotes = 0
-		case c == '"' && quotes < 2:
-			quotes++
+		case c == delimiter && !quoted:
+		case c == '"' && cellStart:
+			quoted = true
+		case c == '"' && quoted && (i+1 == len(row) || row[i+1] == delimiter || isBreak(row[i+1])):
+			quoted = false
 		case c != ' ' && c != '\t' && !isBreak(c):
 			return false
 		}
+		cellStart = c == delimiter && !quoted
 	}
-	return quotes != 1
+	return !quoted
 }
 
 // firstRow returns the cells of the row that text begins with, and the offset of its line end.
 func (x *index) firstRow(text []byte) (cells []string, lineEnd int, quoting fault.Code) {
-	if quoting = x.build(text, 1); len(x.lineEnds) == 0 {
+	if quoting = x.build(text, 1); len(x.lines) == 0 {
 		return nil, 0, quoting
 	}
-	start := uint32(0)
-	for _, end := range x.fieldEnds[:slices.Index(x.fieldEnds, x.lineEnds[0])+1] {
-		cells, start = append(cells, string(unquote(bytes.Clone(text[start:end]), true))), end+1
+	row := bytes.Clone(text[:x.lines[0]])
+	fields := make([][]byte, slices.Index(x.fields, x.lines[0]))
+	for i := range fields {
+		fields[i] = row[x.fields[i] : x.fields[i+1]-1]
 	}
-	return cells, int(x.lineEnds[0]), ""
+	x.unquote(fields)
+	for _, field := range fields {
+		cells = append(cells, string(field))
+	}
+	return cells, len(row) - 1, ""
 }
 
 // pastLineEnd returns the offset after the CR, LF or CRLF at end.

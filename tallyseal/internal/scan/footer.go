@@ -11,13 +11,13 @@ type Footer struct {
 type heldChunks struct {
 	Footer
 	delimiter byte
-	release   func(chunk)
 	chunks    []chunk
 	records   []int // in each chunk, counted no further than Rows
 	total     int
 }
 
-func (h *heldChunks) add(c chunk) {
+// add returns the chunks that cannot hold the footer.
+func (h *heldChunks) add(c chunk) (released []chunk) {
 	records := 0
 	if h.Rows > 0 {
 		for range lastRecords(c.text, h.delimiter) {
@@ -27,14 +27,14 @@ func (h *heldChunks) add(c chunk) {
 		}
 	}
 	if records == 0 { // so that a million blank rows at the end need not be kept
-		h.release(c)
-		return
+		return []chunk{c}
 	}
 	h.chunks, h.records, h.total = append(h.chunks, c), append(h.records, records), h.total+records
 	for h.total-h.records[0] >= h.Rows {
-		h.release(h.chunks[0])
+		released = append(released, h.chunks[0])
 		h.chunks, h.records, h.total = h.chunks[1:], h.records[1:], h.total-h.records[0]
 	}
+	return released
 }
 
 // markFooter is called at the end of the file. The footer stays in its chunks, so that its quotes
@@ -48,11 +48,5 @@ func (h *heldChunks) markFooter() {
 			}
 			h.chunks[i].footerAt, left = start, left-1
 		}
-	}
-}
-
-func (h *heldChunks) releaseAll() {
-	for _, c := range h.chunks {
-		h.release(c)
 	}
 }

@@ -26,41 +26,45 @@ const (
 	maxHeadLines = 1000
 )
 
+var usualHeadSize = 16 << 10
+
 // A Scanner is a file whose header has been found.
 type Scanner struct {
 	Header  []string
 	Columns []int      // where each wanted column stands
 	Titles  [][]string // the lines above the header, less a sep= line; nil for a blank one
 
-	text      *decoder
+	file      io.Reader
+	decoder   *decoder
+	rest      []byte // text that has been read and is in no chunk yet
 	declared  bool
 	delimiter byte
 	headerRow int64
-	chunkSize int
+	pieceSize int
 }
 
 // Open reads a file up to its header. Without a declared encoding, it is UTF-8 or has a byte
 // order mark. With no columns wanted, the header is the row that looks most like one.
 func Open(file io.Reader, declared encoding.Encoding, wanted []string) (*Scanner, error) {
-	s := &Scanner{text: newDecoder(file, declared), declared: declared != nil, chunkSize: 256 << 10}
+	s := &Scanner{file: file, decoder: newDecoder(declared), declared: declared != nil, pieceSize: 256 << 10}
 	var head []byte
-	for size := 16 << 10; ; size = maxHeadSize {
-		var done bool
-		var err error
-		if head, done, err = s.text.fill(head, size); err != nil {
+	for size := usualHeadSize; ; size = maxHeadSize {
+		piece, done, err := readPiece(file, make([]byte, size))
+		if err != nil {
 			return nil, err
 		}
+		head = s.decoder.appendText(head, piece, done)
 		if problem := otherFormat(head); problem != nil {
 			return nil, problem
 		}
 		lines := head
 		if !done {
-			lines = head[:bytes.LastIndexAny(head[:len(head)-1], "\r\n")+1]
+			lines = head[:bytes.LastIndexAny(bytes.TrimSuffix(head, []byte("\r")), "\r\n")+1]
 		}
 		header, problem := s.findHeader(lines, wanted)
 		switch {
 		case problem == nil:
-			s.text.unread = head[pastLineEnd(head, header.lineEnd):]
+			s.rest = head[pastLineEnd(head, header.lineEnd):]
 			return s, nil
 		case done && len(bytes.TrimSpace(head)) == 0:
 			return nil, &fault.Fault{Code: fault.EmptyFile}
@@ -150,13 +154,14 @@ func (c candidate) asTitle() []string {
 // likeliestHeader takes the first row with the most words, among those as wide as the row below.
 func likeliestHeader(rows iter.Seq[candidate], head []byte) (candidate, *fault.Fault) {
 	var best candidate
+	var x index
 	most := 0
 	for row := range rows {
 		words := len(slices.DeleteFunc(slices.Clone(row.cells), func(cell string) bool { return !isWord(cell) }))
 		if words <= most || len(row.cells) < 2 {
 			continue
 		}
-		x := index{delimiter: row.delimiter}
+		x.delimiter = row.delimiter
 		below, _, _ := x.firstRow(bytes.TrimLeft(head[row.lineEnd:], "\r\n"))
 		if len(below) == len(row.cells) || below == nil && most == 0 {
 			best, most = row, words

@@ -3,8 +3,10 @@ package scan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"hermes-tools/tallyseal/internal/fault"
 )
@@ -26,6 +28,9 @@ type Failure struct {
 	at    Position
 	row   int // within the chunk
 }
+
+// Stop ends a scan for a reason that belongs to no record.
+var Stop = &Failure{}
 
 // Compare orders failures as in the file.
 func (f *Failure) Compare(g *Failure) int { return cmp.Compare(f.at, g.at) }
@@ -61,9 +66,14 @@ type chunk struct {
 // A run is the state that one scan's goroutines share.
 type run struct {
 	*Scanner
-	queue  chan chunk
-	spare  chan []byte
-	failed atomic.Bool
+	stopped atomic.Bool
+
+	reading turn
+	readErr error
+
+	cutting turn
+	chunks  int
+	held    heldChunks
 
 	mutex   sync.Mutex
 	sizes   []counts // by chunk
@@ -72,89 +82,96 @@ type run struct {
 
 // Run gives each data record to one of the consumers, which run in parallel.
 //
-// The calling goroutine reads, so whatever hashes the file runs on it without a pause.
-// It serves the first consumer only when the others fall behind.
+// Each consumer's goroutine takes its turn to read a piece of the file, then its turn to decode
+// the piece and cut it at a row's end, and then parses it on its own. So whatever hashes
+// the file sees it in order and without a pause, and a piece stays in one core's cache.
 func (s *Scanner) Run(footer Footer, consumers ...Consumer) (*Summary, error) {
-	backlog := 0
-	if len(consumers) > 1 {
-		backlog = len(consumers) + 2
+	r := &run{Scanner: s, held: heldChunks{Footer: footer, delimiter: s.delimiter}}
+	var running sync.WaitGroup
+	var workers []*worker
+	for _, consume := range consumers {
+		w := newWorker(s, consume)
+		workers = append(workers, w)
+		running.Go(func() { r.work(w) })
 	}
-	r := &run{Scanner: s, queue: make(chan chunk, backlog), spare: make(chan []byte, 2*backlog+1)}
-	var helpers sync.WaitGroup
-	for _, consume := range consumers[1:] {
-		helpers.Go(func() {
-			w := newWorker(s, consume)
-			for c := range r.queue {
-				r.process(w, c)
-			}
-		})
-	}
-	own := newWorker(s, consumers[0])
-	err := r.read(footer, func(c chunk) {
-		select {
-		case r.queue <- c:
-		default:
-			r.process(own, c)
-		}
-	})
-	close(r.queue)
-	helpers.Wait()
-	return r.summary(), err
+	running.Wait()
+	r.process(workers[0], r.held.chunks)
+	return r.summary(), r.readErr
 }
 
-// read cuts the file into chunks until it ends or a fault is known.
-func (r *run) read(footer Footer, dispatch func(chunk)) error {
-	held := heldChunks{Footer: footer, delimiter: r.delimiter, release: dispatch}
-	var text []byte
-	for number := 0; !r.failed.Load(); {
-		var done bool
-		var err error
-		size := min(max(r.chunkSize, 2*len(text)), MaxRecordSize+slack)
-		if text, done, err = r.text.fill(text, size); err != nil {
-			return err
-		}
-		if done {
-			held.add(chunk{number, text, len(text)})
-			held.markFooter()
-			break
-		}
-		length := wholeRows(text, r.delimiter)
-		if length == 0 && size > MaxRecordSize {
-			r.finish(number, counts{}, &Failure{Fault: r.tooLong(text), at: Position(number) << 32})
-		}
-		if length > 0 {
-			whole := chunk{number, text[:length], length}
-			text, number = append(r.spareBuffer(), text[length:]...), number+1
-			held.add(whole)
+func (r *run) work(w *worker) {
+	buffer := make([]byte, r.pieceSize)
+	for spare := []byte(nil); !r.stopped.Load(); {
+		spare = r.process(w, r.next(buffer, spare))
+	}
+}
+
+// process returns a buffer that is free again, if there is one.
+func (r *run) process(w *worker, chunks []chunk) (spare []byte) {
+	for _, c := range chunks {
+		size, failure := w.process(c)
+		r.finish(c.number, size, failure)
+		spare = c.text[:0]
+	}
+	return spare
+}
+
+// next reads a piece into buffer and its text into spare, and returns the chunks that are then ready.
+func (r *run) next(buffer, spare []byte) []chunk {
+	r.reading.take()
+	if r.stopped.Load() {
+		r.reading.end()
+		return nil
+	}
+	piece, last, err := readPiece(r.file, buffer)
+	if r.readErr = err; last || err != nil {
+		r.stopped.Store(true)
+	}
+	r.cutting.take() // before the next reader can
+	r.reading.end()
+	defer r.cutting.end()
+
+	text := slices.Grow(spare, len(r.rest)+len(piece)+2*slack)
+	text = r.decoder.appendText(append(text, r.rest...), piece, last)
+	if limit := MaxRecordSize + len("\r\n"); len(text) > limit && wholeRows(text[:limit], r.delimiter) == 0 {
+		r.finish(r.chunks, counts{}, &Failure{Fault: r.tooLong(text[:limit]), at: Position(r.chunks) << 32})
+		r.chunks, r.rest = r.chunks+1, nil
+		return nil
+	}
+	length := len(text)
+	if !last {
+		length = wholeRows(text, r.delimiter)
+	}
+	r.rest = append(r.rest[:0], text[length:]...)
+	ready := r.held.add(chunk{number: r.chunks, text: text[:length], footerAt: length})
+	if r.chunks++; last {
+		r.held.markFooter()
+	}
+	return ready
+}
+
+// A turn is a lock whose next holder stays awake, for about as long as a piece takes
+// to hash. Waking a thread takes a third of that time, during which nothing is hashed.
+type turn struct{ next, held sync.Mutex }
+
+func (t *turn) take() {
+	t.next.Lock()
+	defer t.next.Unlock()
+	for start := time.Now(); !t.held.TryLock(); {
+		if time.Since(start) > 500*time.Microsecond {
+			t.held.Lock()
+			return
 		}
 	}
-	held.releaseAll()
-	return nil
 }
+
+func (t *turn) end() { t.held.Unlock() }
 
 func (r *run) tooLong(text []byte) fault.Fault {
 	if endsQuoted(text, r.delimiter) {
 		return fault.Fault{Code: fault.UnclosedQuote, Detail: fmt.Sprintf("a quote is not closed within the limit of %d MiB for a record", MaxRecordSize>>20)}
 	}
 	return fault.Fault{Code: fault.RecordTooLong, Detail: fmt.Sprintf("it is longer than the limit of %d MiB", MaxRecordSize>>20)}
-}
-
-func (r *run) spareBuffer() []byte {
-	select {
-	case buffer := <-r.spare:
-		return buffer
-	default:
-		return nil
-	}
-}
-
-func (r *run) process(w *worker, c chunk) {
-	size, failure := w.process(c)
-	r.finish(c.number, size, failure)
-	select {
-	case r.spare <- c.text[:0]:
-	default:
-	}
 }
 
 func (r *run) finish(number int, size counts, failure *Failure) {
@@ -166,7 +183,7 @@ func (r *run) finish(number int, size counts, failure *Failure) {
 	r.sizes[number] = size
 	if failure != nil && (r.failure == nil || failure.Compare(r.failure) < 0) {
 		r.failure = failure
-		r.failed.Store(true)
+		r.stopped.Store(true)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -13,64 +14,48 @@ import (
 	"hermes-tools/tallyseal/internal/fault"
 )
 
-const (
-	readSize = 128 << 10
-	slack    = 16 // after a text: room for one more character, a final line end or a wide load
-)
+// slack is room after a text, for a final line end and for loads that reach past a cell.
+const slack = 32
 
-// A decoder turns a file's bytes into UTF-8. Unlike a transform.Reader, it writes
-// straight into the caller's buffer; the extra copies would delay the hash.
+// A decoder turns one piece of a file after another into UTF-8.
 type decoder struct {
-	file      io.Reader
-	transform transform.Transformer
-	buffer    []byte
-	raw       []byte // read but not decoded
-	unread    []byte // decoded but given back
-	atEOF     bool
+	transformer transform.Transformer
+	pending     []byte // the start of a character
 }
 
-func newDecoder(file io.Reader, declared encoding.Encoding) *decoder {
+func newDecoder(declared encoding.Encoding) *decoder {
 	var fallback transform.Transformer = transform.Nop
 	if declared != nil {
 		fallback = declared.NewDecoder()
 	}
-	return &decoder{file: file, transform: unicode.BOMOverride(fallback), buffer: make([]byte, readSize)}
+	return &decoder{transformer: unicode.BOMOverride(fallback)}
 }
 
-// fill extends text to size bytes, less a character that does not fit. At the end
-// of the file it reports done, and ends the last line if need be.
-func (d *decoder) fill(text []byte, size int) (filled []byte, done bool, err error) {
-	if cap(text) < size+slack {
-		text = append(make([]byte, 0, size+slack), text...)
+// appendText appends a piece's text. After the last piece, it ends the last line if need be.
+func (d *decoder) appendText(text, piece []byte, last bool) []byte {
+	if len(d.pending) > 0 {
+		piece = append(d.pending, piece...)
 	}
-	n := copy(text[len(text):size], d.unread)
-	text, d.unread = text[:len(text)+n], d.unread[n:]
-	for len(d.unread) == 0 {
-		written, read, err := d.transform.Transform(text[len(text):size], d.raw, d.atEOF)
-		text, d.raw = text[:len(text)+written], d.raw[read:]
-		switch {
-		case errors.Is(err, transform.ErrShortDst):
-			return text, false, nil
-		case d.atEOF:
-			if len(text) > 0 && !isBreak(text[len(text)-1]) {
-				text = append(text, '\n')
-			}
-			return text, true, err
-		}
-		if err := d.read(); err != nil {
-			return nil, false, err
-		}
+	for err := transform.ErrShortDst; errors.Is(err, transform.ErrShortDst); {
+		var written, read int
+		text = slices.Grow(text, len(piece)+2*slack)
+		written, read, err = d.transformer.Transform(text[len(text):cap(text)-slack], piece, last)
+		text, piece = text[:len(text)+written], piece[read:]
 	}
-	return text, false, nil
+	d.pending = append(d.pending[:0], piece...)
+	if last && len(text) > 0 && !isBreak(text[len(text)-1]) {
+		text = append(text, '\n')
+	}
+	return text
 }
 
-func (d *decoder) read() error {
-	kept := copy(d.buffer, d.raw)
-	n, err := d.file.Read(d.buffer[kept:])
-	if d.raw, d.atEOF = d.buffer[:kept+n], err == io.EOF; d.atEOF {
-		return nil
+// readPiece fills buffer, unless the file ends first.
+func readPiece(file io.Reader, buffer []byte) (piece []byte, last bool, err error) {
+	n, err := io.ReadFull(file, buffer)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return buffer[:n], true, nil
 	}
-	return err
+	return buffer[:n], false, err
 }
 
 // soundPrefix returns text up to its first NUL or invalid byte, and the fault if there is one.

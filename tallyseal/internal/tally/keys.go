@@ -39,17 +39,8 @@ func newKeyMaker(c *contract.Contract) keyMaker {
 // join returns the keys of a batch, up to one that is too long.
 func (m *keyMaker) join(b *scan.Batch) ([][]byte, *scan.Failure) {
 	keys := b.Cells[0]
-	if others := b.Cells[1:len(m.columns)]; len(others) > 0 {
-		joined, text := m.joined.keys[:0], m.joined.text[:0]
-		for i, first := range keys {
-			start := len(text)
-			text = append(text, first...)
-			for _, cells := range others {
-				text = append(append(text, cellSeparator[0]), cells[i]...)
-			}
-			joined = append(joined, text[start:])
-		}
-		keys, m.joined = joined, keyList{joined, text}
+	if len(m.columns) > 1 {
+		keys = m.joined.join(b.Cells[:len(m.columns)])
 	}
 	for i, key := range keys {
 		if len(key) > maxKeySize {
@@ -58,6 +49,27 @@ func (m *keyMaker) join(b *scan.Batch) ([][]byte, *scan.Failure) {
 		}
 	}
 	return keys, nil
+}
+
+func (l *keyList) join(columns [][][]byte) [][]byte {
+	const wide = 16 // moving this many bytes, wanted or not, is cheaper than a call to move fewer
+	keys, text := l.keys[:0], l.text[:0]
+	for i := range columns[0] {
+		start := len(text)
+		for _, cells := range columns {
+			if cell, end := cells[i], len(text); len(cell) < wide && cap(cell) >= wide && end+wide <= cap(text) {
+				moved := [wide]byte(cell[:wide])
+				*(*[wide]byte)(text[end : end+wide]) = moved
+				text = text[:end+len(cell)+1]
+				text[end+len(cell)] = 0
+			} else {
+				text = append(append(text, cell...), 0)
+			}
+		}
+		keys = append(keys, text[start:len(text)-1])
+	}
+	l.keys, l.text = keys, text
+	return keys
 }
 
 // normalize returns keys as the contract compares them.

@@ -60,8 +60,8 @@ func Propose(file io.Reader, c *contract.Contract) (_ *Proposal, err error) {
 		return true
 	}}
 	s := &Source{contract: c, table: groups.NewTable(limits)}
-	only := s.newCounter() // a survey needs the amounts in order
-	only.survey = amount.NewSurvey()
+	survey, only := amount.NewSurvey(), s.newCounter() // a survey needs the amounts in order
+	only.parse = func(cells [][]byte, _ []amount.Int) (int, fault.Code) { return survey.AddAll(cells) }
 	if err := s.count(scanner, footer, []*counter{only}); err != nil {
 		return nil, err
 	}
@@ -69,8 +69,8 @@ func Propose(file io.Reader, c *contract.Contract) (_ *Proposal, err error) {
 	if len(scanner.Titles) > 0 {
 		p.note("The header is line %d; the lines above it are skipped.", len(scanner.Titles)+1)
 	}
-	p.proposeAmounts(c, only.survey)
-	hasTotal := s.endsAlone != nil && slices.ContainsFunc(only.survey.Readings(), (*amount.Reading).LastIsSum)
+	p.proposeAmounts(c, survey)
+	hasTotal := s.endsAlone != nil && slices.ContainsFunc(survey.Readings(), (*amount.Reading).LastIsSum)
 	p.proposeFooter(c, noteRows, hasTotal)
 	p.noteKeys(s)
 	return p, nil

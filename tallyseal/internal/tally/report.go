@@ -111,7 +111,7 @@ func (c *comparer) consume(b *scan.Batch) *scan.Failure {
 		c.compare(keys[i], g, rows, total)
 	}
 	if c.table.Overfull() {
-		return b.Fail(0, *tooManyGroups())
+		return scan.Stop
 	}
 	return tooLong
 }

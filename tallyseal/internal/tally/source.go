@@ -124,7 +124,7 @@ func tooManyGroups() *fault.Fault {
 type counter struct {
 	source  *Source
 	parser  amount.Parser
-	survey  *amount.Survey // when set, it is shown the amounts and the parser is not
+	parse   func(cells [][]byte, values []amount.Int) (int, fault.Code) // the parser's, or a survey's
 	keys    keyMaker
 	adder   *groups.Adder
 	amounts [scan.BatchSize]amount.Int
@@ -134,29 +134,29 @@ type counter struct {
 
 func (s *Source) newCounter() *counter {
 	c := &counter{source: s, parser: s.contract.AmountParser(), keys: newKeyMaker(s.contract)}
-	c.adder = s.table.NewAdder(c.keys.normalize)
+	c.parse, c.adder = c.parser.ParseAll, s.table.NewAdder(c.keys.normalize)
 	return c
 }
 
 func (c *counter) consume(b *scan.Batch) *scan.Failure {
 	keys, tooLong := c.keys.join(b)
 	cells, settings := b.Cells[len(b.Cells)-1][:len(keys)], c.source.contract
-	for i, cell := range cells {
-		var code fault.Code
-		if c.survey != nil {
-			code = c.survey.Add(cell)
-		} else {
-			c.amounts[i], code = c.parser.Parse(cell)
-		}
-		if code != "" && (code != fault.EmptyAmount || settings.BlankAmount == "") {
-			return b.Fail(i, fault.Fault{Code: code, Column: settings.AmountColumn, Cell: string(cell)})
-		}
-		if c.parser.Currency != "" && c.firstCurrency == nil {
-			c.firstCurrency = b.Fail(i, fault.Fault{Code: fault.MixedCurrency, Column: settings.AmountColumn, Cell: string(cell)})
+	fail := func(i int, code fault.Code) *scan.Failure {
+		return b.Fail(i, fault.Fault{Code: code, Column: settings.AmountColumn, Cell: string(cells[i])})
+	}
+	for done := 0; done < len(cells); {
+		n, code := c.parse(cells[done:], c.amounts[done:])
+		switch done += n; {
+		case code == fault.EmptyAmount && settings.BlankAmount != "":
+			done++
+		case code != "":
+			return fail(done, code)
+		case c.parser.Currency != "" && c.firstCurrency == nil:
+			c.firstCurrency = fail(done-1, fault.MixedCurrency)
 		}
 	}
 	if c.adder.Add(keys, c.amounts[:], b.First); c.source.table.Overfull() {
-		return b.Fail(0, *tooManyGroups())
+		return scan.Stop
 	}
 	return tooLong
 }

@@ -1,0 +1,40 @@
+package groups
+
+import (
+	"sync"
+	"unsafe"
+)
+
+const (
+	smallTable = 4 << 20
+	slabSize   = 32 << 20 // what is not yet handed out takes no memory
+	cacheLine  = 64
+)
+
+// An arena gives a large table its memory in huge pages, where the system has them.
+// With ordinary pages, nearly every lookup would wait for the page table too.
+type arena struct {
+	mutex sync.Mutex
+	given int
+	free  []byte
+}
+
+// allocate returns n zero values. T must hold no pointer.
+func allocate[T Group | uint32 | byte](a *arena, n int) []T {
+	size := (n*int(unsafe.Sizeof(*new(T))) + cacheLine - 1) &^ (cacheLine - 1)
+	return unsafe.Slice((*T)(unsafe.Pointer(&a.take(size)[0])), n)
+}
+
+func (a *arena) take(size int) (taken []byte) {
+	a.mutex.Lock()
+	if a.given += size; a.given <= smallTable {
+		a.free = make([]byte, size)
+	} else if len(a.free) < size {
+		a.free = make([]byte, max(slabSize, size))
+		adviseHugePages(a.free)
+	}
+	taken, a.free = a.free[:size], a.free[size:]
+	a.mutex.Unlock()
+	clear(taken) // a fresh page that is read before it is written faults twice
+	return taken
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package groups
+
+func adviseHugePages([]byte) {}

@@ -1,0 +1,187 @@
+package groups
+
+import (
+	"encoding/binary"
+	"iter"
+	"math"
+	"math/bits"
+	"sync"
+
+	"hermes-tools/tallyseal/internal/amount"
+	"hermes-tools/tallyseal/internal/scan"
+)
+
+// A Group is what is known of one key. It fills one cache line and holds no pointer.
+type Group struct {
+	Sum      amount.Int
+	Rows     int64
+	First    scan.Position
+	key      [wordsSize]byte // a short one as it is sought; else its page and offset in keyPages
+	hash     uint32
+	size     uint16
+	Reported bool
+}
+
+const (
+	numberMask    = 1<<22 - 1 // of a slot; three times what a shard of a full table needs
+	groupsPerPage = 128
+	keyPageSize   = 16 << 10
+)
+
+// A shard is a hash table with open addressing. Its groups never move.
+type shard struct {
+	mutex    sync.Mutex
+	slots    []uint32 // 0, or a tag from the hash above the group's number plus one
+	pages    []*[groupsPerPage]Group
+	keyPages [][]byte
+	count    int
+	keyBytes int64
+	memory   *arena
+	shared   bool     // a table's, and so perhaps too large for the cache
+	_        [16]byte // rounds the size up to whole cache lines
+}
+
+func (s *shard) lock(wait bool) bool {
+	if wait {
+		s.mutex.Lock()
+		return true
+	}
+	return s.mutex.TryLock()
+}
+
+func (s *shard) group(slot uint32) *Group {
+	number := slot&numberMask - 1
+	return &s.pages[number/groupsPerPage][number%groupsPerPage]
+}
+
+func (s *shard) keyOf(g *Group) []byte {
+	if g.size <= shortKeySize {
+		return g.key[:g.size]
+	}
+	page, offset := binary.LittleEndian.Uint32(g.key[:]), binary.LittleEndian.Uint32(g.key[4:])
+	return s.keyPages[page][offset:][:g.size]
+}
+
+// probe returns the first place, from the given one on, whose slot is empty or has this hash's tag.
+func probe(slots []uint32, hash, from uint32) uint32 {
+	for mask := uint32(len(slots) - 1); ; from++ {
+		if slot := slots[from&mask]; slot^hash <= numberMask || slot == 0 {
+			return from & mask
+		}
+	}
+}
+
+// find sets f.found for the given keys, making the groups that are new.
+//
+// In a large table each slot, group and long key is a cache miss. They are loaded ahead in
+// loops so bare that the processor waits for dozens at once, and not for one after another.
+func (s *shard) find(f *finder, indexes []uint32) {
+	s.reserve(s.count + len(indexes))
+	if s.count == 0 { // so that there is a group to guess
+		s.search(uint32(f.sought[indexes[0]].hash), f.keys[indexes[0]])
+	}
+	if s.shared {
+		s.touchSlots(f, indexes)
+	}
+	if s.guess(f, indexes); s.shared {
+		s.touchGroups(f, indexes)
+	}
+	for _, i := range f.unconfirmed(indexes) {
+		if key := f.keys[i]; string(s.keyOf(f.found[i])) != string(key) {
+			f.found[i] = s.search(uint32(f.sought[i].hash), key)
+		}
+	}
+}
+
+func (s *shard) touchSlots(f *finder, indexes []uint32) {
+	slots, sought, touched := s.slots, f.sought, uint32(0)
+	for _, i := range indexes {
+		touched += slots[sought[i].hash&uint64(len(slots)-1)]
+	}
+	f.touched += touched
+}
+
+// guess takes the first group with the key's tag, or else any.
+func (s *shard) guess(f *finder, indexes []uint32) {
+	slots, sought, found := s.slots, f.sought, f.found
+	for _, i := range indexes {
+		hash := uint32(sought[i].hash)
+		found[i] = s.group(max(slots[probe(slots, hash, hash)], 1))
+	}
+}
+
+func (s *shard) touchGroups(f *finder, indexes []uint32) {
+	found, touched := f.found, uint32(0)
+	for _, i := range indexes {
+		touched += found[i].hash
+	}
+	if len(s.keyPages) > 0 {
+		for _, i := range indexes {
+			if key := s.keyOf(found[i]); len(key) > 0 {
+				touched += uint32(key[0] + key[len(key)-1])
+			}
+		}
+	}
+	f.touched += touched
+}
+
+func (s *shard) search(hash uint32, key []byte) *Group {
+	for at := hash; ; at++ {
+		if at = probe(s.slots, hash, at); s.slots[at] == 0 {
+			return s.insert(at, hash, key)
+		}
+		if g := s.group(s.slots[at]); string(s.keyOf(g)) == string(key) {
+			return g
+		}
+	}
+}
+
+func (s *shard) insert(at, hash uint32, key []byte) *Group {
+	if s.count++; s.count > len(s.pages)*groupsPerPage {
+		s.pages = append(s.pages, (*[groupsPerPage]Group)(allocate[Group](s.memory, groupsPerPage)))
+	}
+	s.slots[at] = hash&^numberMask | uint32(s.count)
+	g := s.group(s.slots[at])
+	g.First, g.hash, g.size = math.MaxUint64, hash, uint16(len(key))
+	s.keyBytes += int64(len(key))
+	if len(key) <= shortKeySize {
+		copy(g.key[:], key)
+		g.key[shortKeySize] = byte(len(key) + 1)
+		return g
+	}
+	last := len(s.keyPages) - 1
+	if last < 0 || len(s.keyPages[last])+len(key) > cap(s.keyPages[last]) {
+		s.keyPages, last = append(s.keyPages, allocate[byte](s.memory, max(keyPageSize, len(key)))[:0]), last+1
+	}
+	binary.LittleEndian.PutUint32(g.key[:], uint32(last))
+	binary.LittleEndian.PutUint32(g.key[4:], uint32(len(s.keyPages[last])))
+	s.keyPages[last] = append(s.keyPages[last], key...)
+	return g
+}
+
+// reserve keeps at least half of the slots empty, up to the given number of groups.
+func (s *shard) reserve(groups int) {
+	if 2*groups <= len(s.slots) {
+		return
+	}
+	s.slots = allocate[uint32](s.memory, 1<<bits.Len(uint(2*groups-1)))
+	mask := uint32(len(s.slots) - 1)
+	for number := uint32(1); number <= uint32(s.count); number++ {
+		hash := s.group(number).hash
+		at := hash & mask
+		for s.slots[at] != 0 {
+			at = (at + 1) & mask
+		}
+		s.slots[at] = hash&^numberMask | number
+	}
+}
+
+func (s *shard) all() iter.Seq2[[]byte, *Group] {
+	return func(yield func([]byte, *Group) bool) {
+		for number := range s.count {
+			if g := s.group(uint32(number + 1)); !yield(s.keyOf(g), g) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,50 @@
+package scan
+
+import "encoding/binary"
+
+// classify fills in a block for each whole 64 bytes of text. It slices the bytes into eight
+// planes, each with one bit of all 64, so that comparing them all with a character takes a
+// handful of ANDs. The delimiter comes as planes too.
+func classify(blocks []block, text []byte, d *[8]uint64) {
+	word := binary.LittleEndian
+	for i := range blocks[:len(text)/64] {
+		in := (*[64]byte)(text[64*i:])
+		p0, p1 := swapBits(word.Uint64(in[0:]), word.Uint64(in[8:]), 1, 0x5555555555555555)
+		p2, p3 := swapBits(word.Uint64(in[16:]), word.Uint64(in[24:]), 1, 0x5555555555555555)
+		p4, p5 := swapBits(word.Uint64(in[32:]), word.Uint64(in[40:]), 1, 0x5555555555555555)
+		p6, p7 := swapBits(word.Uint64(in[48:]), word.Uint64(in[56:]), 1, 0x5555555555555555)
+		p0, p2 = swapBits(p0, p2, 2, 0x3333333333333333)
+		p1, p3 = swapBits(p1, p3, 2, 0x3333333333333333)
+		p4, p6 = swapBits(p4, p6, 2, 0x3333333333333333)
+		p5, p7 = swapBits(p5, p7, 2, 0x3333333333333333)
+		p0, p4 = swapBits(p0, p4, 4, 0x0f0f0f0f0f0f0f0f)
+		p1, p5 = swapBits(p1, p5, 4, 0x0f0f0f0f0f0f0f0f)
+		p2, p6 = swapBits(p2, p6, 4, 0x0f0f0f0f0f0f0f0f)
+		p3, p7 = swapBits(p3, p7, 4, 0x0f0f0f0f0f0f0f0f)
+
+		delimiters := ^((p0 ^ d[0]) | (p1 ^ d[1]) | (p2 ^ d[2]) | (p3 ^ d[3]) | (p4 ^ d[4]) | (p5 ^ d[5]) | (p6 ^ d[6]) | p7)
+		high := p7 | p6 | p4
+		breaks := p3 & (p0 ^ p1) &^ (p0 ^ p2 | p5 | high) // 00001010 and 00001101
+		quotes := p5 & p1 &^ (p0 | p2 | p3 | high)        // 00100010
+
+		// Two masks tell the three classes apart, which saves putting a third in order.
+		a, b := transpose(delimiters|breaks), transpose(quotes|breaks)
+		blocks[i] = block{separators: a, breaks: b, quotes: b &^ a}
+	}
+}
+
+// swapBits trades the bits of b under mask for those of a that lie shift places higher.
+func swapBits(a, b uint64, shift uint, mask uint64) (uint64, uint64) {
+	t := (a>>shift ^ b) & mask
+	return a ^ t<<shift, b ^ t
+}
+
+// transpose flips an 8×8 bit matrix, which puts the bits of a plane in the order of the bytes.
+func transpose(m uint64) uint64 {
+	t := (m ^ m>>7) & 0x00aa00aa00aa00aa
+	m ^= t ^ t<<7
+	t = (m ^ m>>14) & 0x0000cccc0000cccc
+	m ^= t ^ t<<14
+	t = (m ^ m>>28) & 0x00000000f0f0f0f0
+	return m ^ t ^ t<<28
+}
