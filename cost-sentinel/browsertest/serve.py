@@ -25,5 +25,6 @@ spec.loader.exec_module(module)
 app = FastAPI()
 app.include_router(module.router, prefix=f"/api/plugins/{manifest['name']}")
 listener = socket.create_server(("127.0.0.1", 0))
+listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # as on a socket that uvicorn makes
 print(listener.getsockname()[1], flush=True)
 uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, HTTPException
+from fastapi.responses import JSONResponse
 
 Json = dict[str, Any]
 
@@ -29,10 +30,11 @@ MODES = ("block", "warn", "off")
 KEYS = (*SETTERS, "enforce", "resumed_today")
 
 
-def get_summary(days: str = "7", include_errors: bool = False, profile: str = "") -> Json:
+def get_summary(days: str = "7", include_errors: bool = False, profile: str = "") -> JSONResponse:
     """Desktop names the profile when one backend serves several."""
     options = {"days": days, "include-errors": include_errors, "profile": profile}
-    return run("report", *(f"--{name}={argument(value)}" for name, value in options.items()))
+    report = run("report", *(f"--{name}={argument(value)}" for name, value in options.items()))
+    return JSONResponse(report)  # FastAPI would walk a plain dict value by value
 
 
 def get_budget() -> Json:
