@@ -96,7 +96,7 @@ func cell(name string) string {
 }
 
 func writeBreakdown(w io.Writer, r *report.Report, options report.Options) {
-	fmt.Fprintf(w, "Last %d days to %s (%s), scope %s\n", r.WindowDays, r.Today, r.Timezone, r.Scope)
+	fmt.Fprintf(w, "%s to %s (%s), scope %s\n", budget.DaysBefore(budget.Time(r.GeneratedAt).In(r.Zone), r.WindowDays-1), r.Today, r.Timezone, r.Scope)
 	table := newTable(w, strings.ToUpper(options.By)+"\tCOST\tCALLS\tTOKENS")
 	var total report.Line
 	for _, line := range r.By(options.By) {

@@ -41,7 +41,7 @@ func ReadMembership(path string) (Membership, error) {
 	case m.Version > membershipVersion:
 		return Membership{}, fmt.Errorf("%s has format %d, which is newer than this release knows; upgrade cost-sentinel", path, m.Version)
 	case err != nil || m.ID == "": // the parser's own message could quote the password
-		return Membership{}, fmt.Errorf("%s is damaged; restore it, since its id keeps this machine's calls from counting twice", path)
+		return Membership{}, fmt.Errorf("%s is damaged; restore it if you can, since a new one makes this machine's past calls count twice in the same fleet", path)
 	}
 	return m, nil
 }

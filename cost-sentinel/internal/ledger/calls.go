@@ -1,7 +1,7 @@
 package ledger
 
 import (
-	"database/sql"
+	"database/sql/driver"
 	"strings"
 
 	"hermes-tools/cost-sentinel/internal/budget"
@@ -34,10 +34,10 @@ func (tx *Tx) nextRevision() int64 {
 }
 
 // nextRevisions returns the parameter :revision, to which a statement adds each row's id.
-func (tx *Tx) nextRevisions() sql.NamedArg {
+func (tx *Tx) nextRevisions() driver.NamedValue {
 	base := tx.nextRevision()
 	tx.revision = 0
-	return sql.Named("revision", base)
+	return named("revision", base)
 }
 
 // LastRevision returns the revision of the row that was written last.
@@ -124,13 +124,6 @@ func (tx *Tx) Repriceable(model string) []budget.Call {
 	return tx.calls(ofModel+" AND (cost_nano_usd IS NULL OR cost_status IN ('assumed', 'local') OR cost_source = ?2)", model, budget.Repriced)
 }
 
-// RecentCost returns the cost of the dearest of a model's last calls.
-func (tx *Tx) RecentCost(model string) (cost budget.NanoUSD) {
-	tx.one("SELECT coalesce(max(cost_nano_usd), 0) FROM (SELECT cost_nano_usd FROM main.api_calls "+ofModel+" ORDER BY id DESC LIMIT ?2)",
-		[]any{model, budget.RecentCalls}, (*int64)(&cost))
-	return cost
-}
-
 // LastCalls returns a model's last calls, newest first.
 func (tx *Tx) LastCalls(model string) []budget.Call {
 	return tx.calls(ofModel+" ORDER BY id DESC LIMIT ?2", model, budget.RecentCalls)
@@ -138,7 +131,7 @@ func (tx *Tx) LastCalls(model string) []budget.Call {
 
 // SideCalls counts a turn's side calls that used the given tokens. One made on another thread may
 // name no turn, so those of the last day count too.
-func (tx *Tx) SideCalls(turn string, t budget.Tokens) (count int) {
+func (tx *Tx) SideCalls(turn string, t budget.Tokens) (count int64) {
 	tx.one(`SELECT count(*) FROM main.api_calls INDEXED BY side_calls WHERE kind = 'aux' AND turn_id IN (?, '') AND ts > ? - 86400
 		AND (input_tokens, output_tokens, cache_read_tokens, cache_write_tokens) = (?, ?, ?, ?)`,
 		[]any{turn, budget.Seconds(tx.Now), t.Input, t.Output, t.CacheRead, t.CacheWrite}, &count)

@@ -1,8 +1,9 @@
 package ledger
 
 import (
-	"context"
+	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 )
@@ -18,7 +19,7 @@ const (
 )
 
 // uncopied is the rows of fleet.db that the attached copy lacks, or has in an older form.
-const uncopied = ` FROM main.api_calls INDEXED BY calls_by_revision
+const uncopied = ` FROM main.api_calls INDEXED BY calls_by_profile
 	WHERE revision > (SELECT coalesce(max(revision), 0) FROM copy.api_calls) AND profile = ?`
 
 const copyRows = `INSERT INTO copy.api_calls (` + callColumns + `, revision) SELECT ` + callColumns + `, revision` + uncopied + `
@@ -26,62 +27,134 @@ const copyRows = `INSERT INTO copy.api_calls (` + callColumns + `, revision) SEL
 		excluded.cost_nano_usd, excluded.cost_usd, excluded.cost_status, excluded.cost_source, excluded.cost_label,
 		excluded.void, excluded.revision)`
 
+type attachment struct {
+	Copy
+	info os.FileInfo
+}
+
+func (l *Ledger) isAttached(c Copy) bool {
+	return l.attached != nil && l.attached.Copy == c && !moved(c.path(), l.attached.info)
+}
+
 // Record is Update for work that writes this profile's calls. They reach its copy in the same
 // transaction; if that cannot be, they are stored all the same and the copy catches up later.
 func (l *Ledger) Record(work func(*Tx)) error {
 	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	defer l.claim()
 	own := l.config.Own
-	if l.attached != own {
-		_ = l.reconcile(own) // Reconcile tells of a copy that cannot be used
+	if l.isAttached(own) || l.reconcile(own) == nil {
+		var reachedCopy bool
+		err := l.update(func(tx *Tx) {
+			work(tx)
+			tx.saveRollUp()
+			reachedCopy = tx.err == nil
+			tx.copy(own)
+		})
+		if err == nil || !reachedCopy {
+			return err
+		}
 	}
-	l.mutex.Unlock()
-	return l.Update(func(tx *Tx) {
-		work(tx)
-		if tx.saveRollUp(); tx.err != nil || l.attached != own {
-			return
-		}
-		// Some failures, such as a full disk, undo the whole transaction. COMMIT then says so.
-		if _, err := tx.conn.ExecContext(context.Background(), copyRows, own.Profile); err != nil {
-			l.attached.Profile = "" // attach it anew for the next event
-		}
-	})
+	_ = l.detach() // the next event starts afresh, and Reconcile tells what is wrong
+	return l.update(work)
+}
+
+// copy brings the attached copy up to date, and locks it. Its error hides the cause from
+// whileLocked, since only fleet.db is worth waiting for.
+func (tx *Tx) copy(c Copy) {
+	if tx.err != nil {
+		return
+	}
+	if tx.exec(copyRows, c.Profile); tx.err != nil {
+		tx.err = &Error{Path: c.path(), Cause: causeOf(tx.err), Err: errors.New(tx.err.Error())}
+	}
+}
+
+func (l *Ledger) detach() error {
+	if l.attached == nil {
+		return nil
+	}
+	err := l.fleet.run("DETACH copy")
+	if err == nil {
+		l.attached = nil
+	}
+	return err
 }
 
 // attach makes c's file the connection's database `copy`, migrating it as needed.
 func (l *Ledger) attach(c Copy) error {
-	if l.attached == c {
+	if l.isAttached(c) {
 		return nil
+	} else if err := l.detach(); err != nil {
+		return err
 	}
-	if l.attached != (Copy{}) {
-		if err := l.fleet.run("DETACH copy"); err != nil {
-			return err
-		}
-		l.attached = Copy{}
-	}
-	if _, err := prepareFile(c.path()); err != nil {
+	info, err := prepareFile(c.path())
+	if err != nil {
 		return blame(c.path(), err)
 	}
-	s := &statements{conn: l.fleet.conn}
+	s := l.fleet.statements()
 	if s.exec("ATTACH ? AS copy", c.path()); s.err != nil {
 		return blame(c.path(), s.err)
 	}
-	l.attached = Copy{Dir: c.Dir}
-	if s.outdated("copy") {
-		s.fail(migrateCopy(c))
+	l.attached = &attachment{c, info}
+	s.exec("PRAGMA copy.synchronous = NORMAL; PRAGMA copy.cache_size = -" + cacheKiB)
+	if outdated := s.outdated("copy"); !outdated && s.err == nil {
+		return nil
 	}
-	if s.exec("PRAGMA copy.synchronous = NORMAL"); s.err == nil {
-		l.attached = c
+	if err := cmp.Or(l.detach(), blame(c.path(), s.err)); err != nil {
+		return err
+	} else if err := l.migrateCopy(c); err != nil {
+		return err
 	}
-	return blame(c.path(), s.err)
+	return l.attach(c)
 }
 
-func migrateCopy(c Copy) error {
-	f, err := openFile(c.path())
+func (l *Ledger) migrateCopy(c Copy) error {
+	f, err := openFile(c.path(), l.config.Patience)
 	if err != nil {
 		return err
 	}
 	defer f.close()
 	return f.migrate(callsSchema, func(*statements, bool) {})
+}
+
+// reconcileIfChanged spares a command the opening of each copy that is as it was at the last check.
+func (l *Ledger) reconcileIfChanged(c Copy) error {
+	stamp, checked := fileStamp(c.path())+fileStamp(c.path()+"-wal"), ""
+	err := l.fleet.transact("BEGIN", func(s *statements) {
+		var revision int64
+		s.one("SELECT checked, (SELECT coalesce(max(revision), 0) FROM main.api_calls WHERE profile = name) FROM profiles WHERE name = ?",
+			[]any{c.Profile}, &checked, &revision)
+		stamp += fmt.Sprint(revision)
+	})
+	if err != nil || stamp == checked {
+		return err
+	}
+	if err = l.blameCopy(c, l.reconcile(c)); err == nil {
+		l.fleet.statements().exec("UPDATE profiles SET checked = ? WHERE name = ?", stamp, c.Profile) // not worth waiting for
+	}
+	return err
+}
+
+// blameCopy finds out which file is damaged, which SQLite does not say of a statement that uses both.
+func (l *Ledger) blameCopy(c Copy, err error) error {
+	problem, _ := errors.AsType[*Error](err)
+	if problem != nil && problem.Cause == Damaged && l.isAttached(c) {
+		var verdict string
+		problem.Path = l.fleet.path
+		if l.fleet.statements().one("PRAGMA copy.quick_check(1)", nil, &verdict); verdict != "ok" {
+			problem.Path = c.path()
+		}
+	}
+	return err
+}
+
+func fileStamp(path string) string {
+	info, err := os.Stat(path)
+	if err != nil || info.Size() == 0 {
+		return "- "
+	}
+	return fmt.Sprint(info.Size(), "@", info.ModTime().UnixNano(), " ")
 }
 
 // reconcile makes one copy and fleet.db agree. It writes only where they differ.
@@ -94,8 +167,8 @@ func (l *Ledger) reconcile(c Copy) error {
 	}
 	var known, differ bool
 	err := l.view(func(tx *Tx) {
-		known = tx.one("SELECT 1 FROM profiles WHERE name = ? AND restored", []any{c.Profile}, new(int))
-		differ = !known || tx.hasOriginalRows("copy") || tx.one("SELECT 1"+uncopied+" LIMIT 1", []any{c.Profile}, new(int))
+		known = tx.one("SELECT 1 FROM profiles WHERE name = ? AND restored", []any{c.Profile})
+		differ = !known || tx.hasOriginalRows("copy") || tx.one("SELECT 1"+uncopied+" LIMIT 1", []any{c.Profile})
 	})
 	if err != nil || !differ {
 		return err
@@ -104,10 +177,7 @@ func (l *Ledger) reconcile(c Copy) error {
 		if !known {
 			tx.restore(c.Profile)
 		}
-		// This locks the copy. Its error is not wrapped, since only fleet.db is worth waiting for.
-		if tx.exec(copyRows, c.Profile); tx.err != nil {
-			tx.err = &Error{Path: c.path(), Cause: causeOf(tx.err), Err: errors.New(tx.err.Error())}
-		}
+		tx.copy(c)
 		tx.claimOriginalRows(c.Profile)
 	})
 }

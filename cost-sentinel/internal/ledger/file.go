@@ -1,8 +1,6 @@
 package ledger
 
 import (
-	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -11,11 +9,13 @@ import (
 	"path/filepath"
 	"time"
 
-	_ "github.com/mattn/go-sqlite3" // the driver
+	"github.com/mattn/go-sqlite3"
+
+	"hermes-tools/cost-sentinel/internal/budget"
 )
 
-// patience is how long a transaction waits for a lock. The adapter gives the gate two seconds.
-const patience = time.Second
+// cacheKiB bounds the pages kept in memory. Only a migration or a reset comes near it.
+const cacheKiB = "65536"
 
 // Error is a ledger file that cannot be used.
 type Error struct {
@@ -39,8 +39,11 @@ func (e *Error) Error() string {
 	case Locked:
 		return e.Path + " is locked by another program"
 	case Damaged:
-		return fmt.Sprintf("%s is damaged and was left as it is (%v); move it aside with its -wal file: "+
-			"its calls come back from the other ledgers, but the budget in fleet.db has to be set again", e.Path, e.Err)
+		remedy := "it is made anew from fleet.db"
+		if filepath.Base(e.Path) == fleetFile {
+			remedy = "its calls come back from the profiles' copies, but the budget has to be set again"
+		}
+		return fmt.Sprintf("%s is damaged and was left as it is (%v); move it aside with its -wal file, and %s", e.Path, e.Err, remedy)
 	}
 	return fmt.Sprintf("%s: %v", e.Path, e.Err)
 }
@@ -57,39 +60,39 @@ func IsLocked(err error) bool {
 func blame(path string, err error) error {
 	if _, named := errors.AsType[*Error](err); named || err == nil {
 		return err
+	} else if _, invalid := errors.AsType[*budget.InvalidError](err); invalid {
+		return err
 	}
 	return &Error{Path: path, Cause: causeOf(err), Err: err}
 }
 
 // file is one connection to one database.
 type file struct {
-	path string
-	info os.FileInfo
-	db   *sql.DB
-	conn *sql.Conn
+	path     string
+	info     os.FileInfo
+	conn     connection
+	patience time.Duration
 }
 
-func openFile(path string) (*file, error) {
+func openFile(path string, patience time.Duration) (*file, error) {
 	info, err := prepareFile(path)
 	if err != nil {
 		return nil, blame(path, err)
 	}
 	// SQLite's own wait for a lock backs off to 100 ms, which starves a process among busy ones.
-	const options = "?_busy_timeout=8&_synchronous=NORMAL&_mutex=no&_stmt_cache_size=48"
-	db, err := sql.Open("sqlite3", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+options)
-	if err != nil {
-		return nil, blame(path, err)
-	}
-	f := &file{path: path, info: info, db: db}
-	if err := whileLocked(func() (err error) { f.conn, err = db.Conn(context.Background()); return }); err != nil {
-		db.Close()
-		return nil, blame(path, err)
-	}
-	return f, nil
+	const options = "?_busy_timeout=8&_synchronous=NORMAL&_mutex=no&_stmt_cache_size=48&_cache_size=-" + cacheKiB
+	f := &file{path: path, info: info, patience: patience}
+	err = f.whileLocked(func() error {
+		conn, err := new(sqlite3.SQLiteDriver).Open("file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + options)
+		f.conn, _ = conn.(connection)
+		return err
+	})
+	return f, blame(path, err)
 }
 
 // prepareFile makes a private, empty file where there is none, and refuses one that is no database.
 // SQLite would not notice that while a write-ahead log holds the first page, and would write to it.
+// The file must not be open in SQLite, whose locks the system drops when any handle of it is closed.
 func prepareFile(path string) (os.FileInfo, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
@@ -109,17 +112,17 @@ func prepareFile(path string) (os.FileInfo, error) {
 
 func (f *file) close() {
 	f.conn.Close()
-	f.db.Close()
+	f.conn = nil
 }
 
-// moved reports whether the path no longer leads to the open file.
-func (f *file) moved() bool {
-	info, err := os.Stat(f.path)
-	return err != nil || !os.SameFile(info, f.info)
+// moved reports whether a path no longer leads to the file that was opened.
+func moved(path string, opened os.FileInfo) bool {
+	info, err := os.Stat(path)
+	return err != nil || !os.SameFile(info, opened)
 }
 
-func whileLocked(try func() error) error {
-	deadline := time.Now().Add(patience)
+func (f *file) whileLocked(try func() error) error {
+	deadline := time.Now().Add(f.patience)
 	for {
 		err := try()
 		if causeOf(err) != Locked || time.Now().After(deadline) {
@@ -131,70 +134,31 @@ func whileLocked(try func() error) error {
 
 // transact runs work in one transaction, and again from the start while the file is locked.
 func (f *file) transact(begin string, work func(*statements)) error {
-	return blame(f.path, whileLocked(func() error {
-		s := &statements{conn: f.conn}
-		if s.exec(begin); s.err == nil {
-			work(s)
+	return blame(f.path, f.whileLocked(func() error {
+		s := f.statements()
+		if s.exec(begin); s.err != nil {
+			return s.err
 		}
+		work(s)
 		if s.exec("COMMIT"); s.err != nil {
-			_, _ = f.conn.ExecContext(context.Background(), "ROLLBACK") // SQLite may have done it already
+			f.statements().exec("ROLLBACK") // SQLite may have done it already
 		}
 		return s.err
 	}))
 }
 
-// statements runs SQL until the first error, which it keeps; later statements do nothing.
-type statements struct {
-	conn *sql.Conn
-	err  error
+// run runs a statement that cannot be part of a transaction.
+func (f *file) run(query string, args ...any) error {
+	return blame(f.path, f.whileLocked(func() error {
+		s := f.statements()
+		s.exec(query, args...)
+		return s.err
+	}))
 }
 
-// exec returns the number of rows that the statement changed.
-func (s *statements) exec(query string, args ...any) (changed int64) {
-	if s.err != nil {
-		return 0
+func (f *file) statements() *statements {
+	if f.conn == nil { // a fleet's exchange can outlast the ledger
+		return &statements{err: os.ErrClosed}
 	}
-	result, err := s.conn.ExecContext(context.Background(), query, args...)
-	if err == nil {
-		changed, err = result.RowsAffected()
-	}
-	s.err = err
-	return changed
-}
-
-// each scans every row of a query into the given pointers and calls row after it.
-func (s *statements) each(query string, args, into []any, row func()) {
-	if s.err != nil {
-		return
-	}
-	rows, err := s.conn.QueryContext(context.Background(), query, args...)
-	if err != nil {
-		s.err = err
-		return
-	}
-	defer rows.Close()
-	for s.err == nil && rows.Next() {
-		if s.err = rows.Scan(into...); s.err == nil {
-			row()
-		}
-	}
-	s.fail(rows.Err())
-}
-
-// one is each for a query with at most one row. It reports whether there was one.
-func (s *statements) one(query string, args []any, into ...any) (found bool) {
-	s.each(query, args, into, func() { found = true })
-	return found
-}
-
-func (s *statements) fail(err error) {
-	if s.err == nil {
-		s.err = err
-	}
-}
-
-// list returns a copy of item for each row, which into has to scan into item.
-func list[T any](s *statements, item *T, into []any, query string, args ...any) (items []T) {
-	s.each(query, args, into, func() { items = append(items, *item) })
-	return items
+	return &statements{conn: f.conn}
 }

@@ -92,9 +92,9 @@ func (tx *Tx) OwnHolds() []budget.Hold {
 }
 
 // Hold sets money aside until Settle or Release, the end of this process, or budget.MaxHold.
-func (tx *Tx) Hold(h budget.Hold, profile, session string) {
-	tx.exec("REPLACE INTO holds VALUES (?, ?, ?, ?, ?, ?)",
-		h.ID, tx.holder(), profile, session, int64(h.Amount), budget.Seconds(tx.Now.Add(budget.MaxHold)))
+func (tx *Tx) Hold(h budget.Hold, request, profile, session string) {
+	tx.exec("REPLACE INTO holds VALUES (?, ?, ?, ?, ?, ?, ?)",
+		h.ID, request, tx.holder(), profile, session, int64(h.Amount), budget.Seconds(tx.Now.Add(budget.MaxHold)))
 }
 
 // Settle ends a hold, if there is one.
@@ -102,16 +102,23 @@ func (tx *Tx) Settle(id string) { tx.exec("DELETE FROM holds WHERE id = ?", id) 
 
 // Release ends a hold and remembers it, in case a report comes after all.
 func (tx *Tx) Release(id string) {
-	tx.remember("SELECT id, amount_nano_usd FROM holds WHERE id = ?", id)
+	tx.remember("SELECT id, request, amount_nano_usd FROM holds WHERE id = ?", id)
 	tx.Settle(id)
 }
 
 // Refuse remembers that a request was refused.
-func (tx *Tx) Refuse(id string) { tx.remember("VALUES (?, NULL)", id) }
+func (tx *Tx) Refuse(id, request string) { tx.remember("VALUES (?, ?, NULL)", id, request) }
 
-func (tx *Tx) remember(row, id string) {
-	tx.exec("REPLACE INTO unreported "+row, id)
+func (tx *Tx) remember(row string, args ...any) {
+	tx.exec("REPLACE INTO unreported "+row, args...)
 	tx.exec("DELETE FROM unreported WHERE rowid < (SELECT max(rowid) FROM unreported) - ?", 1000)
+}
+
+// Question returns the id of a question about a request: one in flight, else the last, else none.
+func (tx *Tx) Question(request string) (id string) {
+	tx.one(`SELECT coalesce((SELECT id FROM holds WHERE request = ?1 ORDER BY expires),
+		(SELECT id FROM unreported WHERE request = ?1 ORDER BY rowid DESC), '')`, []any{request}, &id)
+	return id
 }
 
 // Answer is what the gate said to a request.

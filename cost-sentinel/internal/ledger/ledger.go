@@ -15,6 +15,8 @@ import (
 	"hermes-tools/cost-sentinel/internal/budget"
 )
 
+const fleetFile = "fleet.db"
+
 // Copy is where a profile keeps its own ledger.
 type Copy struct{ Profile, Dir string }
 
@@ -27,6 +29,7 @@ type Config struct {
 	Copies    func() ([]Copy, error) // every profile's
 	FirstZone func() string          // for a new ledger
 	Now       func() time.Time
+	Patience  time.Duration // how long a transaction waits for a lock
 }
 
 // Ledger is an open fleet.db. Its transactions take turns, so goroutines may share it.
@@ -34,7 +37,7 @@ type Ledger struct {
 	config   Config
 	mutex    sync.Mutex
 	fleet    *file
-	attached Copy // the data.db that the connection knows as `copy`
+	attached *attachment // the data.db that the connection knows as `copy`
 	zone     *time.Location
 	holder   *holder
 	// unclaimed says that fleet.db and the profiles' copies may differ by more than this profile's calls.
@@ -46,7 +49,7 @@ func Open(config Config) (*Ledger, error) {
 	if err := Available(); err != nil {
 		return nil, err
 	}
-	fleet, err := openFile(filepath.Join(config.Dir, "fleet.db"))
+	fleet, err := openFile(filepath.Join(config.Dir, fleetFile), config.Patience)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +71,7 @@ func Open(config Config) (*Ledger, error) {
 }
 
 // Moved reports whether fleet.db was moved, replaced or deleted since it was opened.
-func (l *Ledger) Moved() bool { return l.fleet.moved() }
+func (l *Ledger) Moved() bool { return moved(l.fleet.path, l.fleet.info) }
 
 // Close ends this process's holds and closes the files.
 func (l *Ledger) Close() {
@@ -86,6 +89,8 @@ func (l *Ledger) Leave() {
 		l.Close()
 		return
 	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
 	l.holder.release()
 }
 
@@ -104,6 +109,9 @@ type Tx struct {
 // Fail makes the transaction roll back with err, unless that is nil.
 func (tx *Tx) Fail(err error) { tx.fail(err) }
 
+// Err returns the failure that the transaction has met, if any.
+func (tx *Tx) Err() error { return tx.err }
+
 // UpdateCopies has every profile's copy brought up to date after the transaction.
 func (tx *Tx) UpdateCopies() { tx.ledger.unclaimed = true }
 
@@ -111,11 +119,8 @@ func (tx *Tx) UpdateCopies() { tx.ledger.unclaimed = true }
 func (l *Ledger) Update(work func(*Tx)) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if err := l.update(work); err != nil {
-		return err
-	}
-	l.claim()
-	return nil
+	defer l.claim()
+	return l.update(work)
 }
 
 func (l *Ledger) claim() {
@@ -212,7 +217,7 @@ func (l *Ledger) reconcileAll() error {
 		problems = append(problems, err, l.update(func(*Tx) {}))
 	}
 	for _, c := range copies {
-		problems = append(problems, l.reconcile(c))
+		problems = append(problems, l.reconcileIfChanged(c))
 	}
 	l.unclaimed = false
 	return errors.Join(problems...)

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"context"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -25,7 +24,7 @@ var (
 
 // outdated reports whether a database, main or an attached one, needs migrating.
 func (s *statements) outdated(database string) bool {
-	var found int
+	var found int64
 	if s.one("PRAGMA "+database+".user_version", nil, &found); found > version {
 		s.fail(fmt.Errorf("its format, %d, is newer than this release knows; upgrade cost-sentinel", found))
 	}
@@ -38,7 +37,7 @@ func (f *file) migrate(schema string, finish func(s *statements, original bool))
 	var outdated, original bool
 	err := f.transact("BEGIN", func(s *statements) {
 		outdated = s.outdated("main")
-		original = outdated && s.one("SELECT 1 FROM sqlite_schema WHERE name = 'api_calls'", nil, new(int))
+		original = outdated && s.one("SELECT 1 FROM sqlite_schema WHERE name = 'api_calls'", nil)
 	})
 	if err != nil || !outdated {
 		return err
@@ -57,14 +56,6 @@ func (f *file) migrate(schema string, finish func(s *statements, original bool))
 			finish(s, original)
 		}
 	})
-}
-
-// run runs a statement that cannot be part of a transaction.
-func (f *file) run(query string, args ...any) error {
-	return blame(f.path, whileLocked(func() error {
-		_, err := f.conn.ExecContext(context.Background(), query, args...)
-		return err
-	}))
 }
 
 // backUp keeps a copy of the Python plugin's ledger, and makes both private. Of several processes

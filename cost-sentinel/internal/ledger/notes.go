@@ -15,7 +15,7 @@ func (tx *Tx) Link(session, parent string) {
 	if root == session || tx.exec("INSERT OR IGNORE INTO sessions VALUES (?, ?)", session, root) == 0 {
 		return
 	}
-	if tx.SessionSpend(session).Counted > 0 { // its calls came first, which is rare enough for a scan
+	if tx.one("SELECT 1 FROM session_totals WHERE id = ?", []any{session}) { // its calls came first, which is rare enough for a scan
 		tx.exec("UPDATE sessions SET root = ? WHERE root = ?", root, session)
 		tx.countRows(-1, "root_session = ?", session)
 		tx.countWritten("UPDATE main.api_calls SET root_session = :root, revision = :revision + id WHERE root_session = :session",

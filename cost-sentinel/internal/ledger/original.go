@@ -1,9 +1,5 @@
 package ledger
 
-import (
-	"database/sql"
-)
-
 // The Python plugin writes each call to its profile's file and then to fleet.db, with nothing to
 // tie the two rows together and no word of the profile. It may go on doing so after the migration.
 
@@ -25,7 +21,7 @@ func originalID(file string) string {
 }
 
 func (tx *Tx) hasOriginalRows(database string) bool {
-	return tx.one("SELECT 1 FROM "+database+".api_calls WHERE event_id IS NULL LIMIT 1", nil, new(int))
+	return tx.one("SELECT 1 FROM "+database+".api_calls WHERE event_id IS NULL LIMIT 1", nil)
 }
 
 // adoptOriginalRows counts the rows that the Python plugin has put into fleet.db.
@@ -71,5 +67,3 @@ func (tx *Tx) claimOriginalRows(profile string) {
 		FROM copy.api_calls INDEXED BY calls_by_revision WHERE revision = 0 AND profile = :profile`, name)
 	tx.exec(copyRows, profile)
 }
-
-func named(name string, value any) any { return sql.Named(name, value) }

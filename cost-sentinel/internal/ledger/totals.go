@@ -70,7 +70,7 @@ func (tx *Tx) countWritten(statement string, args ...any) {
 // rebuildTotals counts this machine's calls anew.
 func (tx *Tx) rebuildTotals() {
 	clear(tx.pending)
-	tx.exec("DELETE FROM totals WHERE machine = ''")
+	tx.exec("DELETE FROM totals WHERE machine = ''; DELETE FROM session_totals")
 	tx.countRows(+1, "true")
 }
 
@@ -92,38 +92,39 @@ func (tx *Tx) saveRollUp() {
 			tx.exec(`DELETE FROM totals WHERE (dimension, day, machine, profile, name, provider, class) = (?, ?, ?, ?, ?, ?, ?)
 				AND calls = 0`, values[:7]...)
 		}
+		if t.Dimension == budget.BySession && t.Name != "" {
+			tx.exec(`INSERT INTO session_totals VALUES (?1, ?2, ?3, ?4, ?4 * ?5) ON CONFLICT DO UPDATE SET profile = max(profile, ?2),
+				day = max(day, ?3), cost_nano_usd = cost_nano_usd + ?4, assumed_nano_usd = assumed_nano_usd + ?4 * ?5`,
+				t.Name, t.Profile, t.Day, int64(t.Cost), t.Class == budget.Assumed)
+		}
 	}
 	clear(tx.pending)
 }
 
-// inScope keeps the totals of one profile of this machine, or for an empty name all of them.
-const inScope = "(?1 = '' OR machine = '' AND profile = ?1)"
-
 // Spend is the sum of some totals.
 type Spend struct{ Counted, Assumed budget.NanoUSD }
 
-func (tx *Tx) spend(from string, args ...any) (s Spend) {
+func (tx *Tx) spend(query string, args ...any) (s Spend) {
 	tx.saveRollUp()
-	tx.one(`SELECT coalesce(sum(cost_nano_usd), 0), coalesce(sum(cost_nano_usd * (class = 'assumed')), 0) FROM `+from,
-		args, (*int64)(&s.Counted), (*int64)(&s.Assumed))
+	tx.one(query, args, (*int64)(&s.Counted), (*int64)(&s.Assumed))
 	return s
 }
 
-// SpendSince returns what a profile, or with "" the whole fleet, has spent from a day until today.
+// SpendSince returns what a profile of this machine, or with "" the whole fleet, has spent from a day until today.
 func (tx *Tx) SpendSince(profile, day string) Spend {
-	return tx.spend("totals WHERE dimension = 'platform' AND day BETWEEN ?2 AND ?3 AND "+inScope, profile, day, tx.Today())
+	return tx.spend(`SELECT coalesce(sum(cost_nano_usd), 0), coalesce(sum(cost_nano_usd * (class = 'assumed')), 0) FROM totals
+		WHERE dimension = 'platform' AND day BETWEEN ?2 AND ?3 AND (?1 = '' OR machine = '' AND profile = ?1)`, profile, day, tx.Today())
 }
 
 // SessionSpend returns what a root session has spent, on all days.
 func (tx *Tx) SessionSpend(session string) Spend {
-	return tx.spend("totals INDEXED BY totals_by_session WHERE dimension = 'session' AND name = ?", session)
+	return tx.spend("SELECT cost_nano_usd, assumed_nano_usd FROM session_totals WHERE id = ?", session)
 }
 
 // DearestSession returns the root session, of those with a call today, that has spent the most.
 func (tx *Tx) DearestSession(profile string) (session string) {
-	tx.one(`SELECT name FROM totals INDEXED BY totals_by_session WHERE dimension = 'session' AND name IN
-			(SELECT name FROM totals WHERE dimension = 'session' AND day = ?2 AND name <> '' AND `+inScope+`)
-		GROUP BY name ORDER BY sum(cost_nano_usd) DESC LIMIT 1`, []any{profile, tx.Today()}, &session)
+	tx.one("SELECT id FROM session_totals WHERE day = ? AND cost_nano_usd > 0 AND ? IN ('', profile) ORDER BY cost_nano_usd DESC LIMIT 1",
+		[]any{tx.Today(), profile}, &session)
 	return session
 }
 

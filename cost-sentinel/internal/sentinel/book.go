@@ -21,7 +21,15 @@ func (s *Sentinel) newCall(tx *ledger.Tx, e *event, kind string) budget.Call {
 	}
 }
 
-func (s *Sentinel) add(tx *ledger.Tx, c budget.Call, e *event) {
+// asked returns the id of the question that a report settles.
+func asked(tx *ledger.Tx, e *event) string {
+	if e.Extra.EventID != "" {
+		return e.Extra.EventID
+	}
+	return tx.Question(e.request())
+}
+
+func add(tx *ledger.Tx, c budget.Call, e *event) {
 	if e.Extra.Usage != nil {
 		c.Cost = ownCost(tx.Settings, c, e.route())
 	}
@@ -32,7 +40,7 @@ func (s *Sentinel) add(tx *ledger.Tx, c budget.Call, e *event) {
 func (s *Sentinel) bookMain(tx *ledger.Tx, e *event) hermes.Reply {
 	c := s.newCall(tx, e, budget.Main)
 	if e.Extra.Usage == nil {
-		answer := tx.Answer(e.question())
+		answer := tx.Answer(asked(tx, e))
 		if answer.Refused {
 			return hermes.Reply{} // Hermes reports our own refusal as if a model had replied
 		}
@@ -40,10 +48,10 @@ func (s *Sentinel) bookMain(tx *ledger.Tx, e *event) hermes.Reply {
 			c.Cost = assumed(answer.Held)
 		}
 	}
-	tx.Settle(e.question())
-	s.bookAdvisors(tx, c, e.Extra.Advisors)
+	tx.Settle(asked(tx, e))
+	bookAdvisors(tx, c, e.Extra.Advisors)
 	if c.Provider != mixture || c.Tokens.Total() == 0 || tx.SideCalls(c.Turn, c.Tokens) == 0 {
-		s.add(tx, c, e)
+		add(tx, c, e)
 	}
 	return s.warn(tx, e, c.RootSession)
 }
@@ -52,7 +60,7 @@ func (s *Sentinel) bookSide(tx *ledger.Tx, e *event) hermes.Reply {
 	c := s.newCall(tx, e, budget.Aux)
 	failed := e.Extra.Error != failure{} || e.Extra.ErrorType != ""
 	if failed {
-		s.addFailure(tx, c, e)
+		addFailure(tx, c, e)
 	}
 	if e.Extra.AuxTask == "moa_reference" {
 		if _, booked := tx.Call(advisorID(c, 1)); booked {
@@ -61,7 +69,7 @@ func (s *Sentinel) bookSide(tx *ledger.Tx, e *event) hermes.Reply {
 	}
 	// A streamed aggregator has no usage here; the main call brings it.
 	if e.Extra.Usage != nil || !failed && e.Extra.AuxTask != "moa_aggregator" {
-		s.add(tx, c, e)
+		add(tx, c, e)
 	}
 	return hermes.Reply{}
 }
@@ -71,8 +79,8 @@ func (s *Sentinel) bookSide(tx *ledger.Tx, e *event) hermes.Reply {
 const mixture = "moa"
 
 // bookAdvisors adds the advisors that no side call of the turn accounts for.
-func (s *Sentinel) bookAdvisors(tx *ledger.Tx, main budget.Call, advisors []advisor) {
-	alike := map[budget.Tokens]int{}
+func bookAdvisors(tx *ledger.Tx, main budget.Call, advisors []advisor) {
+	alike := map[budget.Tokens]int64{}
 	for _, a := range advisors {
 		c := main
 		c.Kind, c.Model, c.Provider, c.Tokens = budget.Aux, string(a.Model), string(a.Provider), a.Usage.tokens()
@@ -88,25 +96,25 @@ func (s *Sentinel) bookAdvisors(tx *ledger.Tx, main budget.Call, advisors []advi
 }
 
 // advisorID names the nth advisor of a turn that used c's tokens.
-func advisorID(c budget.Call, n int) string {
+func advisorID(c budget.Call, n int64) string {
 	return "advisor:" + digest(c.Profile, c.Session, c.Turn, fmt.Sprint(c.Tokens.Input, c.Tokens.Output, c.Tokens.Total(), n))
 }
 
 func (s *Sentinel) bookError(tx *ledger.Tx, e *event) hermes.Reply {
-	tx.Settle(e.question())
-	s.addFailure(tx, s.newCall(tx, e, budget.Failed), e)
+	tx.Settle(asked(tx, e))
+	addFailure(tx, s.newCall(tx, e, budget.Failed), e)
 	return hermes.Reply{}
 }
 
 // addFailure stores a row of its own, since the same attempt may have been billed as well.
-func (s *Sentinel) addFailure(tx *ledger.Tx, c budget.Call, e *event) {
+func addFailure(tx *ledger.Tx, c budget.Call, e *event) {
 	c.EventID, c.Kind, c.Tokens = c.EventID+":error", budget.Failed, budget.Tokens{}
 	c.ErrorType, c.ErrorMessage = string(cmp.Or(e.Extra.Error.Type, e.Extra.ErrorType)), e.Extra.Error.Message
 	tx.Add(c)
 }
 
 func (s *Sentinel) release(tx *ledger.Tx, e *event) hermes.Reply {
-	tx.Release(e.question())
+	tx.Release(asked(tx, e))
 	return hermes.Reply{}
 }
 

@@ -59,10 +59,10 @@ type Outcome struct {
 // commit makes the change that choose returns.
 func (s *Sentinel) commit(choose func(*ledger.Tx) (key, value string)) (o Outcome, err error) {
 	err = s.Ledger.Update(func(tx *ledger.Tx) {
-		s.alignMode(tx)
+		_ = s.alignMode(tx)
 		key, value := choose(tx)
 		o.Calls = s.change(tx, key, value)
-		s.alignMode(tx)
+		tx.Fail(s.alignMode(tx))
 		o.Budget = tx.Budget()
 	})
 	if err == nil && s.fleetErr == nil {

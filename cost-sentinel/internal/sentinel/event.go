@@ -182,10 +182,11 @@ func (u *usage) tokens() budget.Tokens {
 	return t
 }
 
-// question returns the id under which the gate knows the request that this event is about.
-func (e *event) question() string {
-	return cmp.Or(e.Extra.EventID, string(e.Session+" "+e.Extra.RequestID))
-}
+// request names the request that the event is about. Attempts can share it.
+func (e *event) request() string { return string(e.Session + " " + e.Extra.RequestID) }
+
+// question returns the id of an event that asks the gate.
+func (e *event) question() string { return cmp.Or(e.Extra.EventID, e.request()) }
 
 // id returns the event's identity.
 func (e *event) id() string { return cmp.Or(e.Extra.EventID, e.Digest) }

@@ -14,8 +14,10 @@ import (
 // gateRequest, since a refusal here costs the user the prompt.
 func (s *Sentinel) gateTurn(tx *ledger.Tx, e *event) hermes.Reply {
 	b, session := tx.Budget(), tx.Root(string(e.Session))
-	if stop, refused := b.Refuses(s.Standings(tx, b, session)); refused && !knownFree(tx, e.route()) {
-		return hermes.Block(s.refusal(tx, e, stop))
+	if stop, refused := b.Refuses(s.Standings(tx, b, session)); refused {
+		if _, free := holdFor(tx, e); !free {
+			return hermes.Block(s.refusal(tx, e, stop))
+		}
 	}
 	return s.warn(tx, e, session)
 }
@@ -30,17 +32,17 @@ func (s *Sentinel) gateRequest(tx *ledger.Tx, e *event) hermes.Reply {
 		tx.DropDeadHolds()
 		stop, refused = s.refuses(tx, e, b, session, standings)
 	}
-	if refused && !knownFree(tx, e.route()) {
-		tx.Refuse(e.question())
+	hold, free := holdFor(tx, e)
+	if refused && !free {
+		tx.Refuse(e.question(), e.request())
 		return hermes.Block(s.refusal(tx, e, stop))
 	}
-	hold, _ := holdFor(tx, e)
 	for _, shared := range e.fleetHolds {
 		if shared.Machine == "" && shared.ID == hold.ID { // other machines' recent calls may have raised it
 			hold.Amount = max(hold.Amount, shared.Amount)
 		}
 	}
-	tx.Hold(hold, s.Home.Profile, session)
+	tx.Hold(hold, e.request(), s.Home.Profile, session)
 	return hermes.Reply{Notice: s.notice(tx, e, b, session, standings)}
 }
 
@@ -62,33 +64,34 @@ func (s *Sentinel) refuses(tx *ledger.Tx, e *event, b budget.Budget, session str
 
 // holdFor returns the larger of the price of a request's input and the model's recent cost per call.
 func holdFor(tx *ledger.Tx, e *event) (hold budget.Hold, free bool) {
-	hold.ID = e.question()
-	q := quote(tx.Settings, e.route(), tx.Now)
-	if !q.free() {
-		input := budget.Tokens{Input: int64(max(0, min(e.Extra.InputTokens, maxTokens)))}
-		hold.Amount = max(amountOf(q.Price, input), tx.RecentCost(string(e.Extra.Model)))
+	r := e.route()
+	q, last := quote(tx.Settings, r, tx.Now), tx.LastCalls(r.model)
+	if hold.ID = e.question(); knownFree(q, r, last) {
+		return hold, true
 	}
-	return hold, q.free()
+	hold.Amount = amountOf(q.Price, budget.Tokens{Input: int64(max(0, min(e.Extra.InputTokens, maxTokens)))})
+	for _, c := range last {
+		hold.Amount = max(hold.Amount, c.Cost.Amount)
+	}
+	return hold, false
 }
 
-func (q Quote) free() bool { return q.Cost.Class != budget.Assumed && q.Price.Free() }
-
-// knownFree reports whether a request can cost nothing: by its price, or because the last such call
-// was billed at nothing. A turn's question names only the model, so there any route's last call tells.
-func knownFree(tx *ledger.Tx, r route) bool {
-	q := quote(tx.Settings, r, tx.Now)
-	if q.free() {
-		return true
-	}
+// knownFree reports whether a request can cost nothing, by its price and by the model's last calls
+// with the same provider. A turn's question names only the model, so there every call tells.
+func knownFree(q Quote, r route, last []budget.Call) bool {
 	turn := r.provider == "" && r.baseURL == ""
-	for _, c := range tx.LastCalls(r.model) {
-		if c.Tokens.Total() > 0 && (turn || c.Provider == r.provider) {
-			pricedAtZero := c.Cost.Class == budget.Priced && c.Cost.Amount == 0 && c.Cost.Source != SourceUser && c.Cost.Source != budget.Repriced
-			return pricedAtZero && (billed(c.Cost.Status) || q.Cost.Source != SourceUser) ||
-				turn && c.Cost.Class == budget.Local && q.Cost.Source != SourceUser
-		}
+	last = slices.DeleteFunc(slices.Clone(last), func(c budget.Call) bool { return c.Tokens.Total() == 0 || !turn && c.Provider != r.provider })
+	switch {
+	case q.Cost.Class == budget.Local: // unless it is a relay, for which Hermes has a price
+		return !slices.ContainsFunc(last, func(c budget.Call) bool { return fromHermes(c.Cost) && c.Cost.Amount > 0 })
+	case q.Cost.Class == budget.Priced && q.Price.Free():
+		return true
+	case len(last) == 0 || last[0].Cost.Amount > 0:
+		return false
+	case q.Cost.Source == SourceUser:
+		return billed(last[0].Cost.Status)
 	}
-	return false
+	return fromHermes(last[0].Cost) || turn && last[0].Cost.Class == budget.Local
 }
 
 // unattended lists the platforms where no person reads the reply.

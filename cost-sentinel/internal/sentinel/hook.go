@@ -52,7 +52,7 @@ func (h *Hook) open() (err error) {
 		h.drop()
 	}
 	if h.sentinel == nil {
-		h.sentinel, err = open(h.home, h.now)
+		h.sentinel, err = open(h.home, h.now, hookPatience)
 		h.waiting = true
 	}
 	return err
@@ -150,9 +150,7 @@ func (s *Sentinel) transact(e *event) (reply hermes.Reply, err error) {
 	}
 	err = transact(func(tx *ledger.Tx) {
 		tx.Heard(s.Home.Profile)
-		if !s.modeInStep(tx) {
-			s.alignMode(tx)
-		}
+		_ = s.alignMode(tx)
 		reply = handler.apply(s, tx, e)
 	})
 	return reply, err

@@ -48,7 +48,7 @@ func (s *Sentinel) Join(url, wanted string, now time.Time) (joined Joined, err e
 		forgetFleet(tx)
 		joined = s.mergeSettings(tx, reply.Changes, since)
 		s.storeReply(tx, fleet.News{}, fleet.Reply{Revision: reply.Revision, Pushed: reply.Pushed, Totals: reply.Totals})
-		s.alignMode(tx)
+		tx.Fail(s.alignMode(tx))
 		tx.Fail(client.Write(membershipPath(s.Home)))
 	})
 	if err == nil {
@@ -74,6 +74,9 @@ func (s *Sentinel) mergeSettings(tx *ledger.Tx, history []budget.Change, since f
 	}
 	has := func(key string) bool { _, found := theirs[key]; return found }
 	joined = Joined{TookBudget: slices.ContainsFunc(budget.Keys(), has), TookZone: has(budget.KeyZone)}
+	if !joined.TookZone && ours[budget.KeyZone] == unnamedZone {
+		tx.Fail(budget.Invalid("this machine's time zone has no name that others could use; give it one with `cost-sentinel timezone ZONE`"))
+	}
 	keys := append(budget.Keys(), budget.KeyZone)
 	for _, settings := range []map[string]string{theirs, ours} {
 		for _, key := range slices.Sorted(maps.Keys(settings)) {

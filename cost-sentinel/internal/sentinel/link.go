@@ -160,9 +160,7 @@ func (s *Sentinel) storeReply(tx *ledger.Tx, news fleet.News, reply fleet.Reply)
 			apply(tx, c)
 		}
 	}
-	if modeChanged(tx) {
-		s.alignMode(tx)
-	}
+	_ = s.alignMode(tx)
 }
 
 // sync exchanges until there is no news left, for a command. Its result is in Fleet.

@@ -34,22 +34,23 @@ func WriteMode(home hermes.Home, mode budget.Mode) error {
 }
 
 func (s *Sentinel) modeInStep(tx *ledger.Tx) bool {
-	return !modeChanged(tx) && readMode(s.Home) == budget.Mode(tx.Settings[keyMirrored])
+	mirrored := budget.Mode(tx.Settings[keyMirrored])
+	return budget.ReadMode(tx.Settings[budget.KeyMode]) == mirrored && readMode(s.Home) == mirrored
 }
 
-func modeChanged(tx *ledger.Tx) bool {
-	return budget.ReadMode(tx.Settings[budget.KeyMode]) != budget.Mode(tx.Settings[keyMirrored])
-}
-
-// alignMode brings the file and the ledger into step.
-func (s *Sentinel) alignMode(tx *ledger.Tx) {
+// alignMode brings the file and the ledger into step. Only a command has cause to stop when it fails.
+func (s *Sentinel) alignMode(tx *ledger.Tx) error {
+	if tx.Err() != nil || s.modeInStep(tx) {
+		return nil
+	}
 	written, mirrored := readMode(s.Home), budget.Mode(tx.Settings[keyMirrored])
 	if mirrored != "" && written != mirrored && (written == budget.Warn || written == budget.Off) {
 		s.change(tx, budget.KeyMode, string(written))
 	}
 	mode := budget.ReadMode(tx.Settings[budget.KeyMode])
-	if written != mode {
-		tx.Fail(WriteMode(s.Home, mode))
+	err := WriteMode(s.Home, mode)
+	if err == nil {
+		tx.Set(keyMirrored, string(mode))
 	}
-	tx.Set(keyMirrored, string(mode))
+	return err
 }

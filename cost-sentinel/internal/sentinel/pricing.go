@@ -106,6 +106,10 @@ func withHostCost(c budget.Call, host hostCost) budget.Cost {
 	return estimate(amount, string(host.Source))
 }
 
+func fromHermes(c budget.Cost) bool {
+	return c.Class == budget.Priced && !slices.Contains([]string{SourceUser, SourceBook, budget.Repriced}, c.Source)
+}
+
 func billed(status string) bool { return status == "actual" || status == "included" }
 
 // reprice returns the cost that new rates for a model give to one of its repriceable calls.

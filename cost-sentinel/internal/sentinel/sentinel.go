@@ -17,6 +17,12 @@ import (
 // Name is the plugin's name in Hermes.
 const Name = "cost-sentinel"
 
+// How long to wait for a lock. The adapter gives the gate two seconds in all.
+const (
+	hookPatience    = time.Second
+	commandPatience = 3 * time.Second
+)
+
 // Sentinel is one profile's view of the install's ledger.
 type Sentinel struct {
 	Home   hermes.Home
@@ -36,10 +42,10 @@ func copyOf(home hermes.Home) ledger.Copy {
 }
 
 // open does as little as an event needs.
-func open(home hermes.Home, now func() time.Time) (*Sentinel, error) {
+func open(home hermes.Home, now func() time.Time, patience time.Duration) (*Sentinel, error) {
 	l, err := ledger.Open(ledger.Config{
-		Dir: dataDir(home), Own: copyOf(home), Now: now,
-		FirstZone: func() string { return installZone(home) },
+		Dir: dataDir(home), Own: copyOf(home), Now: now, Patience: patience,
+		FirstZone: func() string { return installZone(home, now()) },
 		Copies: func() ([]ledger.Copy, error) {
 			homes, err := home.Profiles()
 			copies := []ledger.Copy{copyOf(home)}
@@ -59,7 +65,7 @@ func open(home hermes.Home, now func() time.Time) (*Sentinel, error) {
 
 // Open opens the ledger for a command, with everything that was waiting taken in.
 func Open(home hermes.Home, now func() time.Time) (*Sentinel, error) {
-	s, err := open(home, now)
+	s, err := open(home, now, commandPatience)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +76,7 @@ func Open(home hermes.Home, now func() time.Time) (*Sentinel, error) {
 		return nil, err
 	}
 	if !inStep {
-		_ = s.Ledger.Update(s.alignMode) // a report can do without it, and a change tries again
+		s.Trouble = errors.Join(s.Trouble, s.Ledger.Update(func(tx *ledger.Tx) { tx.Fail(s.alignMode(tx)) }))
 	}
 	s.sync()
 	return s, nil
@@ -83,21 +89,28 @@ func (s *Sentinel) Close() {
 	s.Ledger.Leave()
 }
 
+// unnamedZone is the machine's zone where nothing gives its name, as when a container is lent the host's.
+const unnamedZone = "Local"
+
 // installZone returns Hermes's zone, else the machine's. Like Hermes, it passes over a bad name.
-func installZone(home hermes.Home) string {
-	root, _ := home.RootHome().Timezone()
-	own, _ := home.Timezone()
-	link, _ := os.Readlink("/etc/localtime")
-	debian, _ := os.ReadFile("/etc/timezone")
-	for _, name := range []string{root, own, os.Getenv("TZ"), link, string(debian)} {
-		if _, tail, isPath := strings.Cut(name, "zoneinfo/"); isPath {
-			name = tail
-		}
-		if name = strings.Trim(name, ": \n"); checkZone(name) == nil {
+func installZone(home hermes.Home, now time.Time) string {
+	for _, h := range []hermes.Home{home.RootHome(), home} {
+		if name, _ := h.Timezone(); checkZone(name) == nil {
 			return name
 		}
 	}
-	return "UTC"
+	link, _ := os.Readlink("/etc/localtime")
+	debian, _ := os.ReadFile("/etc/timezone")
+	for _, name := range []string{os.Getenv("TZ"), link, string(debian), "UTC"} {
+		if _, tail, isPath := strings.Cut(name, "zoneinfo/"); isPath {
+			name = tail
+		}
+		name = strings.Trim(name, ": \n")
+		if zone, _ := time.LoadLocation(name); checkZone(name) == nil && now.In(zone).Format(time.RFC1123Z) == now.Local().Format(time.RFC1123Z) {
+			return name
+		}
+	}
+	return unnamedZone
 }
 
 func checkZone(name string) error {

@@ -2,7 +2,6 @@ package sentinel
 
 import (
 	"errors"
-	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -29,7 +28,10 @@ func keepWaiting(home hermes.Home, e *event) error {
 	if err := os.MkdirAll(waitingDir(home), 0o700); err != nil {
 		return err
 	}
-	path := filepath.Join(waitingDir(home), fmt.Sprintf("%017.6f-%s", e.Seconds, e.Digest))
+	path := filepath.Join(waitingDir(home), e.Digest)
+	if _, err := os.Stat(path + waitingSuffix); err == nil {
+		return nil
+	}
 	if err := os.WriteFile(path, text, 0o600); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
@@ -45,7 +47,7 @@ func withoutSecrets(address string) string {
 	return parsed.Scheme + "://" + parsed.Host
 }
 
-// bookWaiting takes in this profile's waiting events, oldest first.
+// bookWaiting takes in this profile's waiting events.
 func (s *Sentinel) bookWaiting() error {
 	files, _ := os.ReadDir(waitingDir(s.Home)) // there is seldom such a folder
 	for _, file := range files {

@@ -21,6 +21,11 @@ CREATE INDEX IF NOT EXISTS idx_api_calls_session ON api_calls(session_id);
 CREATE TABLE IF NOT EXISTS settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 PRAGMA journal_mode = WAL`
 
+// OriginalColumns is the Python plugin's columns, less id.
+const OriginalColumns = `ts, day, kind, session_id, turn_id, api_request_id, platform, model, provider, api_mode, api_call_count, api_duration,
+	input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, reasoning_tokens, total_tokens, cost_usd, cost_status, cost_source,
+	cost_label, finish_reason, error_type, error_message`
+
 // CheckTotals fails the test unless, in each dimension, the roll-ups of the default profile's fleet.db
 // equal its rows, name by name.
 func (h *Home) CheckTotals() {

@@ -1,5 +1,6 @@
 -- fleet.db alone.
 CREATE INDEX calls_by_time ON api_calls (profile, ts);
+CREATE INDEX calls_by_profile ON api_calls (profile, revision);
 CREATE INDEX calls_by_model ON api_calls (model COLLATE NOCASE) WHERE kind <> 'error';
 CREATE INDEX side_calls ON api_calls (turn_id, ts) WHERE kind = 'aux';
 
@@ -12,16 +13,20 @@ CREATE TABLE totals (
   cost_nano_usd INTEGER, calls INTEGER, tokens INTEGER,
   PRIMARY KEY (dimension, day, machine, profile, name, provider, class)
 ) WITHOUT ROWID;
-CREATE INDEX totals_by_session ON totals (name) WHERE dimension = 'session';
 
+-- Each root session over all its days, with the last of them.
+CREATE TABLE session_totals (id TEXT PRIMARY KEY, profile TEXT, day TEXT, cost_nano_usd INTEGER, assumed_nano_usd INTEGER) WITHOUT ROWID;
+CREATE INDEX sessions_by_cost ON session_totals (day, cost_nano_usd);
+
+-- request is the session and api_request_id, by which a report without an event_id finds its question.
 CREATE TABLE holds (
-  id TEXT PRIMARY KEY, holder INTEGER, profile TEXT, session TEXT, amount_nano_usd INTEGER, expires REAL
+  id TEXT PRIMARY KEY, request TEXT, holder INTEGER, profile TEXT, session TEXT, amount_nano_usd INTEGER, expires REAL
 ) WITHOUT ROWID;
 
 -- The last requests that ended with no report. One that was refused has no amount.
-CREATE TABLE unreported (id TEXT UNIQUE, amount_nano_usd INTEGER);
+CREATE TABLE unreported (id TEXT UNIQUE, request TEXT, amount_nano_usd INTEGER);
 
 CREATE TABLE sessions (id TEXT PRIMARY KEY, root TEXT) WITHOUT ROWID;
 CREATE TABLE warnings (subject TEXT PRIMARY KEY, percent INTEGER) WITHOUT ROWID;
-CREATE TABLE profiles (name TEXT PRIMARY KEY, last_event REAL DEFAULT 0, restored INTEGER DEFAULT 0) WITHOUT ROWID;
+CREATE TABLE profiles (name TEXT PRIMARY KEY, last_event REAL DEFAULT 0, restored INTEGER DEFAULT 0, checked TEXT DEFAULT '') WITHOUT ROWID;
 CREATE TABLE changes (id TEXT UNIQUE, ts REAL, machine TEXT, profile TEXT, key TEXT, value TEXT, unsent INTEGER);

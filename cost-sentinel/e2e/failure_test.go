@@ -1,0 +1,212 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	kit "hermes-tools/cost-sentinel/internal/testkit"
+	"hermes-tools/shared/hermestest"
+)
+
+func TestKilledWritersLoseNothing(t *testing.T) {
+	const writers, events = 8, 5000
+	home := newHome(t)
+	profiles := []*kit.Home{home, home.AddProfile("work")}
+	var group sync.WaitGroup
+	for n := range writers {
+		group.Go(func() {
+			random := rand.New(rand.NewPCG(7, uint64(n)))
+			for answered := 0; answered < events; {
+				hook := profiles[n%2].Hook()
+				timer := time.AfterFunc(time.Duration(random.IntN(800))*time.Millisecond, hook.Kill)
+				for answered < events {
+					reply, err := hook.Try(kit.Event("post_api_request", fmt.Sprint("s", n), fmt.Sprint(n, "-", answered), kit.Costing("0.000000001")))
+					if err != nil {
+						break
+					} else if reply.Error == "" {
+						answered++
+					} else if !strings.Contains(reply.Error, "is locked") {
+						t.Error(reply.Error)
+						return
+					}
+				}
+				timer.Stop()
+				hook.Kill()
+				hook.Close()
+			}
+		})
+	}
+	group.Wait()
+	// The files are read as the writers left them, before any command could mend them.
+	for _, profile := range profiles {
+		equal(t, "copy", profile.SQL("data.db", "SELECT count(*), count(DISTINCT event_id) FROM api_calls"), "20000 20000")
+		home.CheckCopy(profile)
+	}
+	equal(t, "integrity", home.SQL("fleet.db", "PRAGMA integrity_check"), "ok")
+	home.CheckTotals()
+	home.Expect("40000 0.00004", "report", "rows", "spend_usd")
+}
+
+func lock(t *testing.T, home *kit.Home, file string) (unlock func()) {
+	db := home.DB(file)
+	_, err := db.Exec("BEGIN IMMEDIATE")
+	hermestest.Must(t, err)
+	return func() { db.Close() }
+}
+
+func TestALockedLedgerDelaysEvents(t *testing.T) {
+	home := blocking(t, "1")
+	hook, unlock := home.Hook(), lock(t, home, "fleet.db")
+	resent := kit.Event("post_api_request", "s", "resent", kit.Costing("0.5"))
+	for _, event := range [][]byte{resent, kit.Event("llm_execution", "s", "question")} {
+		reply, _ := hook.Try(event)
+		contains(t, reply.Error, "fleet.db is locked")
+		equal(t, "retry", reply.Retry, true)
+	}
+	// A shell hook is run once, whatever it answers.
+	once := home.Hook()
+	reply, _ := once.Try(kit.Event("post_api_request", "s", "", kit.Costing("0.25"), kit.Extra{"base_url": "https://u:key@llm.example/?key", "response": "reply"}))
+	contains(t, reply.Error, "is locked")
+	once.Close()
+	home.Expect("0", "report", "spend_usd")
+	unlock()
+	expectPrivate(t, home, "key@", "?key", `"reply"`)
+	hook.Send(resent)
+	home.Expect("0.75 2", "report", "spend_usd", "rows")
+	home.CheckCopy(home)
+}
+
+func TestACopyCatchesUp(t *testing.T) {
+	home := newHome(t)
+	hook := home.Hook()
+	hook.Book("s", "1", "1")
+	unlock := lock(t, home, "data.db")
+	hook.Book("s", "2", "1")
+	unlock()
+	hook.Book("s", "3", "1")
+	home.CheckCopy(home)
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		hermestest.Must(t, os.RemoveAll(home.Path("data.db"+suffix)))
+	}
+	hook.Book("s", "4", "1")
+	equal(t, "rows", home.SQL("data.db", "SELECT count(*) FROM api_calls"), "4")
+}
+
+// damage overwrites a part of a ledger and returns what the file then holds.
+func damage(t *testing.T, home *kit.Home, file string, from int) string {
+	if from > 0 {
+		home.SQL(file, "PRAGMA wal_checkpoint(TRUNCATE)")
+	}
+	text := read(t, home.Path(file))
+	text = text[:from] + strings.Repeat("?", len(text)-from)
+	hermestest.Must(t, os.WriteFile(home.Path(file), []byte(text), 0o600))
+	return text
+}
+
+func TestADamagedLedgerIsReportedAndKept(t *testing.T) {
+	for _, from := range []int{0, 100, 8192} {
+		t.Run(fmt.Sprint("from byte ", from), func(t *testing.T) {
+			home := blocking(t, "5")
+			hook := home.Hook()
+			hook.Book("s", "1", "1")
+			hook.Close()
+			damaged := damage(t, home, "fleet.db", from)
+			hook = home.Hook()
+			reply, _ := hook.Try(kit.Event("pre_llm_call", "s", ""))
+			contains(t, reply.Message, "fleet.db is damaged", "/cost warn")
+			for _, command := range []string{"status", "set 1", "block", "resume today"} {
+				output, status := home.Try(append(strings.Fields(command), "--json")...)
+				contains(t, output, `"code": "damaged"`)
+				equal(t, command, status, 1)
+			}
+			for command, mode := range map[string]string{"warn": "warn", "off": "off", "resume": "warn"} {
+				contains(t, home.Run(command), "Only the mode file")
+				equal(t, "mode file", read(t, home.Path("mode")), mode+"\n")
+			}
+			reply, _ = hook.Try(kit.Event("pre_llm_call", "s", ""))
+			equal(t, "the answer in warn mode", fmt.Sprint(reply.Action, reply.Retry), "true")
+			_, _ = hook.Try(kit.Event("post_api_request", "s", "", kit.Costing("2")))
+			equal(t, "the file is untouched", read(t, home.Path("fleet.db")) == damaged, true)
+
+			hermestest.Must(t, os.Rename(home.Path("fleet.db"), home.Path("damaged.db")))
+			hook.Book("s", "3", "4")
+			home.Expect("7", "report", "spend_usd")
+			home.CheckCopy(home)
+		})
+	}
+}
+
+func TestADamagedCopyStopsNothing(t *testing.T) {
+	for _, from := range []int{0, 100, 8192} {
+		t.Run(fmt.Sprint("from byte ", from), func(t *testing.T) {
+			home := blocking(t, "5")
+			hook := home.Hook()
+			hook.Book("s", "1", "1")
+			hook.Close()
+			damaged := damage(t, home, "data.db", from)
+			hook = home.Hook()
+			hook.Book("s", "2", "1")
+			equal(t, "admitted", hook.Admits("s", "3"), true)
+			home.Expect("2", "report", "spend_usd")
+			contains(t, home.JSON("report", "problems.*"), "data.db is damaged")
+			equal(t, "the file is untouched", read(t, home.Path("data.db")) == damaged, true)
+		})
+	}
+}
+
+func TestWarnReachesALedgerThatWasLocked(t *testing.T) {
+	home := blocking(t, "1")
+	hook := home.Hook()
+	hook.Book("s", "1", "1")
+	unlock := lock(t, home, "fleet.db")
+	contains(t, home.Run("warn"), "Only the mode file")
+	unlock()
+	equal(t, "admitted", hook.Admits("s", "2"), true)
+	home.Expect("warn", "log --all", "changes.0.command")
+	home.Run("block")
+	hermestest.Must(t, os.Remove(home.Path("mode")))
+	equal(t, "admitted", hook.Admits("s", "3"), false)
+	equal(t, "mode file", read(t, home.Path("mode")), "block\n")
+}
+
+func TestANewerFormatIsNotTouched(t *testing.T) {
+	home := newHome(t)
+	home.Run("set", "1")
+	home.SQL("data.db", "PRAGMA user_version = 2")
+	home.Hook().Book("s", "1", "1")
+	contains(t, home.JSON("report", "problems.0"), "data.db", "newer")
+	equal(t, "rows", home.SQL("data.db", "SELECT count(*) FROM api_calls"), "0")
+	home.SQL("fleet.db", "PRAGMA user_version = 2")
+	output, status := home.Try("set", "2")
+	contains(t, output, "fleet.db", "newer")
+	equal(t, "exit status", status, 1)
+	equal(t, "limit", home.SQL("fleet.db", "SELECT value FROM settings WHERE key = 'daily_limit_usd'"), "1")
+}
+
+// A limit on the size of files stands in for a full disk.
+func TestAFullDiskLosesNoAnsweredEvent(t *testing.T) {
+	home := newHome(t)
+	home.Run("status")
+	hook := home.Command("hook")
+	limited := exec.Command("sh", "-c", `trap '' XFSZ; ulimit -f 1000; exec "$0" hook`, hook.Path)
+	var events []byte
+	for i := range 100 {
+		events = append(events, kit.Event("post_api_request", "s", fmt.Sprint(i), kit.Costing("1"))...)
+	}
+	limited.Env, limited.Stdin = hook.Env, strings.NewReader(string(events))
+	replies, err := limited.Output()
+	hermestest.Must(t, err)
+	stored, failed := strings.Count(string(replies), "{}"), strings.Count(string(replies), `"retry":true`)
+	if failed == 0 || stored+failed != 100 {
+		t.Fatalf("the replies were:\n%s", replies)
+	}
+	home.Expect(fmt.Sprint(stored), "report", "spend_usd")
+	home.CheckTotals()
+	home.CheckCopy(home)
+}

@@ -1,0 +1,386 @@
+//go:build fleet
+
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	kit "hermes-tools/cost-sentinel/internal/testkit"
+	"hermes-tools/shared/hermestest"
+)
+
+// fleet is one database, on a server that the subtests of TestFleet share.
+type fleet struct {
+	*testing.T
+	server *kit.Postgres
+	url    string
+}
+
+func (f fleet) join(name string) *kit.Home {
+	home := kit.NewHome(f.T)
+	home.Run("fleet", "join", f.url, "--name", name)
+	return home
+}
+
+func (f fleet) sql(statement string) string { return strings.TrimSpace(f.server.SQL(f.url, statement)) }
+
+func (f fleet) checkTotals() {
+	f.Helper()
+	rows := f.sql("SELECT machine, sum(cost_nano_usd), count(*) FROM cost_sentinel.calls WHERE kind <> 'error' AND NOT void GROUP BY 1 ORDER BY 1")
+	for _, dimension := range []string{"model", "platform", "session"} {
+		equal(f.T, "totals by "+dimension, f.sql(`SELECT machine, sum(cost_nano_usd), sum(calls) FROM cost_sentinel.totals
+			WHERE dimension = '`+dimension+`' GROUP BY 1 HAVING sum(calls) <> 0 ORDER BY 1`), rows)
+	}
+}
+
+// book has a hook of its own store an event, and waits for it to end.
+func book(home *kit.Home, id, usd string, more ...kit.Extra) {
+	hook := home.Hook()
+	hook.Book("s-"+id, id, usd, more...)
+	hook.Close()
+	home.Run("status") // on a loaded machine, the hook may not have waited for the database
+}
+
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("never: " + what)
+		}
+	}
+}
+
+// This test is not parallel: a gate that has to wait for a core falls back on what it last knew.
+func TestFleet(t *testing.T) {
+	server := kit.StartPostgres(t)
+	for name, test := range map[string]func(fleet){
+		"history": testHistory, "settings": testSettings, "changes": testChanges, "race": testFleetRace, "holds": testFleetHolds,
+		"outage": testOutage, "crash": testCrash, "silence": testSilence, "password": testPassword, "format": testFleetFormat,
+		"stored": testStoredFleet,
+	} {
+		t.Run(name, func(t *testing.T) { test(fleet{t, server, server.NewDatabase(name)}) })
+	}
+}
+
+func testHistory(f fleet) {
+	laptop := kit.NewHome(f.T)
+	hook := laptop.Hook()
+	for i := range 1200 {
+		hook.Book("old", fmt.Sprint(i), "0.001")
+	}
+	hook.Send(kit.Event("api_request_error", "old", "e", kit.Extra{"error": kit.Extra{"type": "private-type", "message": "private-text"}}))
+	server := f.join("box")
+	book(server, "0", "2", kit.Extra{"model": "big", "platform": "cron"})
+	for _, command := range [][]string{{"join", f.url, "--name", "box"}, {"join", f.url}, {"leave"}, {"join", f.url}} {
+		laptop.Run(append([]string{"fleet"}, command...)...)
+	}
+	for _, home := range []*kit.Home{laptop, server} {
+		home.Expect("3.2 1201 box box-2 2 1.2 big m", "report", "spend_usd", "rows", "by_machine.*.machine", "by_machine.*.cost_usd", "by_model.*.model")
+		home.Expect("s-0 old cron cli", "report --by session", "by_session.*.session_id", "recent.0.platform", "recent.1.platform")
+		home.Expect("cron cli", "report --by platform", "by_platform.*.platform")
+	}
+	laptop.Expect("1.2 3.2 box false", "report", "today_spend_usd", "fleet_today_spend_usd", "recent.0.machine", "fleet.stale")
+	equal(f.T, "error text", f.sql("SELECT count(*), count(*) FILTER (WHERE c::text LIKE '%private%') FROM cost_sentinel.calls c"), "1202 0")
+
+	// The hook that was started before the join takes part, and stops when the machine leaves.
+	hook.Book("old", "late", "1")
+	eventually(f.T, "the call arrives", func() bool { return server.JSON("report", "spend_usd") == "4.2" })
+	laptop.Run("fleet", "leave")
+	hook.Book("old", "alone", "1")
+	hook.Close()
+	laptop.Expect("3.2 <nil>", "report", "spend_usd", "fleet")
+	server.Expect("4.2", "report", "spend_usd")
+	laptop.Run("fleet", "join", f.url)
+	server.Expect("5.2", "report", "spend_usd")
+	f.checkTotals()
+}
+
+func testSettings(f fleet) {
+	empty := f.join("empty")
+	first, second := kit.NewHome(f.T), kit.NewHome(f.T)
+	first.Run("set", "5")
+	first.Run("block")
+	first.Run("price", "x", "--free")
+	contains(f.T, first.Run("fleet", "join", f.url), "had no budget", "Took the database's time zone")
+	first.Run("reset")
+	book(second, "1", "1")
+	second.Run("set", "9", "--per", "month")
+	second.Run("timezone", "Asia/Kolkata")
+	second.Run("price", "y", "--free")
+	contains(f.T, second.Run("fleet", "join", f.url), "Took the database's budget", "$5.00 a day", kit.NoonZone)
+	for _, home := range []*kit.Home{empty, first, second} {
+		home.Expect("5 0 block 1 "+kit.NoonZone, "report", "daily_limit_usd", "monthly_limit_usd", "enforce", "spend_usd", "timezone")
+		home.Expect("user", "price x", "source")
+		home.Expect("user", "price y", "source")
+		equal(f.T, "mode file", read(f.T, home.Path("mode")), "block\n")
+	}
+	second.Run("scope", "profile")
+	first.Expect("profile 0 1", "report", "scope", "spend_usd", "fleet_today_spend_usd")
+	first.Run("reset")
+	second.Expect("1", "report", "spend_usd")
+}
+
+func testChanges(f fleet) {
+	a, b, c := f.join("a"), f.join("b"), f.join("c")
+	hook := b.Hook()
+	hook.Send(kit.Event("post_api_request", "s", "1", kit.Tokens(1_000_000, 0)))
+	hook.Close()
+	b.Expect("3", "report", "assumed_usd")
+
+	// While b is asleep, the others already see what a's changes do to its calls.
+	a.Expect("1", "price * --input 5 --output 5", "repriced_calls")
+	c.Expect("5 5", "report", "spend_usd", "assumed_usd")
+	a.Expect("1", "price M --input 2 --output 2", "repriced_calls")
+	for _, home := range []*kit.Home{c, b} {
+		home.Expect("2 0", "report", "spend_usd", "assumed_usd")
+	}
+	a.Run("set", "1")
+	a.Run("block")
+	hook = b.Hook()
+	eventually(f.T, "b refuses", func() bool { return !hook.Admits("s", "2") })
+	equal(f.T, "mode file", read(f.T, b.Path("mode")), "block\n")
+	a.Run("reset")
+	c.Expect("0", "report", "spend_usd")
+	eventually(f.T, "b admits", func() bool { return hook.Admits("s", "3") })
+	equal(f.T, "b's copy", b.SQL("data.db", "SELECT void, cost_usd FROM api_calls"), "1 0")
+	contains(f.T, b.Run("log", "--all"), "default@a  reset (all profiles)", "(reset)")
+
+	// 23:30 on 31 July in Berlin's summer time is August in Kolkata.
+	book(b, "july", "7", kit.Extra{"model": "n", "ended_at": time.Date(2025, 7, 31, 21, 30, 0, 0, time.UTC).Unix()})
+	book(b, "august", "1", kit.Extra{"model": "n", "ended_at": time.Date(2025, 7, 31, 22, 0, 0, 0, time.UTC).Unix()})
+	for zone, days := range map[string]string{"Europe/Berlin": "2025-07-31 2025-08-01 7 1", "Asia/Kolkata": "2025-08-01 8"} {
+		a.Run("timezone", zone)
+		for _, home := range []*kit.Home{c, b} {
+			home.Expect(days, "report --days 36500", "days.*.day", "days.*.cost_usd")
+		}
+	}
+	f.checkTotals()
+	b.CheckTotals()
+}
+
+func testFleetRace(f fleet) {
+	homes := []*kit.Home{f.join("a"), f.join("b"), f.join("c"), f.join("d")}
+	homes[0].Run("set", "1")
+	homes[0].Run("block")
+	for _, home := range homes {
+		home.Run("status")
+	}
+	book(homes[0], "first", "0.10")
+	made := race(homes...)
+	for _, home := range homes {
+		home.Run("status")
+	}
+	if made < 1 || made > 10 {
+		f.Errorf("%d calls of $0.10 were made with $0.90 left", made)
+	}
+	equal(f.T, "calls", homes[3].JSON("report", "rows"), fmt.Sprint(made+1))
+	f.checkTotals()
+}
+
+func testFleetHolds(f fleet) {
+	a, b := f.join("a"), f.join("b")
+	a.Run("set", "1")
+	a.Run("block")
+	book(a, "first", "0.60")
+	holder, other := b.Hook(), a.Hook()
+	held := func(want string) {
+		f.Helper()
+		eventually(f.T, "holds are "+want, func() bool { return f.sql("SELECT id FROM cost_sentinel.holds WHERE machine = 'b'") == want })
+	}
+	equal(f.T, "first request", holder.Admits("s", "1"), true)
+	held("1")
+	eventually(f.T, "a is refused", func() bool { return !other.Admits("t", "2") })
+	holder.Send(kit.Event("llm_release", "s", "1"))
+	held("")
+	equal(f.T, "after the release", other.Admits("t", "2"), true)
+	other.Kill()
+	other.Close()
+	eventually(f.T, "a killed process's hold ends", func() bool { return holder.Admits("s", "3") })
+}
+
+func testOutage(f fleet) {
+	a, b := f.join("a"), f.join("b")
+	a.Run("set", "1")
+	a.Run("block")
+	book(a, "1", "0.70")
+	hook := b.Hook()
+	b.Expect("0.7", "report", "spend_usd")
+	f.server.Crash()
+	equal(f.T, "under the limit", hook.Admits("s", "2"), true)
+	hook.Book("s", "2", "0.30")
+	equal(f.T, "at the limit", hook.Admits("s", "3"), false)
+	b.Expect("1 true blocked", "report", "spend_usd", "fleet.stale", "state")
+	output, status := b.Try("set", "2")
+	equal(f.T, "exit status", status, 0)
+	contains(f.T, output, "out of reach")
+	f.server.Start()
+	// Only the hook's own retries can bring b's news. The crash may have lost a's call, which a sends again.
+	eventually(f.T, "the news arrives", func() bool { return a.JSON("report", "spend_usd", "daily_limit_usd", "fleet.stale") == "1 2 false" })
+	f.checkTotals()
+}
+
+func testCrash(f fleet) {
+	homes := []*kit.Home{f.join("a"), f.join("b")}
+	var writers sync.WaitGroup
+	stop, booked := make(chan struct{}), make([]int, 4)
+	for n := range booked {
+		writers.Go(func() {
+			hook := homes[n%2].Hook()
+			defer hook.Close()
+			for ; ; booked[n]++ {
+				select {
+				case <-stop:
+					return
+				case <-time.After(time.Millisecond):
+					hook.Book("s", fmt.Sprint(n, "-", booked[n]), "0.01")
+				}
+			}
+		})
+	}
+	for range 2 {
+		time.Sleep(500 * time.Millisecond)
+		f.server.Crash()
+		f.server.Start()
+	}
+	close(stop)
+	writers.Wait()
+	for _, home := range homes {
+		home.Run("status")
+	}
+	homes[0].Expect(fmt.Sprint(booked[0]+booked[1]+booked[2]+booked[3]), "report", "rows")
+	equal(f.T, "calls", f.sql("SELECT count(*) FROM cost_sentinel.calls"), homes[1].JSON("report", "rows"))
+	f.checkTotals()
+}
+
+// testSilence puts a relay in front of the server that can stop passing anything on.
+func testSilence(f fleet) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	hermestest.Must(f.T, err)
+	defer listener.Close()
+	var silent sync.RWMutex
+	pass := func(to, from net.Conn) {
+		defer to.Close()
+		_, _ = io.Copy(gated{to, &silent}, from)
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			if server, err := net.Dial("tcp", f.server.Address); err == nil {
+				go pass(server, client)
+				go pass(client, server)
+			}
+		}
+	}()
+	home := kit.NewHome(f.T)
+	home.Run("fleet", "join", strings.Replace(f.url, f.server.Address, listener.Addr().String(), 1))
+	home.Run("set", "1")
+	home.Run("block")
+	hook := home.Hook()
+	equal(f.T, "before", hook.Admits("s", "1"), true)
+	silent.Lock()
+	hook.Book("s", "1", "0.5")
+	equal(f.T, "under the limit", hook.Admits("s", "2"), true)
+	hook.Book("s", "2", "0.5")
+	equal(f.T, "at the limit", hook.Admits("s", "3"), false)
+	home.Expect("true the database did not answer in time", "report", "fleet.stale", "fleet.error")
+	silent.Unlock()
+	eventually(f.T, "the calls arrive", func() bool { return f.sql("SELECT count(*) FROM cost_sentinel.calls") == "2" })
+	f.checkTotals()
+}
+
+type gated struct {
+	io.Writer
+	silent *sync.RWMutex
+}
+
+func (g gated) Write(data []byte) (int, error) {
+	g.silent.RLock()
+	defer g.silent.RUnlock()
+	return g.Writer.Write(data)
+}
+
+func testPassword(f fleet) {
+	bare := strings.Replace(f.url, ":"+kit.Password, "", 1)
+	var printed string
+	for _, source := range []string{"url", "PGPASSWORD", ".pgpass"} {
+		home, url := kit.NewHome(f.T), bare
+		hermesEnv := home.Env
+		switch source {
+		case "url":
+			url = f.url
+		case "PGPASSWORD":
+			home.Env = append([]string{"PGPASSWORD=" + kit.Password}, home.Env...)
+		default:
+			hermestest.Must(f.T, os.WriteFile(filepath.Join(home.User, ".pgpass"), []byte("*:*:*:hermes:"+kit.Password), 0o600))
+		}
+		printed += home.Run("fleet", "join", url)
+		home.Env = hermesEnv
+		home.Expect("false", "report", "fleet.stale")
+		printed += home.Run("status") + home.Run("report", "--json") + home.Run("log", "--all")
+		stored := func() (files string) {
+			hermestest.Must(f.T, filepath.Walk(home.Root, func(path string, info fs.FileInfo, err error) error {
+				if err == nil && !info.IsDir() && strings.Contains(read(f.T, path), kit.Password) {
+					files += fmt.Sprint(info.Name(), " ", info.Mode())
+				}
+				return err
+			}))
+			return files
+		}
+		equal(f.T, "files with the password", stored(), map[bool]string{true: "postgres.json -rw-------"}[source != ".pgpass"])
+		printed += home.Run("fleet", "leave")
+		equal(f.T, "files with the password after leaving", stored(), "")
+	}
+	home := kit.NewHome(f.T)
+	host, port, _ := net.SplitHostPort(f.server.Address)
+	with := func(password string) string { // however it is misread, it leads to this server
+		return strings.Replace(f.url, kit.Password, password, 1) + "?host=" + host + "&port=" + port
+	}
+	for _, args := range [][]string{
+		{"join", with(kit.Password + "x")}, {"join", with("a@" + kit.Password)}, {"join", with("1/" + kit.Password)}, {"join", with(kit.Password + "%zz")},
+		{"join", f.url + "?sslmode=odd"}, {"join", f.url + "x"}, {"join", "host=" + host + " port=" + port + " password=" + kit.Password},
+		{"join", f.url, f.url}, {f.url}, {"leave", f.url},
+	} {
+		output, status := home.Try(append([]string{"fleet"}, args...)...)
+		equal(f.T, fmt.Sprint("exit status of ", args), status, 1)
+		printed += output
+	}
+	home.Expect("<nil>", "report", "fleet")
+	contains(f.T, printed, "password authentication failed")
+	if strings.Contains(printed, kit.Password) {
+		f.Errorf("the password is in:\n%s", printed)
+	}
+}
+
+func testFleetFormat(f fleet) {
+	home := f.join("a")
+	f.sql("UPDATE cost_sentinel.head SET version = 2")
+	book(home, "1", "1")
+	contains(f.T, home.JSON("report", "fleet.error"), "newer")
+	output, _ := kit.NewHome(f.T).Try("fleet", "join", f.url)
+	contains(f.T, output, "newer")
+	equal(f.T, "rows", f.sql("SELECT (SELECT count(*) FROM cost_sentinel.calls), count(*) FROM cost_sentinel.machines"), "0 1")
+
+	// A database that has lost everything gets the history again with the next join.
+	f.sql("DROP SCHEMA cost_sentinel CASCADE")
+	contains(f.T, home.JSON("report", "fleet.error"), "fleet join")
+	home.Run("fleet", "join", f.url)
+	equal(f.T, "calls", f.sql("SELECT count(*) FROM cost_sentinel.calls"), "1")
+}
+
+func testStoredFleet(f fleet) {
+	dump, err := filepath.Abs("testdata/v1/postgres.sql")
+	hermestest.Must(f.T, err)
+	f.sql(read(f.T, dump))
+	home := f.join("new")
+	home.Expect("5 laptop 1.25", "report --days 36500", "daily_limit_usd", "by_machine.*.machine", "by_machine.*.cost_usd")
+	book(home, "1", "1")
+	f.checkTotals()
+}

@@ -1,0 +1,155 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	kit "hermes-tools/cost-sentinel/internal/testkit"
+	"hermes-tools/shared/hermestest"
+)
+
+// originalLedgers returns an install with the files that the Python plugin wrote.
+func originalLedgers(t *testing.T) (home, work *kit.Home, samples string) {
+	samples = hermestest.SharedData(t, "ledgers/original")
+	home = newHome(t)
+	work = home.AddProfile("work")
+	home.SQL("fleet.db", read(t, filepath.Join(samples, "fleet.sql")), "SELECT 1")
+	home.SQL("data.db", read(t, filepath.Join(samples, "default.sql")), "SELECT 1")
+	work.SQL("data.db", read(t, filepath.Join(samples, "work.sql")), "SELECT 1")
+	return home, work, samples
+}
+
+func TestThePythonPluginsLedgersOpenWhole(t *testing.T) {
+	home, work, samples := originalLedgers(t)
+	rows := func(suffix string) string {
+		const query = "SELECT id, " + kit.OriginalColumns + " FROM api_calls ORDER BY id"
+		return home.SQL("fleet.db"+suffix, query) + home.SQL("data.db"+suffix, query) + work.SQL("data.db"+suffix, query)
+	}
+	before := rows("")
+	var racers sync.WaitGroup
+	for _, profile := range []*kit.Home{home, work, home, work} {
+		racers.Go(func() { profile.Hook().Send(kit.Event("pre_llm_call", "s", "")) })
+	}
+	racers.Wait()
+	home.Expect("1.5 block fleet UTC 0", "report", "daily_limit_usd", "enforce", "scope", "timezone", "problems.#")
+	equal(t, "rows", rows(""), before)
+	equal(t, "backups", rows(".original"), before)
+	equal(t, "mode file", read(t, home.Path("mode")), "block\n")
+	expectPrivate(t, home)
+
+	var expected struct {
+		Ledgers map[string]struct {
+			Days map[string]struct {
+				Spend    json.Number `json:"spend_usd"`
+				Priced   int         `json:"priced_rows"`
+				Unpriced int         `json:"unpriced_rows"`
+			}
+		}
+		Profiles map[string]struct {
+			Summary map[string]any   `json:"summary_days_7"`
+			Recent  []map[string]any `json:"recent_days_7_with_errors"`
+		}
+	}
+	hermestest.Must(t, json.Unmarshal([]byte(read(t, filepath.Join(samples, "expected.json"))), &expected))
+	for name, profile := range map[string]*kit.Home{"fleet": home, "default": home, "work": work} {
+		home.Run("scope", map[bool]string{true: "fleet", false: "profile"}[name == "fleet"])
+		days := expected.Ledgers[name].Days
+		for i, day := range slices.Sorted(maps.Keys(days)) {
+			d, at := days[day], fmt.Sprint("days.", i, ".")
+			profile.Expect(fmt.Sprint(day, " ", d.Spend, " ", d.Priced+d.Unpriced, " ", d.Unpriced), "report --days 36500",
+				at+"day", at+"cost_usd", at+"rows", at+"unpriced_rows")
+		}
+	}
+	report := home.Run("report", "--days=36500", "--json")
+	delete(expected.Profiles["default"].Summary, "recent_count")
+	for _, object := range []map[string]any{expected.Profiles["default"].Summary, expected.Profiles["default"].Recent[0]} {
+		for key := range object {
+			contains(t, report, `"`+key+`":`)
+		}
+	}
+
+	home.Expect("3", "price acme-local-70b --input 1 --output 0", "repriced_calls")
+	home.Run("scope", "fleet")
+	home.Expect("0.214", "report --days 36500", "by_model.2.cost_usd")
+	home.CheckTotals()
+	home.CheckCopy(home)
+	home.CheckCopy(work)
+}
+
+func TestRowsThatOnlyOneFileHas(t *testing.T) {
+	home, work, _ := originalLedgers(t)
+	home.SQL("fleet.db", "DELETE FROM api_calls WHERE id IN (40, 42)") // $0.402 of work's
+	home.SQL("data.db", "DELETE FROM api_calls WHERE id = 1")          // $0.08385
+	clone := home.AddProfile("zclone")
+	hermestest.Must(t, os.CopyFS(clone.DataDir(kit.Name), os.DirFS(work.DataDir(kit.Name))))
+	home.Expect("default work  1.745205 0.872239 0.08385", "report --days 36500", "by_profile.*.profile", "by_profile.*.cost_usd")
+	home.CheckTotals()
+	home.CheckCopy(work)
+}
+
+// insertAsOriginal writes a call to one file as the Python plugin does.
+func insertAsOriginal(home *kit.Home, file string, at time.Time, usd float64) {
+	home.SQL(file, kit.OriginalSchema, fmt.Sprintf(`INSERT INTO api_calls (ts, day, kind, session_id, model, cost_usd, cost_status)
+		VALUES (%d.5, '%s', 'main', 's', 'm', %g, 'estimated')`, at.Unix()-1, at.UTC().Format(time.DateOnly), usd))
+}
+
+func TestProfilesMoveOverOneAtATime(t *testing.T) {
+	home := blocking(t, "1")
+	work, hook, now := home.AddProfile("work"), home.Hook(), time.Now()
+	for range 2 { // alike in everything, and still two calls
+		insertAsOriginal(work, "data.db", now, 0.25)
+		insertAsOriginal(home, "fleet.db", now, 0.25)
+	}
+	equal(t, "at half the limit", hook.Admits("t", "1"), true)
+	hook.Book("t", "1", "0.1")
+
+	// This one is met between the plugin's two writes.
+	insertAsOriginal(work, "data.db", now.Add(-time.Second), 0.15)
+	work.Expect("0.65", "report", "today_spend_usd")
+	insertAsOriginal(home, "fleet.db", now.Add(-time.Second), 0.15)
+	work.Expect("0.65 0.75", "report", "today_spend_usd", "spend_usd")
+
+	insertAsOriginal(work, "data.db", now.Add(-2*time.Second), 0.25)
+	insertAsOriginal(home, "fleet.db", now.Add(-2*time.Second), 0.25)
+	equal(t, "at the limit", hook.Admits("t", "2"), false)
+	home.CheckTotals()
+	home.CheckCopy(work)
+
+	// Its /cost warn takes effect, and its /cost reset destroys nothing.
+	home.SQL("fleet.db", "UPDATE settings SET value = 'warn' WHERE key = 'enforce'")
+	equal(t, "in warn mode", hook.Admits("t", "2"), true)
+	equal(t, "mode file", read(t, home.Path("mode")), "warn\n")
+	_, err := home.DB("fleet.db").Exec("DELETE FROM api_calls")
+	contains(t, fmt.Sprint(err), "use cost-sentinel reset")
+}
+
+// The files in testdata/v1 are as release 0.1.0 wrote them. They stay as they are.
+func TestStoredFormats(t *testing.T) {
+	home := newHome(t)
+	hermestest.Must(t, os.CopyFS(home.DataDir(kit.Name), os.DirFS("testdata/v1/cost-sentinel")))
+	home.Expect("5 block Europe/Berlin 0 acme gpt-4o 2 1.25 3.25 parent", "report --days 36500 --by session", "daily_limit_usd", "enforce", "timezone",
+		"problems.#", "by_model.*.model", "by_model.*.cost_usd", "by_session.0.cost_usd", "by_session.*.session_id")
+	contains(t, home.JSON("log --all", "changes.*.command"), "price acme --input 2 --output 4", "reset (all profiles)")
+	home.Hook().Send(kit.Event("post_api_request", "child", "new", kit.Tokens(1_000_000, 0), kit.Extra{"model": "acme"}))
+	home.Expect("2 parent", "report --days 1 --by session", "spend_usd", "by_session.0.session_id")
+	home.CheckTotals()
+	home.CheckCopy(home)
+
+	server := httptest.NewServer(nil) // no PostgreSQL, so the fleet is out of reach
+	defer server.Close()
+	address := server.Listener.Addr().String()
+	membership := strings.Replace(read(t, "testdata/v1/postgres.json"), "127.0.0.1:55439", address, 1)
+	hermestest.Must(t, os.WriteFile(home.Path("postgres.json"), []byte(membership), 0o600))
+	home.Expect("laptop "+address+"/budget true", "report", "fleet.machine", "fleet.database", "fleet.stale")
+	hermestest.Must(t, os.WriteFile(home.Path("postgres.json"), []byte(strings.Replace(membership, `"version":1`, `"version":2`, 1)), 0o600))
+	contains(t, home.JSON("report", "problems.0"), "postgres.json", "newer")
+}

@@ -1,0 +1,231 @@
+package report
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/price"
+	"hermes-tools/cost-sentinel/internal/sentinel"
+	kit "hermes-tools/cost-sentinel/internal/testkit"
+	"hermes-tools/shared/hermes"
+	"hermes-tools/shared/hermestest"
+)
+
+// install is a ledger in this process, on a clock that the test moves.
+type install struct {
+	*sentinel.Sentinel
+	t      *testing.T
+	now    time.Time
+	hook   *sentinel.Hook
+	events int
+}
+
+func newInstall(t *testing.T, zone, now string) *install {
+	t.Parallel()
+	in, home := &install{t: t}, hermestest.NewHome(t).Home
+	in.at(now)
+	var err error
+	in.Sentinel, err = sentinel.Open(home, func() time.Time { return in.now })
+	hermestest.Must(t, err)
+	in.hook = sentinel.NewHook(home, func() time.Time { return in.now })
+	t.Cleanup(in.hook.Close)
+	t.Cleanup(in.Close)
+	in.must(in.SetZone(zone))
+	return in
+}
+
+func (in *install) at(now string) {
+	var err error
+	in.now, err = time.Parse(time.RFC3339, now)
+	hermestest.Must(in.t, err)
+}
+
+func (in *install) must(_ sentinel.Outcome, err error) { hermestest.Must(in.t, err) }
+
+func (in *install) send(name string, more ...kit.Extra) hermes.Reply {
+	in.events++
+	reply := in.hook.Handle(kit.Event(name, "s", fmt.Sprint(in.events), more...))
+	hermestest.Must(in.t, reply.Err)
+	return reply
+}
+
+func (in *install) book(usd string) string {
+	return in.send("post_api_request", kit.Costing(usd)).Notice
+}
+
+func (in *install) expectRefusal(want bool) {
+	in.t.Helper()
+	if refused := in.send("llm_execution").Block != ""; refused != want {
+		in.t.Errorf("at %v: refused is %t", in.now, refused)
+	}
+}
+
+func (in *install) report(days int) *Report {
+	r, err := Build(in.Sentinel, Options{Days: days})
+	hermestest.Must(in.t, err)
+	return r
+}
+
+func (in *install) expectDays(days int, want map[string]budget.NanoUSD) {
+	in.t.Helper()
+	got := map[string]budget.NanoUSD{}
+	for _, line := range in.report(days).Days {
+		got[line.Name] = line.Cost
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		in.t.Error(diff)
+	}
+}
+
+func TestTheDayEndsAtMidnightInAHalfHourZone(t *testing.T) {
+	in := newInstall(t, "Asia/Kolkata", "2026-10-14T18:29:59Z")
+	in.must(in.SetLimit(budget.Day, budget.USD))
+	in.must(in.SetMode(budget.Block))
+	in.book("1")
+	in.expectRefusal(true)
+	in.at("2026-10-14T18:30:00Z")
+	in.expectRefusal(false)
+	in.expectDays(1, map[string]budget.NanoUSD{})
+	in.expectDays(2, map[string]budget.NanoUSD{"2026-10-14": budget.USD})
+}
+
+func TestADayOf25Hours(t *testing.T) {
+	in := newInstall(t, "America/New_York", "2026-11-01T03:59:59Z")
+	in.book("4")
+	for _, now := range []string{"2026-11-01T04:00:00Z", "2026-11-02T04:59:59Z"} {
+		in.at(now)
+		in.book("1")
+	}
+	in.expectDays(7, map[string]budget.NanoUSD{"2026-10-31": 4 * budget.USD, "2026-11-01": 2 * budget.USD})
+	in.must(in.Reset())
+	in.expectDays(7, map[string]budget.NanoUSD{"2026-10-31": 4 * budget.USD})
+}
+
+func TestMonthAndSessionOutlastTheDay(t *testing.T) {
+	in := newInstall(t, "Europe/Berlin", "2026-10-30T12:00:00Z")
+	in.must(in.SetLimit(budget.Month, budget.USD))
+	in.must(in.SetMode(budget.Block))
+	in.book("1")
+	in.at("2026-10-31T22:59:59Z")
+	in.expectRefusal(true)
+	in.at("2026-10-31T23:00:00Z")
+	in.expectRefusal(false)
+	in.must(in.SetLimit(budget.Session, budget.USD))
+	in.expectRefusal(true)
+}
+
+func TestResumeTodayEndsWithTheDay(t *testing.T) {
+	in := newInstall(t, "UTC", "2026-10-14T12:00:00Z")
+	in.must(in.SetLimit(budget.Month, budget.USD))
+	in.must(in.SetMode(budget.Block))
+	in.book("2")
+	in.must(in.ResumeToday())
+	in.expectRefusal(false)
+	in.must(in.SetMode(budget.Block))
+	in.expectRefusal(true)
+	in.must(in.ResumeToday())
+	in.at("2026-10-15T00:00:00Z")
+	in.expectRefusal(true)
+}
+
+func TestAHoldRunsOut(t *testing.T) {
+	in := newInstall(t, "UTC", "2026-10-14T12:00:00Z")
+	in.must(in.SetLimit(budget.Day, budget.USD))
+	in.must(in.SetMode(budget.Block))
+	in.book("0.6")
+	in.expectRefusal(false)
+	in.at("2026-10-14T12:14:59Z")
+	in.expectRefusal(true)
+	in.at("2026-10-14T12:15:00Z")
+	in.expectRefusal(false)
+}
+
+func TestWarningsComeAgainInTheNextPeriod(t *testing.T) {
+	in := newInstall(t, "UTC", "2026-10-14T12:00:00Z")
+	in.must(in.SetLimit(budget.Day, budget.USD))
+	in.must(in.SetLimit(budget.Month, 2*budget.USD))
+	var notices []string
+	for _, now := range []string{"2026-10-14T12:00:00Z", "2026-10-15T12:00:00Z", "2026-10-16T12:00:00Z"} {
+		in.at(now)
+		notice := in.book("0.5")
+		notices = append(notices, fmt.Sprint(strings.Count(notice, "daily"), strings.Count(notice, "monthly")))
+	}
+	if diff := cmp.Diff([]string{"1 0", "1 1", "1 0"}, notices); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestProjections(t *testing.T) {
+	in := newInstall(t, "UTC", "2026-11-11T00:00:01Z")
+	in.book("1")
+	if r := in.report(1); r.ProjectedDay > 25*budget.USD {
+		t.Errorf("one call predicts %s", r.ProjectedDay)
+	}
+	in.at("2026-11-13T12:00:00Z")
+	in.book("4")
+	if r := in.report(1); r.ProjectedDay != 8*budget.USD || r.ProjectedMonth != 40*budget.USD {
+		t.Errorf("the day comes to %s and the month to %s", r.ProjectedDay, r.ProjectedMonth)
+	}
+}
+
+// Whatever happens to the calls, each day's total is that of a plain list of them.
+func TestTotalsFollowAModel(t *testing.T) {
+	in := newInstall(t, "UTC", "2026-10-20T00:00:00Z")
+	type call struct {
+		at        time.Time
+		id, model string
+		cost      budget.NanoUSD
+		settled   bool
+		void      bool
+	}
+	var calls []*call
+	zone, rates, random := time.UTC, map[string]budget.NanoUSD{}, rand.New(rand.NewPCG(5, 8))
+	for range 600 {
+		in.now = in.now.Add(time.Duration(1+random.IntN(7200)) * time.Second)
+		model := fmt.Sprint("m", random.IntN(12))
+		switch n := random.IntN(100); {
+		case n < 75:
+			in.send("post_api_request", kit.Tokens(1_000_000, 0), kit.Extra{"model": model})
+			c := &call{at: in.now, id: fmt.Sprint(in.events), model: model, cost: 3 * budget.USD}
+			if rate, set := rates[model]; set {
+				c.cost, c.settled = rate, true
+			}
+			calls = append(calls, c)
+		case n < 90 && len(calls) > 0:
+			c := calls[random.IntN(len(calls))]
+			c.cost, c.settled = budget.NanoUSD(random.Int64N(1e9)), true
+			in.send("cost_update", kit.Extra{"event_id": c.id, "cost": kit.Extra{"amount_usd": c.cost.Decimal(), "status": "actual"}})
+		case n < 93:
+			rates[model] = budget.NanoUSD(random.Int64N(1e9))
+			in.must(in.SetPrice(model, new(price.NewRates(int64(rates[model]), 0))))
+			for _, c := range calls {
+				if c.model == model && !c.settled {
+					c.cost = rates[model]
+				}
+			}
+		case n < 96:
+			in.must(in.Reset())
+			for _, c := range calls {
+				c.void = c.void || budget.DayOf(c.at.In(zone)) == budget.DayOf(in.now.In(zone))
+			}
+		default:
+			zone, _ = time.LoadLocation([]string{"America/St_Johns", "Europe/Berlin", "Pacific/Chatham"}[random.IntN(3)])
+			in.must(in.SetZone(zone.String()))
+		}
+		want := map[string]budget.NanoUSD{}
+		for _, c := range calls {
+			if !c.void {
+				want[budget.DayOf(c.at.In(zone))] += c.cost
+			}
+		}
+		if in.expectDays(90, want); t.Failed() {
+			return
+		}
+	}
+}
