@@ -38,7 +38,7 @@ func (r *Report) checkReceipt(o rawjson.Object, hosted bool) error {
 	}
 	r.Pass("output_hash is the SHA-256 of the payload")
 	inner, err := rawjson.Parse(payload)
-	if err != nil && bytes.HasPrefix(bytes.TrimSpace(payload), []byte("{")) && o["input_hash"].Exists() {
+	if err != nil && bytes.HasPrefix(bytes.TrimSpace(payload), []byte("{")) && !isLegacy(o["receipt_schema_version"]) {
 		return Malformed("the payload cannot be read: %v", err)
 	}
 	content := inner.Object()

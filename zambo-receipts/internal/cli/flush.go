@@ -71,20 +71,10 @@ func (a *app) flush() error {
 	if failure != nil {
 		result.Error, state.Problem = failure.Error(), ""
 	}
-	err = a.print(result, func(t *text) {
+	return a.finish(result, func(t *text) {
 		t.field("sent", describe(sent.Calls, sent.Commitments, sent.Handovers))
 		state.render(t)
-	})
-	return a.failAfter(err, result.Error)
-}
-
-// failAfter ends a run that has printed a partial result, if there was a failure.
-func (a *app) failAfter(printing error, failure string) error {
-	if printing != nil || failure == "" {
-		return printing
-	}
-	a.warn(failure)
-	return failed
+	}, result.Error)
 }
 
 // outboxState is the outbox of the whole profile.

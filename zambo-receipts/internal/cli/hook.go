@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -43,6 +44,7 @@ func (a *app) runHook() {
 	r := new(recorder)
 	if r.profile, err = loadProfile(home); err != nil {
 		r.notice = fmt.Sprintf("%s records calls but sends nothing until this is mended: %v", name, err)
+		a.warn(err.Error())
 	}
 	r.chores = a.startChores(r.profile)
 	defer r.chores.finish()
@@ -61,7 +63,9 @@ func (r *recorder) handle(object []byte) hermes.Reply {
 		}
 	}
 	if err := r.store(event); err != nil {
-		return hermes.Failed(err, true) // whatever is wrong with the disk can be mended
+		// A call is worth waiting for any repair. A finalize that fails for damage in its own session
+		// would only hold up the calls of the others.
+		return hermes.Failed(err, event.Name != "on_session_finalize" || errors.As(err, new(syscall.Errno)))
 	}
 	reply := hermes.Reply{Notice: r.notice}
 	r.notice = ""

@@ -108,6 +108,15 @@ func arguments(least, most int) cobra.PositionalArgs {
 	}
 }
 
+// finish prints a result that may be partial, and ends the run in failure if one is named.
+func (a *app) finish(result any, render func(*text), failure string) error {
+	if err := a.print(result, render); err != nil || failure == "" {
+		return err
+	}
+	a.warn(failure)
+	return failed
+}
+
 // warn writes a diagnostic.
 func (a *app) warn(message string) {
 	fmt.Fprintf(a.err, "%s: %s\n", name, redact.Visible(message, "\n\t"))
@@ -116,7 +125,7 @@ func (a *app) warn(message string) {
 // print writes one result: as JSON, or as the text that render makes of it.
 func (a *app) print(result any, render func(*text)) error {
 	if a.json {
-		data, err := json.Marshal(result, jsontext.Multiline(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+		data, err := json.Marshal(result, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
 		if err == nil {
 			_, err = a.out.Write(append(data, '\n'))
 		}

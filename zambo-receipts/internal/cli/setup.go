@@ -60,14 +60,16 @@ func (a *app) install(all bool) error {
 		return err
 	}
 	var done []hermes.Installation
+	var rows []map[string]any
 	for _, home := range homes {
 		installation, err := home.Install(name, a.version, plugin.Files)
 		if err != nil {
 			return err
 		}
 		done = append(done, installation)
+		rows = append(rows, map[string]any{"profile": installation.Profile, "dir": installation.Dir, "moved_aside": installation.MovedAside, "enabled": installation.Enabled})
 	}
-	return a.print(map[string]any{"installed": done}, func(t *text) {
+	return a.print(map[string]any{"installed": rows}, func(t *text) {
 		for _, installation := range done {
 			fmt.Fprintln(t, installation)
 		}

@@ -1,21 +1,18 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"hermes-tools/zambo-receipts/internal/aer1"
 	"hermes-tools/zambo-receipts/internal/disk"
-	"hermes-tools/zambo-receipts/internal/outbox"
 	"hermes-tools/zambo-receipts/internal/receipt"
-	"hermes-tools/zambo-receipts/internal/redact"
 	"hermes-tools/zambo-receipts/internal/zambo"
 )
 
@@ -58,28 +55,6 @@ Exit status: 0 verified; 2 malformed or does not verify; 1 not found, unreachabl
 	return command
 }
 
-// verdict is the result of verify.
-type verdict struct {
-	Verdict  string `json:"verdict"`
-	Verified bool   `json:"verified"`
-	Reason   string `json:"reason,omitzero"`
-	Entry    int    `json:"entry,omitzero"`
-	aer1.Report
-	IDVerdict string   `json:"id_verdict,omitzero"`
-	Found     *bool    `json:"record_found,omitzero"`
-	Link      string   `json:"url,omitzero"`
-	Digest    string   `json:"log_sha256,omitzero"`
-	Binds     []string `json:"binds_log_sha256,omitzero"`
-	*receipt.Closing
-	Excerpt string `json:"payload,omitzero"`
-	Note    string `json:"note"`
-	Error   string `json:"error,omitzero"`
-
-	status exit
-}
-
-const excerptLength = 2000
-
 func (a *app) verify(o verifyOptions) error {
 	var files []receipt.Attachment
 	for _, path := range o.files {
@@ -89,43 +64,22 @@ func (a *app) verify(o verifyOptions) error {
 		}
 		files = append(files, file)
 	}
-	ref, isRef := zambo.ParseRef(o.subject)
 	var result verdict
 	var checked *receipt.Verified
 	var finding error
-	switch {
-	case o.idOnly && !isRef:
-		return errors.New("that is not a receipt id or link")
-	case o.idOnly || isRecord(o.subject) && !disk.Exists(o.subject):
-		p, err := a.findProfile()
-		if err != nil {
-			return err
-		} else if !p.Publish {
-			return hinted{errors.New("publish is false, so nothing is fetched"), "save the record as a file and verify that"}
-		}
-		var report *aer1.Report
-		report, finding = p.Server.Lookup(ref)
-		checked = &receipt.Verified{Report: *report}
-		result.lookedUp(p.Server, ref.ID, report, finding)
-		checked.ID = ref.ID
-	default:
-		data, err := a.read(o.subject)
-		if finding = err; errors.As(err, new(*aer1.Failure)) {
-			checked = new(receipt.Verified)
-		} else if err != nil {
-			return err
-		} else {
-			checked, finding = receipt.Verify(data)
-		}
+	if o.idOnly || isRecord(o.subject) && !disk.Exists(o.subject) {
+		checked, finding = a.lookUp(o.subject, &result)
+	} else {
+		checked, finding = a.checkFile(o.subject)
 	}
 	if finding == nil {
 		finding = checked.Demand(o.key, files)
 	}
 	result.conclude(checked, finding)
-	if err := a.print(result, result.render); err != nil || result.status == 0 {
+	if err := a.finish(result, result.render, result.Error); err != nil || result.Verified {
 		return err
 	}
-	return result.status
+	return notVerified
 }
 
 // isRecord reports whether text is plainly a link or an id, and not some word or file name.
@@ -134,18 +88,45 @@ func isRecord(text string) bool {
 	return ok && (ref.Host != "" || aer1.IsUUID(ref.ID))
 }
 
-// read returns a file's bytes, or a *aer1.Failure if there are too many.
+// lookUp checks a published record, and notes in result where it looked.
+func (a *app) lookUp(subject string, result *verdict) (*receipt.Verified, error) {
+	checked := new(receipt.Verified)
+	ref, ok := zambo.ParseRef(subject)
+	if !ok {
+		return checked, errors.New("that is not a receipt id or link")
+	}
+	checked.ID = ref.ID
+	p, err := a.findProfile()
+	if err != nil {
+		return checked, err
+	}
+	if !p.Publish {
+		return checked, errors.New("publish is false, so nothing is fetched; save the record as a file and verify that")
+	}
+	report, err := p.Server.Lookup(ref)
+	result.lookedUp(p.Server, ref.ID, report, err)
+	checked.Report, checked.ID = *report, ref.ID
+	return checked, err
+}
+
+func (a *app) checkFile(path string) (*receipt.Verified, error) {
+	data, err := a.read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w: %s is no file, receipt id or link", zambo.ErrNotFound, path)
+	}
+	if err != nil {
+		return new(receipt.Verified), err
+	}
+	return receipt.Verify(data)
+}
+
 func (a *app) read(path string) ([]byte, error) {
 	tooLarge := aer1.Malformed("it is larger than %d MiB", receipt.MaxBytes>>20)
 	source := a.in
 	if path != "-" {
-		info, err := os.Stat(path)
-		switch {
-		case err != nil:
-			return nil, fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
-		case info.Size() > receipt.MaxBytes:
+		if info, err := os.Stat(path); err == nil && info.Size() > receipt.MaxBytes {
 			return nil, tooLarge
-		case info.Mode().IsRegular():
+		} else if err == nil && info.Mode().IsRegular() {
 			return os.ReadFile(path)
 		}
 		file, err := os.Open(path)
@@ -160,88 +141,4 @@ func (a *app) read(path string) ([]byte, error) {
 		return nil, tooLarge
 	}
 	return data, err
-}
-
-func (v *verdict) lookedUp(server zambo.Server, id string, report *aer1.Report, finding error) {
-	v.Link, v.Found = server.Link(id), new(report.Kind != "")
-	if report.Kind == aer1.HandoverKind {
-		v.Link = server.Origin() + "/handover/" + id
-	}
-	if v.IDVerdict = "matched"; report.ID == "" {
-		v.IDVerdict = "absent"
-	} else if report.ID != id {
-		v.IDVerdict = "mismatched"
-	}
-	if errors.Is(finding, zambo.ErrUnreachable) {
-		v.Found, v.IDVerdict = nil, "" // nobody knows
-	}
-}
-
-// conclude puts a finding in AER-1's words. What a failed record says of itself is not shown.
-func (v *verdict) conclude(checked *receipt.Verified, finding error) {
-	v.Report = checked.Report
-	if v.ID != "" && v.Link == "" {
-		v.IDVerdict = "unverified"
-	}
-	var failure *aer1.Failure
-	switch {
-	case finding == nil:
-		v.Verdict, v.Verified, v.Closing, v.Digest = "verified", true, checked.Closing, checked.Digest
-		v.Binds, v.Excerpt = outbox.BoundDigests(&checked.Report), redact.Cut(string(checked.Payload), excerptLength)
-		v.Note = strings.Join(append([]string{v.headline()}, v.Notes...), "; ") + ". " + receipt.Caveat
-		return
-	case !errors.As(finding, &failure):
-		v.Verdict, v.Error, v.status = "not checked", finding.Error(), failed
-		if errors.Is(finding, zambo.ErrNotFound) {
-			v.Verdict = "absent"
-		}
-	case failure.Malformed:
-		v.Verdict, v.Entry, v.status = "rejected: "+finding.Error(), failure.Entry, notVerified
-	default:
-		v.Verdict, v.Entry, v.status = "verification failed", failure.Entry, notVerified
-	}
-	v.Reason, v.NotChecked = finding.Error(), []string{"all that comes after this point"}
-	v.Note = v.headline()
-}
-
-func (v *verdict) headline() string {
-	switch {
-	case v.Verified && v.Refused:
-		return "verified: the intact receipt of a refused call, which was not executed"
-	case v.Verified:
-		return "verified: " + v.Kind
-	case v.Error != "":
-		return v.Error
-	case strings.HasPrefix(v.Verdict, "rejected"):
-		return "rejected as malformed: " + v.Reason
-	}
-	return "verification failed: " + v.Reason
-}
-
-func (v *verdict) render(t *text) {
-	t.line("%s", v.headline())
-	if v.Verified {
-		t.field("id", v.ID)
-		t.field("link", v.Link)
-	}
-	if c := v.Closing; c != nil {
-		t.field("calls", strconv.Itoa(c.Calls))
-		t.field("summary", c.Summary)
-		t.field("goal", c.Goal)
-		t.field("issued", c.At)
-		for _, file := range c.Attachments {
-			t.field("attached", file.SHA256+"  "+redact.Visible(file.Name, ""))
-		}
-		t.field("signer", c.Signer)
-	}
-	t.field("log_sha256", cmp.Or(v.Digest, strings.Join(v.Binds, "\n")))
-	t.field("payload", v.Excerpt)
-	t.field("checked", v.Checked...)
-	if v.Verified {
-		t.field("not checked", v.NotChecked...)
-	}
-	t.field("note", v.Notes...)
-	if v.Verified {
-		t.caveat()
-	}
 }

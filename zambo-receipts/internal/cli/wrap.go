@@ -91,14 +91,13 @@ func (a *app) wrap(o wrapOptions) error {
 		unsent = "publish is false, so the receipt was made locally and nothing was sent."
 	}
 	result.Note = strings.TrimSpace(unsent + " " + receipt.Caveat)
-	err = a.print(result, func(t *text) {
+	return a.finish(result, func(t *text) {
 		t.line("signed a receipt of %s in session %s", receipt.Count(result.Calls, "call"), target.ID)
 		t.field("wrote", result.Out)
 		result.render(t)
 		t.field("note", unsent)
 		t.caveat()
-	})
-	return a.failAfter(err, result.Error)
+	}, result.Error)
 }
 
 func (o wrapOptions) request(target journal.Target) (r receipt.Request, err error) {

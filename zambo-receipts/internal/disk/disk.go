@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,6 +20,9 @@ import (
 
 // Private is the mode of every file in the data folder.
 const Private fs.FileMode = 0o600
+
+// O_NONBLOCK means nothing to a regular file, but spares the four system calls with which Go tries to set it.
+const openFlags = os.O_RDWR | os.O_CREATE | syscall.O_NONBLOCK
 
 // inFolder runs create, and again after making path's folder if that was missing.
 func inFolder(path string, create func() error) error {
@@ -34,7 +38,7 @@ func inFolder(path string, create func() error) error {
 // Open opens a private file for reading and writing, making it and its folder if need be.
 func Open(path string) (file *os.File, err error) {
 	err = inFolder(path, func() error {
-		file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, Private)
+		file, err = os.OpenFile(path, openFlags, Private)
 		return err
 	})
 	return file, err
@@ -144,7 +148,7 @@ func Save(path string, document interface{ stamp() }) error {
 
 // Lock waits for the lock at path. The system frees it if the process dies.
 func Lock(path string) (unlock func(), err error) {
-	lock := flock.New(path)
+	lock := flock.New(path, flock.SetFlag(openFlags))
 	return func() { _ = lock.Unlock() }, inFolder(path, lock.Lock)
 }
 

@@ -70,22 +70,21 @@ func readEnds(file *os.File) (_ *Log, err error) {
 	return l, l.readLast()
 }
 
-// readLast leaves out a torn last line: nobody was told that its call was stored.
-func (l *Log) readLast() (damage error) {
-	err := l.linesBackward(func(line []byte) bool {
+// readLast leaves out a torn last line: nobody was told that its call was stored. A damaged whole
+// line stays for Records to report, and the chain goes on from the last sound call.
+func (l *Log) readLast() error {
+	return l.linesBackward(func(line []byte) bool {
 		record, err := parseRecord(line)
-		switch whole := line[len(line)-1] == '\n'; {
-		case err == nil:
-			l.Last, l.lacksEnding = record, !whole
-		case whole:
-			damage = fmt.Errorf("%s is damaged in its last line: %w", l.file.Name(), err)
-		default:
+		if torn := line[len(line)-1] != '\n'; torn && err != nil {
 			l.end -= int64(len(line))
-			return true
+		} else if torn {
+			l.lacksEnding = true
 		}
-		return false
+		if err == nil {
+			l.Last = record
+		}
+		return err != nil
 	})
-	return errors.Join(err, damage)
 }
 
 func (l *Log) read(offset, length int64) ([]byte, error) {
@@ -135,7 +134,7 @@ func (l *Log) Backward(yield func(Record) bool) (damage error) {
 
 // Records returns all the calls, after checking that they still form the chain that was written.
 func (l *Log) Records() ([]Record, error) {
-	if l.Last.Seq == 0 {
+	if l.end == l.first {
 		return nil, nil
 	}
 	data, err := l.read(l.first, l.end-l.first)

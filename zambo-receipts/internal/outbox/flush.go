@@ -78,8 +78,9 @@ type sender struct {
 func (s *sender) save() error { return disk.Save(s.Store.Path(accountFile), s.account) }
 
 func (s *sender) run(only *journal.Session) error {
-	backlogs, damage := s.backlogs()
-	publications, moreDamage := s.publications()
+	// In this order, every call that a receipt holds is known by the time its page is sent.
+	publications, damage := s.publications()
+	backlogs, moreDamage := s.backlogs()
 	s.damage = errors.Join(damage, moreDamage)
 	if err := s.trim(backlogs); err != nil {
 		return err

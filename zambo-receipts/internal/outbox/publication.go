@@ -124,6 +124,9 @@ func (o *Outbox) publications() (all []*queued, damage error) {
 	sessions, damage := o.Store.Sessions(journal.Unpublished)
 	for _, session := range sessions {
 		progress, err := Load(session)
+		if err == nil && !slices.ContainsFunc(progress.Publications, Publication.unfinished) {
+			err = update(session, func(*Progress) {}) // a crash or a deleted folder left the mark
+		}
 		damage = errors.Join(damage, err)
 		for _, p := range progress.Publications {
 			if p.unfinished() {

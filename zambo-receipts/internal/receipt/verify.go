@@ -3,6 +3,7 @@ package receipt
 import (
 	"bytes"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,6 +54,9 @@ func (v *Verified) checkJSON(data []byte) error {
 		err = v.CheckTimeline(document, nil)
 	default:
 		err = v.Check(members)
+	}
+	if failure := (*aer1.Failure)(nil); signed && errors.As(err, &failure) && failure.Entry > 0 && failure.Entry < len(members["timeline"].Elements()) {
+		return fmt.Errorf("at call %d: %w", failure.Entry, err)
 	}
 	if err != nil || !signed && !slices.ContainsFunc(v.Timeline, namesUs) {
 		return err

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"hermes-tools/shared/hermestest"
+	"hermes-tools/zambo-receipts/internal/zambotest"
+)
+
+func TestVectors(t *testing.T) {
+	t.Parallel()
+	u, folder := newUser(t), hermestest.SharedData(t, "aer1/vectors")
+	rows := strings.Split(strings.TrimSpace(read(t, filepath.Join(folder, "expected.tsv"))), "\n")[1:]
+	for _, row := range rows {
+		columns := strings.Split(row, "\t")
+		valid := columns[2] == "valid"
+		u.expect(map[bool]int{true: 0, false: 2}[valid], object{"verified": valid}, "verify", filepath.Join(folder, columns[0]))
+	}
+	u.expect(0, object{"verdict": "verified", "anchor": "rejected: unresolvable record"}, "verify", filepath.Join(folder, "anchored/anchored-unresolvable-anchor.json"))
+	contains(t, u.run(0, "", "verify", filepath.Join(folder, "valid/legacy-real-2.json")), "the intact receipt of a refused call")
+	u.expect(2, object{"verdict": "verification failed"}, "verify", filepath.Join(folder, "valid/real-04.json"), "--key", strings.TrimSpace(u.run(0, "", "key")))
+	relabelled := strings.Replace(read(t, filepath.Join(folder, "merkle/xversion-receipt-id-v0-evaluated-as-seq-output-v1.json")), `: "receipt-id-v0"`, `: "seq-output-v1"`, 1)
+	contains(t, u.run(2, relabelled, "verify", "-"), "no output_hash")
+	if len(rows) < 40 || len(u.zambo.Requests()) > 0 {
+		t.Errorf("%d rows, and the requests %v", len(rows), u.zambo.Requests())
+	}
+}
+
+func TestNotFoundIsNotUnreachable(t *testing.T) {
+	t.Parallel()
+	const id = "2e9ebf1f-5743-48de-a34b-5b3584c4c102"
+	u := newUser(t)
+	contains(t, u.expect(1, object{"verdict": "absent", "record_found": false, "receipt_id": id}, "verify", id)["error"].(string), "not found")
+	u.zambo.Set(zambotest.Behaviour{NoRecords: true})
+	contains(t, u.expect(1, object{"verdict": "not checked", "receipt_id": id}, "verify", id)["error"].(string), "unreachable")
+}
+
+func TestOversizedFileIsRefusedUnread(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "sparse.json")
+	hermestest.Must(t, os.WriteFile(path, nil, 0o600))
+	hermestest.Must(t, os.Truncate(path, 1<<30+1))
+	newUser(t).expect(2, object{"verdict": "rejected: it is larger than 1024 MiB"}, "verify", path)
+}
+
+// The files in testdata/v1 were written by release 0.1.0, and must never be regenerated.
+func TestStoredFormatsStillOpen(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	hermestest.Must(t, os.CopyFS(u.data(), os.DirFS("testdata/v1/data")))
+	key := strings.TrimSpace(u.run(0, "", "key"))
+	status := u.expect(0, object{"session": "parent", "calls": 3, "journaled_live": 2, "binding": "confirmed", "calls_shown": 2}, "status", "--session=child")
+	if status["receipt_url"] == nil || status["receipt_url"] != status["last_url"] {
+		t.Errorf("the links are lost: %v", status)
+	}
+	for _, path := range []string{"testdata/v1/receipt.json", "testdata/v1/receipt.html", status["receipt_file"].(string)} {
+		u.expect(0, object{"calls": 2, "summary": "A sample."}, "verify", path, "--key", key, "--file", "testdata/v1/delivered.txt")
+	}
+	u.hook(u.call("child", "known", "event_id", "1"), u.call("child", "new", "event_id", "new"))
+	u.run(0, "", "verify", u.expect(0, object{"calls": 4}, "wrap")["receipt_file"].(string), "--key", key)
+}
+
+func TestNewerFormatsAreLeftAlone(t *testing.T) {
+	t.Parallel()
+	for _, pattern := range []string{"key.json", "zambo.json", "sessions/*/calls.jsonl", "sessions/*/wrapped.json", "sessions/*/sent.json", "sessions/*/alias.json"} {
+		u := newUser(t, "auto_journal: false")
+		hermestest.Must(t, os.CopyFS(u.data(), os.DirFS("testdata/v1/data")))
+		paths, _ := filepath.Glob(u.data(pattern))
+		newer := strings.Replace(read(t, paths[0]), `"version":1`, `"version":2`, 1)
+		hermestest.Must(t, os.WriteFile(paths[0], []byte(newer), 0o600))
+		u.run(0, u.call("child", "new", "event_id", "new"), "hook")
+		contains(t, u.expect(1, object{}, "wrap", "--publish", "--session=child")["error"].(string), "needs a newer zambo-receipts")
+		if read(t, paths[0]) != newer {
+			t.Errorf("%s was changed", pattern)
+		}
+	}
+}
