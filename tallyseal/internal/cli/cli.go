@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf16"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -68,11 +70,25 @@ Exit status: 0 done or passed; 2 the report failed or the check was blocked; 1 a
 	return 1
 }
 
+// printJSON escapes all that cannot be seen, where encoding/json would pass some controls to a terminal.
 func printJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+	var encoded, escaped strings.Builder
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	for _, r := range encoded.String() {
+		if r == '\n' || unicode.IsPrint(r) {
+			escaped.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&escaped, `\u%04x`, unit)
+		}
+	}
+	return printText(escaped.String())
 }
 
 func printText(text string) error {

@@ -33,6 +33,7 @@ const (
 	SurplusDecimals Code = "surplus_decimals"
 	BadGrouping     Code = "bad_grouping"
 	MixedCurrency   Code = "mixed_currency"
+	Exponent        Code = "exponent"
 	NotANumber      Code = "not_a_number"
 	BadRowCount     Code = "bad_row_count"
 	NoRecords       Code = "no_records"
@@ -76,7 +77,7 @@ var wordings = map[Code]wording{
 
 	EmptyFile: {problem: "it is empty"},
 	NotCSV:    {advice: "export the sheet as CSV", reportAdvice: writeUTF8},
-	BadEncoding: {problem: "it holds bytes that are not valid UTF-8", setting: "encoding",
+	BadEncoding: {problem: "it holds bytes that are not UTF-8 (or the encoding that is set)", setting: "encoding",
 		advice: "set encoding to that of the export, such as windows-1252", reportAdvice: writeUTF8},
 	NULByte: {problem: "it holds a NUL byte", setting: "encoding",
 		advice: "if the export is UTF-16 without a byte order mark, set encoding to utf-16le or utf-16be", reportAdvice: writeUTF8},
@@ -103,6 +104,7 @@ var wordings = map[Code]wording{
 	BadGrouping: {problem: "the amount's digits are not grouped in thousands before one decimal mark", setting: "decimal_mark",
 		advice: "see that decimal_mark is right"},
 	MixedCurrency: {problem: "the amount is in a second currency", advice: "export each currency on its own, or in a column to group by"},
+	Exponent:      {problem: "the number is in scientific notation, which may have lost digits", advice: "export it again with the numbers written out", reportAdvice: writeIntegers},
 	NotANumber:    {problem: "this is not a number", setting: "footer_rows", advice: orFooter, reportAdvice: writeIntegers},
 	BadRowCount:   {problem: "the count must be 1 or more", advice: "leave out a group that has no source records"},
 	NoRecords:     {problem: "it has no data records"},

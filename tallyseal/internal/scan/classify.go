@@ -5,7 +5,7 @@ import "encoding/binary"
 // classify fills in a block for each whole 64 bytes of text. It slices the bytes into eight
 // planes, each with one bit of all 64, so that comparing them all with a character takes a
 // handful of ANDs. The delimiter comes as planes too.
-func classify(blocks []block, text []byte, d *[8]uint64) {
+func classify(blocks []block, text []byte, d *[7]uint64) {
 	word := binary.LittleEndian
 	for i := range blocks[:len(text)/64] {
 		in := (*[64]byte)(text[64*i:])
@@ -31,6 +31,15 @@ func classify(blocks []block, text []byte, d *[8]uint64) {
 		a, b := transpose(delimiters|breaks), transpose(quotes|breaks)
 		blocks[i] = block{separators: a, breaks: b, quotes: b &^ a}
 	}
+}
+
+// planes returns those of a block that is all c, which has to be ASCII.
+func planes(c byte) *[7]uint64 {
+	var p [7]uint64
+	for bit := range p {
+		p[bit] = -uint64(c >> bit & 1)
+	}
+	return &p
 }
 
 // swapBits trades the bits of b under mask for those of a that lie shift places higher.

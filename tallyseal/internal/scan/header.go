@@ -26,7 +26,10 @@ const (
 	maxHeadLines = 1000
 )
 
-var usualHeadSize = 16 << 10
+const (
+	delimitersToTry  = ",;\t|"
+	delimitersToName = delimitersToTry + ":^~ " // in a sep= line
+)
 
 // A Scanner is a file whose header has been found.
 type Scanner struct {
@@ -48,7 +51,7 @@ type Scanner struct {
 func Open(file io.Reader, declared encoding.Encoding, wanted []string) (*Scanner, error) {
 	s := &Scanner{file: file, decoder: newDecoder(declared), declared: declared != nil, pieceSize: 256 << 10}
 	var head []byte
-	for size := usualHeadSize; ; size = maxHeadSize {
+	for size := 16 << 10; ; size = maxHeadSize {
 		piece, done, err := readPiece(file, make([]byte, size))
 		if err != nil {
 			return nil, err
@@ -114,11 +117,11 @@ func (s *Scanner) findHeader(head []byte, wanted []string) (candidate, *fault.Fa
 func sepLine(head []byte) (delimiters []byte, rest int) {
 	if end := bytes.IndexAny(head, "\r\n"); end >= 0 {
 		named, ok := bytes.CutPrefix(bytes.ToLower(bytes.Trim(head[:end], `"`)), []byte("sep="))
-		if ok && len(named) > 0 && strings.IndexByte(",;\t|:^~ ", named[0]) >= 0 && isBlank(named, named[0]) {
+		if ok && len(named) > 0 && strings.IndexByte(delimitersToName, named[0]) >= 0 && isBlank(named, named[0]) {
 			return named[:1], pastLineEnd(head, end)
 		}
 	}
-	return []byte(",;\t|"), 0
+	return []byte(delimitersToTry), 0
 }
 
 // candidates yields a row from the start of each line, so that no quote in a title can hide the header.

@@ -23,21 +23,18 @@ const allLines = math.MaxInt
 
 // build indexes text until it has the given number of lines or meets a fault in the quoting.
 func (x *index) build(text []byte, lines int) fault.Code {
-	var delimiter [8]uint64
-	for bit := range delimiter {
-		delimiter[bit] = -uint64(x.delimiter >> bit & 1)
-	}
+	delimiter := planes(x.delimiter)
 	x.fields, x.lines = append(x.fields[:0], 0), x.lines[:0]
 	state := quoting{afterSeparator: 1}
 	var stripe [64]block // each step goes over all of these, as short loops keep their values in registers
 	for at := 0; at < len(text) && len(x.lines) < lines && !state.stray; at += 64 * len(stripe) {
 		part := text[at:min(at+64*len(stripe), len(text))]
 		blocks := stripe[:(len(part)+63)/64]
-		if classify(blocks, part, &delimiter); len(part)%64 != 0 {
+		if classify(blocks, part, delimiter); len(part)%64 != 0 {
 			var padded [64]byte
 			copy(padded[:], part[len(part)&^63:])
 			padded[len(part)%64] = x.delimiter // so that the text may end with a closing quote
-			classify(blocks[len(blocks)-1:], padded[:], &delimiter)
+			classify(blocks[len(blocks)-1:], padded[:], delimiter)
 		}
 		if bytes.IndexByte(part, '"') >= 0 || state.inside|state.afterClosing != 0 {
 			blocks = state.hideQuoted(blocks)

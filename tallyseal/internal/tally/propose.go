@@ -76,13 +76,11 @@ func Propose(file io.Reader, c *contract.Contract) (_ *Proposal, err error) {
 	return p, nil
 }
 
-// isNote reports whether a last row is text for people: too short to have an amount, or a lone first cell.
-// With two columns a lone first cell may be a record with a blank amount, and is left in.
+// isNote reports whether a last row is text for people: it has no amount, and is of another width or a
+// lone first cell. With two columns a lone first cell may be a record with a blank amount, and is left in.
 func isNote(cells []string, s *scan.Scanner) bool {
-	if len(cells) != len(s.Header) {
-		return len(cells) <= s.Columns[len(s.Columns)-1] || len(cells) == 1
-	}
-	return len(cells) > 2 && strings.TrimSpace(strings.Join(cells[1:], "")) == ""
+	return !hasAmount(cells, s) &&
+		(len(cells) != len(s.Header) || len(cells) > 2 && strings.TrimSpace(strings.Join(cells[1:], "")) == "")
 }
 
 func (p *Proposal) proposeAmounts(c *contract.Contract, survey *amount.Survey) {

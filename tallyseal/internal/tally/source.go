@@ -75,12 +75,14 @@ func openSource(file io.Reader, c *contract.Contract) (*scan.Scanner, error) {
 // titlesAreData reports whether skipping the rows above the header could lose records:
 // they run right up to it, and each is as wide as it and has a number for an amount.
 func titlesAreData(s *scan.Scanner) bool {
-	column := s.Columns[len(s.Columns)-1]
-	isTitle := func(row []string) bool {
-		survey := amount.NewSurvey()
-		return row != nil && (len(row) != len(s.Header) || survey.Add([]byte(row[column])) != "" || survey.Blanks > 0)
-	}
+	isTitle := func(row []string) bool { return row != nil && (len(row) != len(s.Header) || !hasAmount(row, s)) }
 	return len(s.Titles) > 0 && s.Titles[len(s.Titles)-1] != nil && !slices.ContainsFunc(s.Titles, isTitle)
+}
+
+// hasAmount reports whether a row has a number, in whatever format, where the amount belongs.
+func hasAmount(row []string, s *scan.Scanner) bool {
+	column, survey := s.Columns[len(s.Columns)-1], amount.NewSurvey()
+	return column < len(row) && survey.Add([]byte(row[column])) == "" && survey.Blanks == 0
 }
 
 func (s *Source) count(scanner *scan.Scanner, footer scan.Footer, counters []*counter) (err error) {

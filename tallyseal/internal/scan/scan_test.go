@@ -1,0 +1,298 @@
+package scan
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/iotest"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+
+	"hermes-tools/shared/hermestest"
+	"hermes-tools/tallyseal/internal/fault"
+)
+
+// A reading is all that a scan yields.
+type reading struct {
+	Records [][]string
+	Skipped int64
+	Fault   place
+}
+
+type place struct {
+	Code        fault.Code
+	Record, Row int64
+}
+
+type setup struct{ pieceSize, workers, footer int }
+
+// scanAll reads every column. Pieces are of the given size from the header on.
+func scanAll(t *testing.T, s *Scanner, how setup) reading {
+	t.Helper()
+	if how.pieceSize > 0 {
+		s.file, s.rest, s.pieceSize = io.MultiReader(bytes.NewReader(s.rest), s.file), nil, how.pieceSize
+	}
+	s.Columns = nil
+	for column := range s.Header {
+		s.Columns = append(s.Columns, column)
+	}
+	var seen sync.Map
+	consume := func(b *Batch) *Failure {
+		for i := range b.Cells[0] {
+			var record []string
+			for _, cells := range b.Cells {
+				record = append(record, string(cells[i]))
+			}
+			seen.Store(b.First+Position(i), record)
+		}
+		return nil
+	}
+	summary, err := s.Run(Footer{Rows: how.footer}, slices.Repeat([]Consumer{consume}, max(how.workers, 1))...)
+	hermestest.Must(t, err)
+	if summary.Failure != nil {
+		f := summary.Fault(summary.Failure)
+		return reading{Fault: place{f.Code, f.Record, f.Row}}
+	}
+	got := reading{Records: make([][]string, summary.Records), Skipped: summary.Skipped}
+	for at, record := range seen.Range {
+		got.Records[summary.Record(at.(Position))-2] = record.([]string)
+	}
+	return got
+}
+
+func open(t *testing.T, text string, wanted ...string) *Scanner {
+	t.Helper()
+	s, err := Open(strings.NewReader(text), nil, wanted)
+	hermestest.Must(t, err)
+	return s
+}
+
+func equal(t *testing.T, what string, want, got any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// splitSlowly is the package comment as a state machine. It returns the rows before the first fault.
+func splitSlowly(text string, delimiter rune) (rows [][]string, code fault.Code) {
+	var row []string
+	var cell []rune
+	state := "start"
+	for i, r := range text {
+		separates := r == delimiter || r == '\n' || r == '\r'
+		switch {
+		case r == 0:
+			return rows, fault.NULByte
+		case r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd"):
+			return rows, fault.BadEncoding
+		case state == "quoted" && r == '"':
+			state = "closed"
+		case state == "quoted" || state == "closed" && r == '"':
+			cell, state = append(cell, r), "quoted"
+		case state == "start" && r == '\n' && i > 0 && text[i-1] == '\r':
+		case separates:
+			row, cell, state = append(row, string(cell)), nil, "start"
+			if r != delimiter {
+				rows, row = append(rows, row), nil
+			}
+		case state == "closed":
+			return rows, fault.StrayQuote
+		case state == "start" && r == '"':
+			state = "quoted"
+		default:
+			cell, state = append(cell, r), "plain"
+		}
+	}
+	if state == "quoted" {
+		return rows, fault.UnclosedQuote
+	}
+	return rows, ""
+}
+
+func blank(row []string) bool { return strings.Trim(strings.Join(row, ""), " \t\r\n") == "" }
+
+// readSlowly reads the body of a file that has three columns.
+func readSlowly(body string, delimiter rune, footer int) (want reading, footerIsKnown bool) {
+	if body != "" && !isBreak(body[len(body)-1]) {
+		body += "\n"
+	}
+	rows, code := splitSlowly(body, delimiter)
+	data := len(slices.DeleteFunc(slices.Clone(rows), blank)) - footer
+	at := func(code fault.Code, row int) reading {
+		return reading{Fault: place{code, int64(len(want.Records) + 2), int64(row + 2)}}
+	}
+	for i, row := range rows {
+		switch {
+		case blank(row) || len(want.Records) >= data:
+			want.Skipped++
+		case len(row) != 3:
+			return at(fault.FieldCount, i), code == ""
+		default:
+			want.Records = append(want.Records, row)
+		}
+	}
+	if code != "" {
+		return at(code, len(rows)), false
+	}
+	return want, true
+}
+
+func checkBody(t *testing.T, body string, delimiter rune, how setup) reading {
+	t.Helper()
+	got := scanAll(t, open(t, fmt.Sprintf("a%cb%[1]cc\n%s", delimiter, body), "a", "b"), how)
+	if got.Fault.Code == fault.MarkdownFence {
+		got.Fault.Code = fault.FieldCount
+	}
+	want, footerIsKnown := readSlowly(body, delimiter, how.footer)
+	if how.footer > 0 && !footerIsKnown {
+		equal(t, fmt.Sprintf("a fault in %q, %+v", body, how), true, got.Fault.Code != "")
+		return got
+	}
+	equal(t, fmt.Sprintf("%q, %+v", body, how), want, got)
+	return got
+}
+
+func randomBody(random *rand.Rand, delimiter string) string {
+	pick := func(from ...string) string { return from[random.IntN(len(from))] }
+	var body strings.Builder
+	for range random.IntN(150) {
+		for column := range 3 {
+			quoted := random.IntN(3) == 0
+			cell := ""
+			for range random.IntN(4) {
+				if cell += pick("x", "é", " ", "東京", `y"`, strings.Repeat("z", random.IntN(70))); quoted {
+					cell += pick("", "", delimiter, "\n", "\r\n", `"`, delimiter+`"`, "\n\"")
+				}
+			}
+			if quoted {
+				cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+			}
+			if body.WriteString(cell); column < 2 {
+				body.WriteString(delimiter)
+			}
+		}
+		body.WriteString(pick("\n", "\n", "\r\n", "\r", "\n\n", "\r\r\n", "\n"+delimiter+`" "`+"\n"))
+	}
+	text := body.String()
+	if at := random.IntN(len(text) + 1); random.IntN(3) == 0 {
+		text = text[:at] + pick(`"`, delimiter, "\n", "\xff", "\x00") + pick(text[at:], "")
+	}
+	return text
+}
+
+func TestNeitherPiecesNorWorkersChangeTheResult(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	outcomes := map[fault.Code]bool{}
+	for range 600 {
+		delimiter := rune(",;\t|"[random.IntN(4)])
+		body := randomBody(random, string(delimiter))
+		for _, pieceSize := range []int{0, 1 + random.IntN(100), 1 + random.IntN(5000)} {
+			got := checkBody(t, body, delimiter, setup{pieceSize, 1 + random.IntN(3), random.IntN(2) * random.IntN(4)})
+			outcomes[got.Fault.Code] = true
+		}
+	}
+	equal(t, "kinds of outcome met", 6, len(outcomes))
+}
+
+func FuzzScan(f *testing.F) {
+	for _, body := range []string{"1,2,3\n", "\"a\"\"\",\"\r\n\",x\"y\r\n\n,,\n", "1,\"2\"x,3", "1,2,\"3", "\"\",\"\",\" \"\n\xe9,,"} {
+		f.Add(body, uint8(3), uint8(0))
+	}
+	f.Fuzz(func(t *testing.T, body string, pieceSize, footer uint8) {
+		got := checkBody(t, body, ',', setup{int(pieceSize), 1, int(footer % 3)})
+		// encoding/csv rewrites CRLF in a field, takes a lone CR for text and accepts any bytes.
+		rows, err := csv.NewReader(strings.NewReader("a,b,c\n" + body)).ReadAll()
+		if err == nil && footer%3 == 0 && utf8.ValidString(body) && !strings.ContainsAny(body, "\r\x00") {
+			equal(t, "against encoding/csv", slices.DeleteFunc(rows[1:], blank), got.Records)
+		}
+	})
+}
+
+func TestClassifyKnowsEveryByteInEveryPlace(t *testing.T) {
+	for _, delimiter := range []byte(delimitersToName) {
+		for c := range 256 {
+			for at := range 64 {
+				text := bytes.Repeat([]byte{'x'}, 64)
+				text[at] = byte(c)
+				bit := func(is bool) uint64 { return map[bool]uint64{true: 1 << at}[is] }
+				var got [1]block
+				classify(got[:], text, planes(delimiter))
+				if b := got[0]; b.separators != bit(byte(c) == delimiter || isBreak(byte(c))) ||
+					b.separators&b.breaks != bit(isBreak(byte(c))) || b.quotes != bit(c == '"') {
+					t.Fatalf("byte %#x at %d with delimiter %q: %+v", c, at, delimiter, b)
+				}
+			}
+		}
+	}
+}
+
+func TestCharactersSplitBetweenPieces(t *testing.T) {
+	const records = 40_000
+	text := "a,b\r\n" + strings.Repeat("😀東é,\"1\r\n\"\r\n", records)
+	encoded, err := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(text)
+	hermestest.Must(t, err)
+	for _, file := range []string{text, encoded} {
+		s := open(t, file, "a", "b")
+		s.pieceSize = 1001
+		got := scanAll(t, s, setup{workers: 3})
+		equal(t, "count", records, len(got.Records))
+		equal(t, "distinct records", [][]string{{"😀東é", "1\r\n"}}, slices.CompactFunc(got.Records, slices.Equal))
+	}
+}
+
+func TestDeclaredEncoding(t *testing.T) {
+	read := func(text string) reading {
+		s, err := Open(strings.NewReader(text), charmap.Windows1252, []string{"é", "b"})
+		hermestest.Must(t, err)
+		return scanAll(t, s, setup{})
+	}
+	equal(t, "decoded", [][]string{{"€", "1"}}, read("\xe9,b\n\x80,1").Records)
+	equal(t, "a mark outranks the setting", [][]string{{"€", "1"}}, read("\ufeffé,b\n€,1").Records)
+	equal(t, "an unassigned byte", place{fault.BadEncoding, 3, 3}, read("\xe9,b\nx,1\n\x81,1").Fault)
+}
+
+type endless byte
+
+func (e endless) Read(p []byte) (int, error) {
+	return copy(p, bytes.Repeat([]byte{byte(e)}, len(p))), nil
+}
+
+func TestRecordLimit(t *testing.T) {
+	longest := "x," + strings.Repeat("y", MaxRecordSize-2)
+	got := scanAll(t, open(t, "a,b\r\n1,2\r\n"+longest+"\r\n3,4", "a", "b"), setup{workers: 2})
+	equal(t, "records up to the limit", 3, len(got.Records))
+
+	for start, code := range map[string]fault.Code{"x,": fault.RecordTooLong, `x,"`: fault.UnclosedQuote} {
+		s, err := Open(io.MultiReader(strings.NewReader("a,b\n1,2\n\n"+start), endless('y')), nil, []string{"a", "b"})
+		hermestest.Must(t, err)
+		equal(t, "a record without end", place{code, 3, 4}, scanAll(t, s, setup{workers: 3}).Fault)
+	}
+}
+
+func TestFooterBeforeAMillionBlankRows(t *testing.T) {
+	got := scanAll(t, open(t, "a,b\n1,2\nTotal\n"+strings.Repeat(",,,,\r\n", 1<<20), "a", "b"), setup{workers: 2, footer: 1})
+	equal(t, "reading", reading{Records: [][]string{{"1", "2"}}, Skipped: 1 + 1<<20}, got)
+}
+
+func TestReadErrorIsNotTakenForTheEnd(t *testing.T) {
+	broken := errors.New("input/output error")
+	file := io.MultiReader(strings.NewReader("a,b\n"+strings.Repeat("1,2\n", 100_000)), iotest.ErrReader(broken))
+	s, err := Open(file, nil, []string{"a", "b"})
+	hermestest.Must(t, err)
+	ignore := func(*Batch) *Failure { return nil }
+	if _, err := s.Run(Footer{}, ignore, ignore); !errors.Is(err, broken) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,186 @@
+package tally
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+
+	"hermes-tools/shared/hermestest"
+	"hermes-tools/tallyseal/internal/contract"
+)
+
+func replacing(pairs ...string) func(string) string { return strings.NewReplacer(pairs...).Replace }
+
+func rewriting(pattern, with string) func(string) string {
+	return func(text string) string { return regexp.MustCompile(pattern).ReplaceAllString(text, with) }
+}
+
+func utf16(order unicode.Endianness, bom unicode.BOMPolicy) func(string) string {
+	return func(text string) string {
+		encoded, _ := unicode.UTF16(order, bom).NewEncoder().String(text)
+		return encoded
+	}
+}
+
+func TestEverydayFormsReadLikeTheCleanFile(t *testing.T) {
+	eitherFile := map[string]func(string) string{
+		"UTF-8 BOM":          rewriting(`^`, "\ufeff"),
+		"UTF-16LE":           utf16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":           utf16(unicode.BigEndian, unicode.UseBOM),
+		"CRLF":               replacing("\n", "\r\n"),
+		"CR":                 replacing("\n", "\r"),
+		"CRCRLF":             replacing("\n", "\r\r\n"),
+		"no last line end":   strings.TrimSpace,
+		"semicolons":         replacing(",", ";"),
+		"tabs":               replacing(",", "\t"),
+		"pipes":              replacing(",", "|"),
+		"sep line":           replacing("team", "sep=;\r\nteam", ",", ";"),
+		"quoted sep line":    replacing("team", "\"SEP=^\"\nteam", ",", "^"),
+		"all quoted":         rewriting(`[^,\n]+`, `"$0"`),
+		"blank lines":        replacing("team", "\n \nteam", "\n", "\n\n  \n"),
+		"empty cells":        replacing("\nBoreal", "\n,\n\"\",\"\"\n,,,,\nBoreal"),
+		"header case":        rewriting(`^team`, " TEAM\u00a0"),
+		"trailing separator": replacing("\n", ",,\n"),
+		"padded numbers":     rewriting(`,(\d+)`, ", +$1 "),
+	}
+	sourceOnly := map[string]func(string) string{
+		"titles":           rewriting(`^`, "\"Q3\" export; team list\n\"unclosed\nYear,2026\n\n"),
+		"long titles":      rewriting(`^`, strings.Repeat(strings.Repeat("title ", 20)+"\r\n", 900)),
+		"repeated columns": replacing("team,", "x,x,,team,", "Atlas", `1,24" screen,,Atlas`, "Boreal", ",,,Boreal", "Cedar", "\"a\nb\",2,3,Cedar"),
+		"Unicode minus":    replacing("-", "−"),
+		"trailing minus":   replacing("-500", "500-"),
+		"brackets":         replacing("-500", "(500)"),
+	}
+	const wrongReport = reportHeader + "Atlas,2,10000\nBoreal,2,7500\nCedar,2,4000\n"
+	for name, change := range eitherFile {
+		t.Run(name, func(t *testing.T) {
+			trial{source: change(cleanSource), report: wrongReport}.expect(t, "total_mismatch 3 4")
+			trial{source: cleanSource, report: change(wrongReport)}.expect(t, "total_mismatch 3 4")
+		})
+	}
+	for name, change := range sourceOnly {
+		t.Run(name, func(t *testing.T) {
+			trial{source: change(cleanSource), report: wrongReport}.expect(t, "total_mismatch 3 4")
+		})
+	}
+}
+
+func TestSkippedRowsAndBlankKeysAreCounted(t *testing.T) {
+	got, err := trial{source: "Title\n\n" + cleanSource + ",5\n,\n,6\nnote\n\n", report: rightReport + "\n,2,11\n",
+		with: contract.Contract{FooterRows: new(1)}}.run()
+	hermestest.Must(t, err)
+	if want := (Counts{SkippedSourceRows: 5, SkippedReportRows: 1, BlankKeyGroups: 1}); got.Counts != want || got.IssueCount != 0 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestSourceIsBlockedUntilTheSettingIsThere(t *testing.T) {
+	for _, c := range []struct {
+		source, blocked string
+		with            contract.Contract
+	}{
+		{rewriting(`(\d+)00\n`, "$$$1.00\n")(cleanSource), "amount_format 2 amount decimal_mark", contract.Contract{Decimals: 2, DecimalMark: "."}},
+		{replacing(",", ";", "4000", "4.000")(cleanSource), "amount_format 2 amount decimal_mark", contract.Contract{DecimalMark: ","}},
+		{replacing("4000", "", "6000", "10000")(cleanSource), "empty_amount 2 amount blank_amount", contract.Contract{BlankAmount: "zero"}},
+		{cleanSource + "Total,20000\n\n", "total_row 8 amount footer_rows", contract.Contract{FooterRows: new(1)}},
+		{cleanSource + ",20000\n\nExported by \"ERP\"\n", "field_count 9 footer_rows", contract.Contract{FooterRows: new(2)}},
+		{"Caf\xe9\n" + cleanSource, "bad_encoding 1 encoding", contract.Contract{Encoding: "cp1252"}},
+		{utf16(unicode.LittleEndian, unicode.IgnoreBOM)(cleanSource), "nul_byte 1 encoding", contract.Contract{Encoding: "utf-16le"}},
+	} {
+		trial{source: c.source, report: rightReport}.expect(t, "source.csv "+c.blocked)
+		trial{source: c.source, report: rightReport, with: c.with}.expect(t)
+	}
+}
+
+func TestWhatIsNoTotalRow(t *testing.T) {
+	trial{source: sourceHeader + "A,1\nB,2\nC,3\n", report: reportHeader + "A,1,1\nB,1,2\nC,1,3\n", with: contract.Contract{FooterRows: new(0)}}.expect(t)
+	trial{source: sourceHeader + "A,1\nB,2\nA,3\n", report: reportHeader + "A,2,4\nB,1,2\n"}.expect(t)
+	trial{source: sourceHeader + "A,1\nC,3\nB,2\n", report: reportHeader + "A,1,1\nB,1,2\nC,1,3\n"}.expect(t)
+	trial{source: sourceHeader + "A,1\nB,1\n", report: reportHeader + "A,1,1\nB,1,1\n"}.expect(t)
+}
+
+func TestSourceFaults(t *testing.T) {
+	for source, want := range map[string]string{
+		"":                                     "empty_file 0",
+		"\ufeff\n":                             "empty_file 0",
+		sourceHeader + "\n":                    "no_records 0",
+		"PK\x03\x04\x14\x00":                   "not_csv 0",
+		"team,sum\nA,1\n":                      "missing_column 0 amount",
+		"\"team\";\"sum\"\nA;1\n":              "missing_column 0 amount",
+		"team,amount,team\nA,1,B\n":            "repeated_column 1 team",
+		"Team,amount,TEAM\nA,1,B\n":            "repeated_column 1 team",
+		"team,\"amount\nA,1\n":                 "unclosed_quote 1",
+		"A,1\nB,2\n" + sourceHeader + "z,5\n":  "data_above_header 0",
+		cleanSource + "\"D,1\nE,1\n":           "unclosed_quote 8",
+		cleanSource + "\"D\"x,1\n":             "stray_quote 8",
+		cleanSource + "D,1,000\n":              "field_count 8 footer_rows",
+		cleanSource + "D\xe9,1\n":              "bad_encoding 8 encoding",
+		cleanSource + "D\x00,1\n":              "nul_byte 8 encoding",
+		cleanSource + sourceHeader:             "not_a_number 8 amount footer_rows",
+		cleanSource + tooLongKey + ",x\nD,y\n": "key_too_long 8",
+	} {
+		trial{source: source, report: rightReport}.expect(t, "source.csv "+want)
+	}
+	// The open quote must not turn the rest of the file into one footer row.
+	for _, rest := range []string{"\"D,1\nE,1\nTotal,2\n", "\"D,1\nE,1\n\"Total\",2\n"} {
+		if _, err := (trial{source: cleanSource + rest, report: rightReport, with: contract.Contract{FooterRows: new(1)}}).run(); err == nil {
+			t.Errorf("%q passed for a footer", rest)
+		}
+	}
+}
+
+var tooLongKey = strings.Repeat("k", maxKeySize+1)
+
+func TestReportFaults(t *testing.T) {
+	for report, want := range map[string]string{
+		"":                                      "empty_file 0",
+		"Totals\n" + rightReport:                "report_title 0",
+		"```csv\n" + rightReport + "```\n":      "markdown_fence 0",
+		rightReport + "```\n":                   "markdown_fence 5",
+		"team,row_count,total_minor,note\n":     "extra_column 1",
+		"team,row_count,total_minor,\nA,1,1,hi": "extra_column 2",
+		"team,total_minor\n":                    "missing_column 0 row_count",
+		rightReport + "All good.\n":             "field_count 5",
+		rightReport + "Total,,20000\n":          "empty_amount 5 row_count",
+		rightReport + "D,0,0\n":                 "bad_row_count 5 row_count",
+		rightReport + "D,1,40.00\n":             "amount_format 5 total_minor",
+		rightReport + "D\xe9,1,1\n":             "bad_encoding 5",
+	} {
+		with := contract.Contract{Encoding: "cp1252", BlankAmount: "zero", DecimalMark: ".", FooterRows: new(0)}
+		trial{source: cleanSource, report: report, with: with}.expect(t, "report.csv "+want)
+	}
+}
+
+func TestPropose(t *testing.T) {
+	for _, c := range []struct {
+		rows, note string
+		want       contract.Contract
+	}{
+		{"A;1;\nB;5;\n", "", contract.Contract{}},
+		{"A;$30.5;\nB;1,000.25;\n", "an amount of 1 is 100", contract.Contract{Decimals: 2, DecimalMark: "."}},
+		{"A;1.000;\nB;1.355,90;\n", "an amount of 1 is 100", contract.Contract{Decimals: 2, DecimalMark: ","}},
+		{"A;1 000;\nB;5;\n", "an amount of 1 is 1 ", contract.Contract{DecimalMark: "."}},
+		{"A;1.000;\nB;5;\n", `decimal_mark: "." with decimals: 3, or decimal_mark: "," with decimals: 0`, contract.Contract{}},
+		{"A;;x\nB;5;\n", "no amount: 1", contract.Contract{BlankAmount: "zero"}},
+		{"A;1,5;\nB;2;\nTotal;3,50;\n\nPage 1;;\nEnd\n", "Record 4 looks like a total row", contract.Contract{Decimals: 2, DecimalMark: ",", FooterRows: new(3)}},
+		{"x;1;\nCafé;1;\ny;1;\ncafe\u0301 ;1;\nY;1;\n", "Unicode form: 2, first at records 3 and 5", contract.Contract{}},
+	} {
+		got := trial{}.contract()
+		proposal, err := Propose(strings.NewReader("team;amount;note\n"+c.rows), got)
+		hermestest.Must(t, err)
+		if diff := cmp.Diff(trial{with: c.want}.contract(), got); diff != "" {
+			t.Errorf("%q: %s", c.rows, diff)
+		}
+		if notes := strings.Join(proposal.Notes, "\n"); !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
+			t.Errorf("%q: the notes are %q", c.rows, notes)
+		}
+	}
+	_, err := Propose(strings.NewReader("team;amount\nA;1.5\nB;2,5\n"), trial{}.contract())
+	if !strings.Contains(fmt.Sprint(err), "record 3") {
+		t.Errorf("two marks in one column: %v", err)
+	}
+}
