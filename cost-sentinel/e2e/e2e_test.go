@@ -2,6 +2,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"strings"
@@ -49,9 +50,10 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 }
 
 // race has 16 hooks, spread over the homes, make calls of ten cents until each is refused. It
-// returns how many they made.
-func race(homes ...*kit.Home) int64 {
+// returns how many they made, and whether a gate took as long as it may wait for a fleet's database.
+func race(homes ...*kit.Home) (calls int64, late bool) {
 	var made atomic.Int64
+	var slow atomic.Bool
 	var ready, done sync.WaitGroup
 	ready.Add(16)
 	for n := range 16 {
@@ -61,15 +63,21 @@ func race(homes ...*kit.Home) int64 {
 			hook.Send(kit.Event("pre_llm_call", session, ""))
 			ready.Done()
 			ready.Wait()
-			for i := 0; hook.Admits(session, fmt.Sprint(session, "-", i), kit.Extra{"approx_input_tokens": 10}); i++ {
+			for {
+				id, asked := rand.Text(), time.Now()
+				admitted := hook.Admits(session, id, kit.Extra{"approx_input_tokens": 10})
+				slow.CompareAndSwap(false, time.Since(asked) >= 200*time.Millisecond)
+				if !admitted {
+					return
+				}
 				time.Sleep(20 * time.Millisecond) // the model at work
-				hook.Book(session, fmt.Sprint(session, "-", i), "0.10")
+				hook.Book(session, id, "0.10")
 				made.Add(1)
 			}
 		})
 	}
 	done.Wait()
-	return made.Load()
+	return made.Load(), slow.Load()
 }
 
 func read(t *testing.T, path string) string {

@@ -98,8 +98,11 @@ func TestACopyCatchesUp(t *testing.T) {
 	equal(t, "rows", home.SQL("data.db", "SELECT count(*) FROM api_calls"), "4")
 }
 
-// damage overwrites a part of a ledger and returns what the file then holds.
+// damage books a call of $1, overwrites a ledger from a byte on and returns what the file then holds.
 func damage(t *testing.T, home *kit.Home, file string, from int) string {
+	hook := home.Hook()
+	hook.Book("s", "1", "1")
+	hook.Close()
 	if from > 0 {
 		home.SQL(file, "PRAGMA wal_checkpoint(TRUNCATE)")
 	}
@@ -113,11 +116,8 @@ func TestADamagedLedgerIsReportedAndKept(t *testing.T) {
 	for _, from := range []int{0, 100, 8192} {
 		t.Run(fmt.Sprint("from byte ", from), func(t *testing.T) {
 			home := blocking(t, "5")
-			hook := home.Hook()
-			hook.Book("s", "1", "1")
-			hook.Close()
 			damaged := damage(t, home, "fleet.db", from)
-			hook = home.Hook()
+			hook := home.Hook()
 			reply, _ := hook.Try(kit.Event("pre_llm_call", "s", ""))
 			contains(t, reply.Message, "fleet.db is damaged", "/cost warn")
 			for _, command := range []string{"status", "set 1", "block", "resume today"} {
@@ -146,11 +146,8 @@ func TestADamagedCopyStopsNothing(t *testing.T) {
 	for _, from := range []int{0, 100, 8192} {
 		t.Run(fmt.Sprint("from byte ", from), func(t *testing.T) {
 			home := blocking(t, "5")
-			hook := home.Hook()
-			hook.Book("s", "1", "1")
-			hook.Close()
 			damaged := damage(t, home, "data.db", from)
-			hook = home.Hook()
+			hook := home.Hook()
 			hook.Book("s", "2", "1")
 			equal(t, "admitted", hook.Admits("s", "3"), true)
 			home.Expect("2", "report", "spend_usd")

@@ -148,7 +148,7 @@ func testChanges(f fleet) {
 	hook = b.Hook()
 	eventually(f.T, "b refuses", func() bool { return !hook.Admits("s", "2") })
 	equal(f.T, "mode file", read(f.T, b.Path("mode")), "block\n")
-	a.Run("reset")
+	a.Expect("1", "reset", "reset_calls")
 	c.Expect("0", "report", "spend_usd")
 	eventually(f.T, "b admits", func() bool { return hook.Admits("s", "3") })
 	equal(f.T, "b's copy", b.SQL("data.db", "SELECT void, cost_usd FROM api_calls"), "1 0")
@@ -171,19 +171,28 @@ func testFleetRace(f fleet) {
 	homes := []*kit.Home{f.join("a"), f.join("b"), f.join("c"), f.join("d")}
 	homes[0].Run("set", "1")
 	homes[0].Run("block")
-	for _, home := range homes {
-		home.Run("status")
+	syncAll := func() {
+		for _, home := range homes {
+			home.Run("status")
+		}
 	}
-	book(homes[0], "first", "0.10")
-	made := race(homes...)
-	for _, home := range homes {
-		home.Run("status")
+	// A gate that a loaded machine makes late answers from what it last knew, so such a round proves nothing.
+	for round := range 20 {
+		homes[0].Run("reset")
+		syncAll()
+		book(homes[0], fmt.Sprint("first", round), "0.10")
+		calls, late := race(homes...)
+		syncAll()
+		equal(f.T, "calls", homes[3].JSON("report", "rows"), fmt.Sprint(calls+1))
+		f.checkTotals()
+		if !late {
+			if calls < 1 || calls > 10 {
+				f.Errorf("%d calls of $0.10 were made with $0.90 left", calls)
+			}
+			return
+		}
 	}
-	if made < 1 || made > 10 {
-		f.Errorf("%d calls of $0.10 were made with $0.90 left", made)
-	}
-	equal(f.T, "calls", homes[3].JSON("report", "rows"), fmt.Sprint(made+1))
-	f.checkTotals()
+	f.Error("the gates were never all in time")
 }
 
 func testFleetHolds(f fleet) {
@@ -196,7 +205,7 @@ func testFleetHolds(f fleet) {
 		f.Helper()
 		eventually(f.T, "holds are "+want, func() bool { return f.sql("SELECT id FROM cost_sentinel.holds WHERE machine = 'b'") == want })
 	}
-	equal(f.T, "first request", holder.Admits("s", "1"), true)
+	equal(f.T, "first request", holder.Admits("s", "1", kit.Extra{"approx_input_tokens": 200_000}), true)
 	held("1")
 	eventually(f.T, "a is refused", func() bool { return !other.Admits("t", "2") })
 	holder.Send(kit.Event("llm_release", "s", "1"))

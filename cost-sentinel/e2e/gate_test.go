@@ -12,7 +12,8 @@ import (
 func TestSixteenProcessesStayWithinTheLimit(t *testing.T) {
 	home := blocking(t, "1.05")
 	home.Hook().Book("s", "first", "0.10")
-	equal(t, "calls after the first", race(home, home.AddProfile("work")), 10)
+	calls, _ := race(home, home.AddProfile("work"))
+	equal(t, "calls after the first", calls, 10)
 	home.Expect("1.1", "report", "spend_usd")
 }
 

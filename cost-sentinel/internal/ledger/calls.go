@@ -27,7 +27,8 @@ func (tx *Tx) calls(rest string, args ...any) []budget.Call {
 // those in a copy when fleet.db has lost its last writes or was started anew.
 func (tx *Tx) nextRevision() int64 {
 	if tx.revision == 0 {
-		tx.revision = max(tx.LastRevision(), tx.Now.UnixMicro())
+		tx.one("SELECT coalesce(max(revision), 0) FROM main.api_calls", nil, &tx.revision)
+		tx.revision = max(tx.revision, tx.Now.UnixMicro())
 	}
 	tx.revision++
 	return tx.revision
@@ -38,12 +39,6 @@ func (tx *Tx) nextRevisions() driver.NamedValue {
 	base := tx.nextRevision()
 	tx.revision = 0
 	return named("revision", base)
-}
-
-// LastRevision returns the revision of the row that was written last.
-func (tx *Tx) LastRevision() (revision int64) {
-	tx.one("SELECT coalesce(max(revision), 0) FROM main.api_calls", nil, &revision)
-	return revision
 }
 
 // costValues fills the columns from cost_nano_usd to cost_label. In cost_usd, which the Python
@@ -104,12 +99,11 @@ func (tx *Tx) Recent(f budget.Filter) []budget.Call {
 		ORDER BY ts DESC LIMIT ?5`, f.Profile, f.Since, f.Failed, f.Void, f.Limit)
 }
 
-// Void takes the calls of a profile, or with "" all, between two times out of the totals. It
-// returns how many there were.
-func (tx *Tx) Void(profile string, from, until float64) int64 {
+// Void takes the calls of a profile, or with "" all, between two times out of the totals.
+func (tx *Tx) Void(profile string, from, until float64) {
 	const condition = ofProfile + " AND ts BETWEEN ?2 AND ?3"
 	tx.countRows(-1, condition, profile, from, until)
-	return tx.exec("UPDATE main.api_calls SET void = 1, cost_usd = 0, revision = ?4 + id WHERE kind <> 'error' AND NOT void AND "+condition,
+	tx.exec("UPDATE main.api_calls SET void = 1, cost_usd = 0, revision = ?4 + id WHERE kind <> 'error' AND NOT void AND "+condition,
 		profile, from, until, tx.nextRevisions().Value)
 }
 

@@ -97,7 +97,7 @@ func (l *Ledger) attach(c Copy) error {
 		return blame(c.path(), s.err)
 	}
 	l.attached = &attachment{c, info}
-	s.exec("PRAGMA copy.synchronous = NORMAL; PRAGMA copy.cache_size = -" + cacheKiB)
+	s.exec("PRAGMA copy.synchronous = NORMAL; PRAGMA copy.cache_size = -" + cacheKiB + "; PRAGMA copy.journal_size_limit = " + logLimitBytes)
 	if outdated := s.outdated("copy"); !outdated && s.err == nil {
 		return nil
 	}

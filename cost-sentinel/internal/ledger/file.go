@@ -14,8 +14,12 @@ import (
 	"hermes-tools/cost-sentinel/internal/budget"
 )
 
-// cacheKiB bounds the pages kept in memory. Only a migration or a reset comes near it.
-const cacheKiB = "65536"
+// Bounds on the pages kept in memory and on the write-ahead log that stays on disk. Only a change
+// to many calls at once, such as a migration, comes near them.
+const (
+	cacheKiB      = "65536"
+	logLimitBytes = "16000000"
+)
 
 // Error is a ledger file that cannot be used.
 type Error struct {

@@ -54,6 +54,7 @@ func Open(config Config) (*Ledger, error) {
 		return nil, err
 	}
 	l := &Ledger{config: config, fleet: fleet}
+	fleet.statements().exec("PRAGMA journal_size_limit = " + logLimitBytes) // migrate meets any failure again
 	err = fleet.migrate(callsSchema+fleetSchema, func(s *statements, original bool) {
 		zone := "UTC" // the Python plugin's days
 		if !original {

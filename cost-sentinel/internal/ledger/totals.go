@@ -102,23 +102,26 @@ func (tx *Tx) saveRollUp() {
 }
 
 // Spend is the sum of some totals.
-type Spend struct{ Counted, Assumed budget.NanoUSD }
+type Spend struct {
+	Counted, Assumed budget.NanoUSD
+	Calls            int64 // not kept for a session
+}
 
 func (tx *Tx) spend(query string, args ...any) (s Spend) {
 	tx.saveRollUp()
-	tx.one(query, args, (*int64)(&s.Counted), (*int64)(&s.Assumed))
+	tx.one(query, args, (*int64)(&s.Counted), (*int64)(&s.Assumed), &s.Calls)
 	return s
 }
 
 // SpendSince returns what a profile of this machine, or with "" the whole fleet, has spent from a day until today.
 func (tx *Tx) SpendSince(profile, day string) Spend {
-	return tx.spend(`SELECT coalesce(sum(cost_nano_usd), 0), coalesce(sum(cost_nano_usd * (class = 'assumed')), 0) FROM totals
-		WHERE dimension = 'platform' AND day BETWEEN ?2 AND ?3 AND (?1 = '' OR machine = '' AND profile = ?1)`, profile, day, tx.Today())
+	return tx.spend(`SELECT coalesce(sum(cost_nano_usd), 0), coalesce(sum(cost_nano_usd * (class = 'assumed')), 0), coalesce(sum(calls), 0)
+		FROM totals WHERE dimension = 'platform' AND day BETWEEN ?2 AND ?3 AND (?1 = '' OR machine = '' AND profile = ?1)`, profile, day, tx.Today())
 }
 
 // SessionSpend returns what a root session has spent, on all days.
 func (tx *Tx) SessionSpend(session string) Spend {
-	return tx.spend("SELECT cost_nano_usd, assumed_nano_usd FROM session_totals WHERE id = ?", session)
+	return tx.spend("SELECT cost_nano_usd, assumed_nano_usd, 0 FROM session_totals WHERE id = ?", session)
 }
 
 // DearestSession returns the root session, of those with a call today, that has spent the most.

@@ -9,7 +9,7 @@ import (
 	"hermes-tools/cost-sentinel/internal/price"
 )
 
-// change puts a change on record and applies it. It returns how many calls it touched.
+// change puts a change on record and applies it. It returns how many calls it repriced.
 func (s *Sentinel) change(tx *ledger.Tx, key, value string) int64 {
 	c := s.newChange(tx, key, value)
 	tx.Note(c, true) // joining a fleet drops the marks that were made outside it
@@ -25,7 +25,8 @@ func apply(tx *ledger.Tx, c budget.Change) (calls int64) {
 		r := budget.ParseReset(c.Value)
 		tx.Rearm(warningSubject(budget.Day, tx.Now, r.Profile, ""))
 		tx.UpdateCopies()
-		return tx.Void(r.Profile, r.From, r.Until)
+		tx.Void(r.Profile, r.From, r.Until)
+		return 0
 	}
 	c.ApplyTo(tx.Set)
 	if model, rates, isPrice := newRates(c); isPrice {
@@ -127,11 +128,13 @@ func (s *Sentinel) Quote(model string) (q Quote, err error) {
 
 // Reset takes today's calls, in the current scope, out of every total.
 func (s *Sentinel) Reset() (Outcome, error) {
-	return s.commit(func(tx *ledger.Tx) (string, string) {
-		return budget.KeyReset, budget.Reset{
-			From:    budget.Seconds(budget.Start(tx.Today(), tx.Now.Location())),
-			Until:   budget.Seconds(tx.Now),
-			Profile: s.ScopeProfile(tx.Budget()),
-		}.String()
+	var calls int64
+	o, err := s.commit(func(tx *ledger.Tx) (string, string) {
+		profile := s.ScopeProfile(tx.Budget())
+		calls = tx.SpendSince(profile, tx.Today()).Calls
+		from := budget.Start(tx.Today(), tx.Now.Location())
+		return budget.KeyReset, budget.Reset{From: budget.Seconds(from), Until: budget.Seconds(tx.Now), Profile: profile}.String()
 	})
+	o.Calls = calls
+	return o, err
 }

@@ -112,7 +112,8 @@ func (s *Sentinel) exchange(l *link) (result exchanged) {
 	result.err = s.Ledger.Update(func(tx *ledger.Tx) {
 		if membershipStamp(s.Home).Equal(l.stamp) { // the install may have left meanwhile
 			s.storeReply(tx, news, reply)
-			result.more = tx.LastRevision() > reply.Pushed || len(tx.Unsent()) > 0
+			// A change that came in may have rewritten calls. Those booked meanwhile are their own process's to send.
+			result.more = len(news.Calls) >= fleet.BatchCalls || reply.Pushed < news.To || len(reply.Changes) > 0 || len(tx.Unsent()) > 0
 		}
 	})
 	return result

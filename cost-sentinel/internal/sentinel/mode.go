@@ -41,7 +41,7 @@ func (s *Sentinel) modeInStep(tx *ledger.Tx) bool {
 // alignMode brings the file and the ledger into step. Only a command has cause to stop when it fails.
 func (s *Sentinel) alignMode(tx *ledger.Tx) error {
 	if tx.Err() != nil || s.modeInStep(tx) {
-		return nil
+		return tx.Err()
 	}
 	written, mirrored := readMode(s.Home), budget.Mode(tx.Settings[keyMirrored])
 	if mirrored != "" && written != mirrored && (written == budget.Warn || written == budget.Off) {
