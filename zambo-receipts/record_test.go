@@ -84,9 +84,10 @@ func TestAutoWrapOff(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "auto_wrap: false")
 	u.hook(u.call("s", "terminal"), u.event("on_session_finalize", "s"))
+	u.expect(0, object{"page": "none"}, "status")
 	u.ageLogs()
-	u.run(0, "", "flush")
-	u.expect(0, object{"page": "none", "journaled_live": 1, "outbox_pending": 0}, "status")
+	u.expectExecuted("terminal")
+	u.expect(0, object{"page": "local", "outbox_pending": 0}, "status")
 }
 
 // feed sends events as the adapter does, to hooks that are killed at random moments.

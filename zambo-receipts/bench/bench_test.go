@@ -32,9 +32,9 @@ type rig struct {
 	events int
 }
 
-func newRig(b *testing.B, publish bool) *rig {
+func newRig(b *testing.B) *rig {
 	r := &rig{B: b, home: hermestest.NewHome(b), binary: hermestest.Build(b, "zambo-receipts"), zambo: zambotest.New(b)}
-	r.configure(fmt.Sprintf("publish: %t", publish))
+	r.configure("publish: false")
 	b.Cleanup(func() { // outlast the background senders
 		r.zambo.Set(zambotest.Behaviour{})
 		r.configure("auto_journal: false")
@@ -49,7 +49,7 @@ func (r *rig) configure(setting string) {
 
 // result is a tool's output as Hermes passes it: JSON inside a string.
 func result(size int) []byte {
-	line := `-rw-r--r-- 1 user user 4096 Jan  2 10:37 \"résumé\".txt\n`
+	line := `-rw-r--r-- 1 user user 4096 Jan  2 10:37 \"résumé\".key\n`
 	quoted, _ := json.Marshal(`{"output": "` + strings.Repeat(line, size/len(line)) + `", "exit_code": 0}`)
 	return quoted
 }
@@ -123,10 +123,11 @@ func BenchmarkRecord(b *testing.B) {
 		{"100,000 calls in the session", func(r *rig) { r.addCalls("s", manyCalls); r.configure("publish: true") }},
 		{"10,000 past sessions", func(r *rig) { r.addSessions(manySessions); r.configure("publish: true") }},
 		{"every call sent live", func(r *rig) { r.configure("daily_calls: 100000") }},
+		{"journal_results: full", func(r *rig) { r.configure("journal_results: full") }},
 		{"Zambo hangs", func(r *rig) { r.zambo.Set(zambotest.Behaviour{Hang: true}); r.configure("publish: true") }},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			r := newRig(b, false)
+			r := newRig(b)
 			c.prepare(r)
 			record := r.keptHook()
 			times := hermestest.Medians(300,
@@ -145,7 +146,7 @@ func BenchmarkVerify(b *testing.B) {
 	if err != nil {
 		b.Skip("the peer is missing: no python3 on PATH")
 	}
-	r, file := newRig(b, false), filepath.Join(b.TempDir(), "receipt.json")
+	r, file := newRig(b), filepath.Join(b.TempDir(), "receipt.json")
 	r.addCalls("s", manyCalls)
 	r.run(nil, "wrap", "--out", file)
 	var ours, theirs []byte
@@ -164,7 +165,7 @@ func BenchmarkCommands(b *testing.B) {
 	var names []string
 	table := map[string]string{}
 	for _, size := range sizes {
-		r, dir := newRig(b, false), b.TempDir()
+		r, dir := newRig(b), b.TempDir()
 		r.addSessions(size.sessions)
 		r.addCalls("s", size.calls)
 		r.configure("auto_journal: false")
@@ -194,7 +195,7 @@ func BenchmarkCommands(b *testing.B) {
 
 // BenchmarkLargeResult records results far past the usual size through a running hook.
 func BenchmarkLargeResult(b *testing.B) {
-	r := newRig(b, false)
+	r := newRig(b)
 	record := r.keptHook()
 	fmt.Println()
 	for _, megabytes := range []int{5, 50} {

@@ -64,7 +64,9 @@ func (r *Report) readOutput(o rawjson.Object, output rawjson.Value) {
 		len(steps) > 0 && steps[0].Get("status").Text() == "rejected_before_execution" {
 		r.Refused = true
 	}
-	r.Handover = output.Get("handover_id").Text()
+	if output.Get("merkle_root") != nil {
+		r.Handover = output.Get("handover_id").Text()
+	}
 	r.readJournalEntry(output)
 }
 
@@ -86,7 +88,7 @@ func (r *Report) checkReply(o rawjson.Object) error {
 	if o["id"] != nil && o["id"].Text() != r.ID {
 		return Differs("the reply is for another id than the record in it")
 	}
-	if status := o["verification_status"]; (status != nil || o["api_version"].Is("2")) && status.Text() != "verified" {
+	if status := o["verification_status"]; o["api_version"].Is("2") && status.Text() != "verified" {
 		return Differs("the record recomputes, but Zambo itself answers %.40q for it", status.Text())
 	}
 	return nil

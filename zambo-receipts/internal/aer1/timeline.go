@@ -16,8 +16,8 @@ import (
 // Genesis is the prev_digest of a timeline's first entry.
 const Genesis = "0000000000000000000000000000000000000000000000000000000000000000"
 
-// MaxEntries bounds a timeline, and the steps of a workflow.
-const MaxEntries = 2_000_000
+// maxEntries bounds a timeline, and the steps of a workflow.
+const maxEntries = 2_000_000
 
 // Entry is one link of a job timeline (section 7). Its strings are kept as JSON, since the digest
 // can tell apart some that Go's strings cannot.
@@ -136,8 +136,8 @@ func readEntries(values []rawjson.Value) ([]Entry, []string, *Failure) {
 func (r *Report) CheckTimeline(timeline, commitment rawjson.Value) error {
 	r.Kind = "AER-1 timeline"
 	values := timeline.Elements()
-	if len(values) == 0 || len(values) > MaxEntries {
-		return Malformed("the timeline is not an array of 1 to %d entries", MaxEntries)
+	if len(values) == 0 || len(values) > maxEntries {
+		return Malformed("the timeline is not an array of 1 to %d entries", maxEntries)
 	}
 	entries, digests, failure := readEntries(values)
 	if failure == nil {

@@ -43,8 +43,8 @@ func (r *Report) checkRoot(version string, steps []Step, root rawjson.Value) err
 	if version != ReceiptIDLeaves && version != SeqOutputLeaves {
 		return Malformed("merkle_version %.40q is unknown", version)
 	}
-	if len(steps) == 0 || len(steps) > MaxEntries {
-		return Malformed("steps is not an array of 1 to %d steps", MaxEntries)
+	if len(steps) == 0 || len(steps) > maxEntries {
+		return Malformed("steps is not an array of 1 to %d steps", maxEntries)
 	}
 	seen := make(map[string]bool, len(steps))
 	for i, step := range steps {

@@ -20,7 +20,7 @@ func (a *app) newChat() *cobra.Command {
 	command := &cobra.Command{
 		Use: "chat", Hidden: true, Args: arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
-			a.err = a.out // a chat has one stream
+			a.inChat, a.err = true, a.out
 			typed, err := io.ReadAll(io.LimitReader(a.in, maxChatBytes))
 			if err != nil {
 				return err

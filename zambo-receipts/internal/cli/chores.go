@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"sync/atomic"
 	"time"
+
+	"hermes-tools/zambo-receipts/internal/receipt"
 )
 
 // chores is what a hook does beside its answers: starting a sender, and wrapping idle sessions.
@@ -81,7 +83,7 @@ func (c *chores) round() {
 func (c *chores) wrapIdle() {
 	ctx, cancel := context.WithTimeout(context.Background(), idleBudget)
 	defer cancel()
-	if err := c.profile.wrapIdle(ctx); err != nil {
+	if err := receipt.WrapIdle(ctx, c.profile.Store, c.profile.Now()); err != nil {
 		c.warn(err.Error())
 	}
 }

@@ -81,17 +81,10 @@ func (a *app) openProfile() (*profile, error) {
 	if warning != "" {
 		a.warn(warning)
 	}
-	if err = errors.Join(err, p.wrapIdle(context.Background())); err != nil {
+	if err = errors.Join(err, receipt.WrapIdle(context.Background(), p.Store, p.Now())); err != nil {
 		a.warn(err.Error())
 	}
 	return p, nil
-}
-
-func (p *profile) wrapIdle(ctx context.Context) error {
-	if !p.AutoWrap {
-		return nil
-	}
-	return receipt.WrapIdle(ctx, p.Store, p.Now())
 }
 
 // sessionFlag is --session. Given but empty, it means the calls that had no session.

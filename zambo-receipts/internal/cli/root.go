@@ -25,6 +25,7 @@ type app struct {
 	out, err io.Writer
 	profile  string
 	json     bool
+	inChat   bool
 }
 
 // exit ends a run whose result has been printed.
@@ -131,14 +132,17 @@ func (a *app) print(result any, render func(*text)) error {
 		}
 		return err
 	}
-	var t text
+	t := text{inChat: a.inChat}
 	render(&t)
 	_, err := io.WriteString(a.out, t.String())
 	return err
 }
 
 // text is output for a terminal or a chat. Whatever is put in it stays text, on its own lines.
-type text struct{ strings.Builder }
+type text struct {
+	strings.Builder
+	inChat bool
+}
 
 func (t *text) line(format string, args ...any) {
 	t.WriteString(redact.Visible(fmt.Sprintf(format, args...), "") + "\n")
@@ -151,6 +155,13 @@ func (t *text) field(label string, values ...string) {
 			t.line("%-12s %s", label, strings.TrimSuffix(line, "\n"))
 			label = ""
 		}
+	}
+}
+
+// private is field for what a chat, which others may read, is not told.
+func (t *text) private(label, value string) {
+	if !t.inChat {
+		t.field(label, value)
 	}
 }
 

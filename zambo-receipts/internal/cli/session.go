@@ -73,10 +73,10 @@ func (s *sessionState) receipt() receiptState {
 }
 
 var pageTexts = map[outbox.PageState]string{
-	outbox.Waiting:    "not published yet: it waits in the outbox",
-	outbox.Unknown:    "a page was asked for and may exist, but no answer has come; publishing again may make a second one",
-	outbox.Refused:    "not published: Zambo refused the page",
-	outbox.Expired:    "not published: it waited for 7 days",
+	outbox.Waiting:    "not published yet: its page waits in the outbox",
+	outbox.Unknown:    "not known to be published: its page got no answer and may exist, so publishing again may make a second one",
+	outbox.Refused:    "not published: Zambo refused its page",
+	outbox.Expired:    "not published: its page waited for 7 days",
 	outbox.Superseded: "not published: a later receipt took its place",
 	"":                "not published: this receipt is local",
 }
@@ -93,7 +93,7 @@ func (r receiptState) render(t *text) {
 		return
 	}
 	p := r.publication
-	t.field("receipt", *r.File)
+	t.private("receipt", *r.File)
 	t.field("log_sha256", *r.Digest)
 	t.field("link", cmp.Or(p.Link, pageTexts[p.Page]))
 	if p.Shown != nil {

@@ -98,9 +98,9 @@ func pluginWord(state hermes.PluginState) string {
 
 func (s *status) render(t *text) {
 	if s.Calls == 0 {
-		t.field("session", s.Note)
+		t.field("calls", s.Note)
 	} else {
-		t.field("session", s.Session)
+		t.private("session", s.Session)
 		t.field("calls", s.describeCalls())
 		s.receiptState.render(t)
 	}
@@ -111,11 +111,11 @@ func (s *status) render(t *text) {
 		t.field("last link", fmt.Sprintf("%s (an earlier receipt, of %s)", s.page.Link, receipt.Count(s.page.Calls, "call")))
 	}
 	s.outboxState.render(t)
-	t.field("plugin", s.describePlugin())
+	t.private("plugin", s.describePlugin())
 	if s.LastEvent == nil {
-		t.field("last event", "none yet")
+		t.private("last event", "none yet")
 	} else {
-		t.field("last event", s.LastEvent.Format(time.DateTime)+" UTC")
+		t.private("last event", s.LastEvent.Format(time.DateTime)+" UTC")
 	}
 	if s.wrapped != nil || s.LastLink != nil {
 		t.caveat()

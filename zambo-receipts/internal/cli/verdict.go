@@ -63,6 +63,9 @@ func (v *verdict) conclude(checked *receipt.Verified, finding error) {
 	}
 	v.Verdict, v.Verified, v.Closing, v.Digest = "verified", true, checked.Closing, checked.Digest
 	v.Binds, v.Excerpt = outbox.BoundDigests(&checked.Report), redact.Cut(string(checked.Payload), excerptLength)
+	if checked.Report.Closing != "" && v.Binds == nil {
+		v.Report.Note("no session log's digest is in this record's hashed bytes")
+	}
 	if v.headline = "verified: " + v.Kind; v.Refused {
 		v.headline = "verified: the intact receipt of a refused call, which was not executed"
 	}

@@ -156,7 +156,7 @@ func (p *profile) publish(session journal.Session, wrapped *receipt.Wrapped, req
 	if failure != nil {
 		reason = failure.Error()
 	}
-	result.Error = fmt.Sprintf("the receipt is signed and saved, but has no link (%s); %s", reason, pageTexts[result.publication.Page])
+	result.Error = fmt.Sprintf("the receipt is signed and saved, but is %s (%s)", pageTexts[result.publication.Page], reason)
 	return result, nil
 }
 

@@ -27,7 +27,7 @@ type Target struct {
 
 // Resolve follows aliases from a Hermes session id.
 func (s Store) Resolve(id string) (Target, error) {
-	target := Target{ID: cmp.Or(id, NoSession)}
+	target := Target{ID: cmp.Or(id, noSession)}
 	for range 100 {
 		target.Session = s.folder(target.ID)
 		var next alias
@@ -58,5 +58,5 @@ func (s Store) Link(id, parent string, subagent bool) error {
 // Begin makes a session id known before it has any call.
 func (s Store) Begin(id string) error { return os.MkdirAll(s.folder(id).Path(""), 0o700) }
 
-// Knows reports whether id is that of a session which has begun.
-func (s Store) Knows(id string) bool { return disk.Exists(s.folder(id).Path("")) }
+// knows reports whether id is that of a session which has begun.
+func (s Store) knows(id string) bool { return disk.Exists(s.folder(id).Path("")) }

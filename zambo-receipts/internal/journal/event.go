@@ -18,7 +18,7 @@ import (
 const (
 	MaxIDLength   = 300  // bytes of a session id
 	maxToolLength = 200  // characters kept of a tool's name
-	MaxTextLength = 4000 // characters kept of a result, with Full
+	maxTextLength = 4000 // characters kept of a result, with Full
 )
 
 // Event is one object in the shape that Hermes gives a shell hook.
@@ -85,8 +85,8 @@ func NewCall(identity []byte, tool string, at time.Time, durationMS rawjson.Valu
 func (c *Call) Disclose(send Disclosure, result []byte) {
 	if c.Send = send; send == Full {
 		// Masking reads past the cut, which might otherwise leave half a credential unrecognised.
-		head := string(result[:min(len(result), 8*MaxTextLength)])
-		c.Text = redact.Cut(redact.Secrets(redact.Cut(head, 2*MaxTextLength)), MaxTextLength)
+		head := string(result[:min(len(result), 8*maxTextLength)])
+		c.Text = redact.Cut(redact.Secrets(redact.Cut(head, 2*maxTextLength)), maxTextLength)
 	}
 }
 
@@ -106,7 +106,7 @@ func (s Store) Route(e Event) (Target, error) {
 	}
 	id := cmp.Or(e.Session, conversation)
 	// A call made inside execute_code has only a task id, which is often its session's id.
-	if task := e.Extra["task_id"].Text(); id == "" && len(task) <= MaxIDLength && s.Knows(task) {
+	if task := e.Extra["task_id"].Text(); id == "" && len(task) <= MaxIDLength && s.knows(task) {
 		id = task
 	}
 	return s.Resolve(id)

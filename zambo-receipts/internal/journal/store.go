@@ -23,8 +23,8 @@ func (s Store) Path(name ...string) string {
 	return filepath.Join(s.Dir, filepath.Join(name...))
 }
 
-// NoSession is the id under which calls without a session are kept.
-const NoSession = "default"
+// noSession is the id under which calls without a session are kept.
+const noSession = "default"
 
 // Session is the folder of one session, which need not exist.
 type Session struct {
@@ -36,7 +36,7 @@ const nameLength = 32
 
 func (s Store) folder(id string) Session {
 	if id == "" {
-		id = NoSession
+		id = noSession
 	}
 	return Session{s, aer1.Hash([]byte(id))[:nameLength]}
 }
@@ -102,7 +102,7 @@ func (s Store) Latest() Session {
 	if name, _ := os.ReadFile(s.Path(latestFile)); len(name) == nameLength {
 		return Session{s, string(name)}
 	}
-	return s.folder(NoSession)
+	return s.folder(noSession)
 }
 
 // NoteEvent records that an event came now.

@@ -132,15 +132,15 @@ func (b *backlog) store(sent int) error {
 
 // answer is what came of one call.
 type answer struct {
-	outcome   zambo.Outcome
-	receiptID string
-	problem   string
+	zambo.Issued
+	outcome zambo.Outcome
+	problem string
 }
 
 // call makes one call and books it. The error is set when the flush cannot go on.
 func (s *sender) call(tool string, log journal.Header, arguments zambo.Args) (answer, error) {
-	id, err := s.client.Call(tool, log.Secret, arguments)
-	a := answer{outcome: zambo.OutcomeOf(err), receiptID: id}
+	issued, err := s.client.Call(tool, log.Secret, arguments)
+	a := answer{Issued: issued, outcome: zambo.OutcomeOf(err)}
 	if a.outcome == zambo.Conflict && tool == zambo.JournalLog {
 		a.outcome, err = zambo.Done, nil // only we have the key, so an earlier try arrived
 	}

@@ -223,6 +223,17 @@ func TestHandoverOfUnknownOutcomeWaitsForTheUser(t *testing.T) {
 	}
 }
 
+func TestOutageLeavesNoHandoverInDoubt(t *testing.T) {
+	r := newRig(t, quota(9, 0))
+	r.record("a", 1)
+	r.publish("a", false)
+	r.flush("COMMIT a1 handover")
+	r.nextDay()
+	r.zambo.Set(zambotest.Behaviour{Down: true})
+	r.flush("!")
+	r.expect("a", "waiting, confirmed")
+}
+
 func TestUnreachableServerLosesNothing(t *testing.T) {
 	r := newRig(t, zambotest.Behaviour{})
 	closed := httptest.NewServer(nil)

@@ -42,9 +42,10 @@ type Publication struct {
 	RefusedOn    string `json:"refused_on,omitzero"`    // the day on which the commitment was last refused
 	CommitmentID string `json:"commitment_id,omitzero"` // its receipt's id, or else its operation key
 
-	Page   PageState `json:"page"`
-	PageID string    `json:"page_id,omitzero"`
-	Link   string    `json:"link,omitzero"`
+	Page       PageState `json:"page"`
+	PageID     string    `json:"page_id,omitzero"`
+	HandoverID string    `json:"handover_id,omitzero"`
+	Link       string    `json:"link,omitzero"`
 
 	Unread  bool   `json:"unread,omitzero"`   // something was published and has not been read back
 	BoundAt string `json:"bound_at,omitzero"` // the link of a record whose hashed bytes hold the digest

@@ -43,7 +43,7 @@ func (s *sender) sendCommitments() error {
 				return
 			}
 			s.sent.Commitments++
-			p.Committed, p.Unread, p.CommitmentID = true, true, cmp.Or(a.receiptID, operationKey(log, p.Digest))
+			p.Committed, p.Unread, p.CommitmentID = true, true, cmp.Or(a.Receipt, operationKey(log, p.Digest))
 		})
 		if err != nil {
 			return err
@@ -83,10 +83,10 @@ func (s *sender) sendPage(q *queued) error {
 	return errors.Join(err, q.change(func(p *Publication) {
 		p.Problem = cmp.Or(a.problem, p.Problem)
 		switch {
-		case a.outcome == zambo.Done && a.receiptID != "":
+		case a.outcome == zambo.Done && a.Receipt != "":
 			s.sent.Handovers++
-			s.account.LastLink = s.Server.Link(a.receiptID)
-			p.Page, p.PageID, p.Link, p.Unread = Published, a.receiptID, s.account.LastLink, true
+			s.account.LastLink = s.Server.Link(a.Receipt)
+			p.Page, p.PageID, p.HandoverID, p.Link, p.Unread = Published, a.Receipt, a.Handover, s.account.LastLink, true
 		case a.outcome == zambo.Done:
 			p.Page, p.Problem = Unknown, "Zambo's reply named no receipt"
 		case a.outcome == zambo.Unknown:
@@ -129,7 +129,11 @@ func (s *sender) readPage(p *Publication) error {
 	if p.Page != Published || p.Shown != nil {
 		return nil
 	}
-	report, err := s.Server.Lookup(zambo.Ref{ID: p.PageID})
+	ref := zambo.Ref{ID: p.HandoverID, Folder: "handover"}
+	if ref.ID == "" {
+		ref = zambo.Ref{ID: p.PageID}
+	}
+	report, err := s.Server.Lookup(ref)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func (o *Outbox) TakeOver() (warning string, err error) {
 		return "", err
 	}
 	if unreadable != nil {
-		warning = fmt.Sprintf("the Python plugin's outbox was taken over but for %d unreadable line(s), the first at %s:%d", len(unreadable), kept, unreadable[0])
+		warning = fmt.Sprintf("took over the Python plugin's outbox, but could not read %d of its lines; the first is %s:%d", len(unreadable), kept, unreadable[0])
 	}
 	return warning, os.Chmod(kept, disk.Private)
 }

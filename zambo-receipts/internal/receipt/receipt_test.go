@@ -141,7 +141,11 @@ func TestEveryChangeAtEveryPositionFails(t *testing.T) {
 			}
 		}
 	}
-	for _, stripped := range genuine.spellings()[1:] {
+	respelled := takeApart(data)
+	for i, e := range respelled.entries {
+		respelled.entries[i].Payload = rawjson.Value(e.Payload).AppendDumps(nil)
+	}
+	for _, stripped := range append(genuine.spellings()[1:], respelled.mended().spellings()[1:]...) {
 		if _, err := Verify([]byte(stripped)); err == nil || !strings.Contains(err.Error(), "was removed") {
 			t.Errorf("without its signature: %v", err)
 		}

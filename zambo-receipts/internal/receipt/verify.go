@@ -66,7 +66,11 @@ func (v *Verified) checkJSON(data []byte) error {
 }
 
 func namesUs(e aer1.Entry) bool {
-	return bytes.Contains(e.Payload, []byte(`"format":"`+journal.KeyName+"/"))
+	if !bytes.Contains(e.Payload, []byte(journal.KeyName)) {
+		return false
+	}
+	payload, _ := rawjson.Parse(e.Payload) // what is not JSON names no format
+	return strings.HasPrefix(payload.Get("format").Text(), journal.KeyName+"/")
 }
 
 // checkOurs adds our rules to those of a timeline that has passed.

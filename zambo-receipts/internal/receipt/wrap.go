@@ -22,8 +22,8 @@ import (
 // IdleAfter is how long a session must have had no call to be wrapped without being finalized.
 const IdleAfter = time.Hour
 
-// MaxTextLength bounds a summary or goal, in characters.
-const MaxTextLength = 10_000
+// maxTextLength bounds a summary or goal, in characters.
+const maxTextLength = 10_000
 
 // DefaultGoal serves when none is given.
 const DefaultGoal = "A checkable record of one Hermes session's tool calls."
@@ -71,8 +71,8 @@ func Last(session journal.Session) (*Wrapped, error) {
 
 // Clean makes a summary or goal fit to hand out: no credentials, and none of the given session ids.
 func Clean(text string, sessionIDs ...string) (string, error) {
-	if length := utf8.RuneCountInString(text); length > MaxTextLength {
-		return "", fmt.Errorf("a summary or goal may have %d characters, and this one has %d", MaxTextLength, length)
+	if length := utf8.RuneCountInString(text); length > maxTextLength {
+		return "", fmt.Errorf("a summary or goal may have %d characters, and this one has %d", maxTextLength, length)
 	}
 	text = strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\r\n", "\n"))
 	for _, id := range sessionIDs {

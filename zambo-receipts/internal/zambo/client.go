@@ -94,22 +94,27 @@ func (c *Client) Greet() error {
 	if c.greeted {
 		return nil
 	}
-	_, err := c.post("initialize", Args{
+	answer, err := c.post("initialize", Args{
 		"protocolVersion": "2025-03-26", "capabilities": Args{}, "clientInfo": Args{"name": "zambo-receipts", "version": "1"},
 	}, callTimeout)
 	if err != nil {
 		return &Error{NotExecuted, err.Error()}
+	}
+	if answer.status >= 500 { // better known now than from a handover, whose outcome it would leave open
+		return &Error{NotExecuted, fmt.Sprintf("%s answered HTTP %d", c.Origin(), answer.status)}
 	}
 	_, _ = c.post("notifications/initialized", nil, callTimeout) // nothing depends on its answer
 	c.greeted = true
 	return nil
 }
 
-// Call runs a tool in the job that session names, and returns the id of its receipt, if the reply has one.
-// Any error is an *Error.
-func (c *Client) Call(tool, session string, arguments Args) (receiptID string, err error) {
+// Issued is the ids that a reply names, if any.
+type Issued struct{ Receipt, Handover string }
+
+// Call runs a tool in the job that session names. Any error is an *Error.
+func (c *Client) Call(tool, session string, arguments Args) (Issued, error) {
 	if err := c.Greet(); err != nil {
-		return "", err
+		return Issued{}, err
 	}
 	arguments["_session_id"], arguments["_caller_handle"] = session, cmp.Or(c.CallerHandle, c.AgentID)
 	params, timeout := Args{"name": tool, "arguments": arguments}, callTimeout
@@ -121,7 +126,7 @@ func (c *Client) Call(tool, session string, arguments Args) (receiptID string, e
 	}
 	answer, err := c.post("tools/call", params, timeout)
 	if err != nil {
-		return "", err
+		return Issued{}, err
 	}
 	return answer.outcome()
 }

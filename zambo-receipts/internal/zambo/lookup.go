@@ -52,16 +52,7 @@ func ParseRef(text string) (ref Ref, ok bool) {
 // Lookup fetches a record from this server and recomputes it. A closing receipt brings in the
 // handover that it closes. The error is ErrNotFound, ErrUnreachable or that of aer1.Report.Check.
 func (s Server) Lookup(ref Ref) (*aer1.Report, error) {
-	report, err := new(aer1.Report), ErrNotFound
-	if ref.Folder == "workflow" {
-		return report, fmt.Errorf("%w: a workflow id names no record; use the /run/ or /handover/ link", err)
-	}
-	if ref.Folder != "handover" {
-		report, err = s.Receipt(ref.ID)
-	}
-	if errors.Is(err, ErrNotFound) && (ref.Folder == "" || ref.Folder == "handover") {
-		report, err = s.fetch("/handover/%s.json", ref.ID)
-	}
+	report, err := s.find(ref)
 	if err == nil && report.ID != ref.ID {
 		err = aer1.Differs("the server answered with a record of another id")
 	}
@@ -74,16 +65,36 @@ func (s Server) Lookup(ref Ref) (*aer1.Report, error) {
 	return report, err
 }
 
+func (s Server) find(ref Ref) (*aer1.Report, error) {
+	switch ref.Folder {
+	case "workflow":
+		return new(aer1.Report), fmt.Errorf("%w: a workflow id names no record; use the /run/ or /handover/ link", ErrNotFound)
+	case "handover":
+		return s.handover(ref.ID)
+	}
+	report, err := s.Receipt(ref.ID)
+	if errors.Is(err, ErrNotFound) && ref.Folder == "" { // a bare id may be of either kind
+		if report, err := s.handover(ref.ID); report.Kind == aer1.HandoverKind {
+			return report, err
+		}
+	}
+	return report, err
+}
+
+func (s Server) handover(id string) (*aer1.Report, error) {
+	return s.fetch("/handover/" + id + ".json")
+}
+
 // Receipt fetches and recomputes one receipt, by its id or by the operation key of its call.
 func (s Server) Receipt(id string) (*aer1.Report, error) {
-	return s.fetch("/api/v2/receipt/%s/verify", id)
+	return s.fetch("/api/v2/receipt/" + id + "/verify")
 }
 
 func (s Server) addHandover(closing *aer1.Report) error {
-	handover, err := s.fetch("/handover/%s.json", closing.Handover)
+	handover, err := s.handover(closing.Handover)
 	switch {
-	case errors.Is(err, ErrNotFound) || errors.Is(err, ErrUnreachable):
-		closing.Skip("the handover that this receipt closes: " + err.Error())
+	case handover.Kind != aer1.HandoverKind:
+		closing.Skip("the handover that this receipt closes, which could not be fetched")
 		return nil
 	case err != nil:
 		return fmt.Errorf("its handover: %w", err)
@@ -95,11 +106,11 @@ func (s Server) addHandover(closing *aer1.Report) error {
 	return nil
 }
 
-func (s Server) fetch(pathFormat, id string) (*aer1.Report, error) {
+func (s Server) fetch(path string) (*aer1.Report, error) {
 	report := new(aer1.Report)
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
-	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, s.Origin()+fmt.Sprintf(pathFormat, id), nil) // both parts have been checked
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, s.Origin()+path, nil) // both parts have been checked
 	request.Header.Set("Accept", "application/json")
 	response, err := s.do(request)
 	if err != nil {

@@ -92,7 +92,7 @@ func truthy(v rawjson.Value) bool {
 
 // outcome reads the body whatever the status. A refusal has a receipt and a link too, so only the
 // absence of every sign of one means success.
-func (r reply) outcome() (receiptID string, err error) {
+func (r reply) outcome() (Issued, error) {
 	result := r.message.Get("result")
 	object, text := content(result)
 	if !result.IsObject() {
@@ -102,13 +102,13 @@ func (r reply) outcome() (receiptID string, err error) {
 	refused := result.Get("isError").Is("true") || o["executed"].Is("false") || o["ok"].Is("false") ||
 		o["execution_status"].Text() == "not_executed" || truthy(o["rejection"]) || truthy(o["error"])
 	if result.IsObject() && !refused && r.status != http.StatusPaymentRequired {
-		return findReceiptID(o), nil
+		return Issued{findReceiptID(o), firstID(o["handover_id"], o["ids"].Get("handover_id"))}, nil
 	}
 	code := cmp.Or(o["error"].Get("code").Text(), o["error"].Text(), o["rejection"].Get("code").Text(), o["rejection"].Text(), o["code"].Text())
 	said := cmp.Or(o["error"].Get("message").Text(), o["message"].Text(), o["human_line"].Text(), text)
 	signs := strings.ToLower(strings.Join([]string{code, said, string(o["rejection"]), o["human_line"].Text(), o["reason"].Text(), o["status"].Text()}, " "))
 	reason := redact.Cut(cmp.Or(strings.Trim(code+": "+said, ": "), fmt.Sprintf("HTTP %d with no result", r.status)), 200)
-	return "", &Error{r.classify(code, signs, result.IsObject(), o), "Zambo answered " + reason}
+	return Issued{}, &Error{r.classify(code, signs, result.IsObject(), o), "Zambo answered " + reason}
 }
 
 var quotaSigns = []string{"payment_required", "quota", "daily_free", "daily limit", "daily calls", "rate_limit", "rate limit"}
@@ -141,11 +141,14 @@ func findReceiptID(o rawjson.Object) string {
 			return ref.ID
 		}
 	}
-	for _, holder := range []rawjson.Object{o, o["receipt"].Object()} {
-		for _, name := range []string{"receipt_id", "id", "run_id"} {
-			if id := holder[name].Text(); isID(id) {
-				return id
-			}
+	inner := o["receipt"].Object()
+	return firstID(o["receipt_id"], o["id"], o["run_id"], inner["receipt_id"], inner["id"], inner["run_id"])
+}
+
+func firstID(values ...rawjson.Value) string {
+	for _, value := range values {
+		if isID(value.Text()) {
+			return value.Text()
 		}
 	}
 	return ""

@@ -53,9 +53,9 @@ func TestReplies(t *testing.T) {
 	} {
 		stream := ": ping\n\ndata: {\"method\":\"notifications/progress\"}\n\nevent: message\ndata: " + strings.Replace(c.body, "{", "{\r\ndata:", 1)
 		for kind, body := range map[string]string{"application/json": c.body, "text/event-stream; charset=utf-8": stream} {
-			id, err := reply{c.status, readMessage(kind, strings.NewReader(body))}.outcome()
-			if OutcomeOf(err) != c.outcome || id != c.id {
-				t.Errorf("%d %s as %s: outcome %d, id %q; want %d, %q", c.status, c.body, kind, OutcomeOf(err), id, c.outcome, c.id)
+			issued, err := reply{c.status, readMessage(kind, strings.NewReader(body))}.outcome()
+			if OutcomeOf(err) != c.outcome || issued.Receipt != c.id {
+				t.Errorf("%d %s as %s: outcome %d, id %q; want %d, %q", c.status, c.body, kind, OutcomeOf(err), issued.Receipt, c.outcome, c.id)
 			}
 		}
 	}
@@ -73,8 +73,8 @@ func FuzzReply(f *testing.F) {
 	f.Add(402, `{"result":{"content":[{"text":"{\"id\":\"x\"}"}]}}`, false)
 	f.Fuzz(func(t *testing.T, status int, body string, stream bool) {
 		kind := map[bool]string{true: "text/event-stream"}[stream]
-		if id, err := (reply{status, readMessage(kind, strings.NewReader(body))}).outcome(); id != "" && (err != nil || !isID(id)) {
-			t.Errorf("id %q with error %v", id, err)
+		if issued, err := (reply{status, readMessage(kind, strings.NewReader(body))}).outcome(); issued.Receipt != "" && (err != nil || !isID(issued.Receipt)) {
+			t.Errorf("%v with error %v", issued, err)
 		}
 	})
 }
@@ -154,7 +154,11 @@ func TestClosingReceiptBringsInItsHandover(t *testing.T) {
 	if report, err := server.Lookup(ref); err != nil || len(report.Journal) != 3 {
 		t.Errorf("got %d journal entries, %v", len(report.Journal), err)
 	}
-	served = strings.ReplaceAll(served, "rowcheck-probe", "rowcheck-proof")
+	served = "<html>"
+	if report, err := server.Lookup(ref); err != nil || !strings.Contains(fmt.Sprint(report.NotChecked), "the handover that") {
+		t.Errorf("without the handover: %v, not checked %v", err, report.NotChecked)
+	}
+	served = strings.ReplaceAll(string(handover), "rowcheck-probe", "rowcheck-proof")
 	if _, err := server.Lookup(ref); !errors.As(err, new(*aer1.Failure)) {
 		t.Errorf("with a changed step: %v", err)
 	}

@@ -57,6 +57,7 @@ type Behaviour struct {
 	Hang      bool           // answer nothing until this is turned off
 	Quota     map[string]int // calls a day, by tool; a tool that is absent has no limit
 	Fault     func(Call) Fault
+	Down      bool // answer everything with HTTP 503
 	NoRecords bool // answer every GET with HTTP 503
 }
 
@@ -157,9 +158,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	switch record, found := s.records[r.URL.Path]; {
 	case r.Context().Err() != nil:
-	case r.Method == http.MethodPost && r.URL.Path == "/mcp":
+	case r.Method == http.MethodPost && r.URL.Path == "/mcp" && !s.behaviour.Down:
 		s.serveMCP(w, r, body)
-	case s.behaviour.NoRecords:
+	case s.behaviour.NoRecords || s.behaviour.Down:
 		http.Error(w, "<h1>Service Unavailable</h1>", http.StatusServiceUnavailable)
 	case found:
 		_, _ = w.Write(record)
