@@ -76,10 +76,12 @@ func TestIdentity(t *testing.T) {
 
 func TestALateEventKeepsItsTime(t *testing.T) {
 	home := newHome(t)
-	hook := home.Hook()
-	hook.Book("s", "late", "1", kit.Extra{"ended_at": time.Now().Add(-24 * time.Hour).Unix()})
-	hook.Book("s", "from the future", "2", kit.Extra{"ended_at": time.Now().Add(24 * time.Hour).Unix()})
-	home.Expect("1 2", "report", "days.*.cost_usd")
+	home.Run("set", "4")
+	hook, ago := home.Hook(), func(d time.Duration) kit.Extra { return kit.Extra{"ended_at": time.Now().Add(-d).Unix()} }
+	hook.Book("s", "yesterday", "1", ago(24*time.Hour))
+	equal(t, "the warning of a chat that is over", hook.Book("s", "this morning", "2", ago(time.Hour)).Notice, "")
+	contains(t, hook.Book("s", "from the future", "0.5", ago(-24*time.Hour)).Notice, "50%")
+	home.Expect("1 2.5", "report", "days.*.cost_usd")
 }
 
 func TestOrderOfPrices(t *testing.T) {

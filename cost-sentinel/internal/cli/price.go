@@ -89,7 +89,10 @@ type shownRates struct {
 
 func showRates(r price.Rates, above int64) shownRates {
 	r = r.Filled()
-	return shownRates{above, budget.NanoUSD(r.Input), budget.NanoUSD(r.Output), budget.NanoUSD(r.CacheRead), budget.NanoUSD(r.CacheWrite), budget.NanoUSD(r.CacheWrite1h)}
+	return shownRates{
+		above, budget.NanoUSD(r.Input), budget.NanoUSD(r.Output),
+		budget.NanoUSD(r.CacheRead), budget.NanoUSD(r.CacheWrite), budget.NanoUSD(r.CacheWrite1h),
+	}
 }
 
 func (r shownRates) String() string {

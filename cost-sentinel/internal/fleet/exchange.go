@@ -106,7 +106,8 @@ func (c *Client) queueHolds(batch *pgx.Batch, news News) {
 	}
 	batch.Queue(`WITH ended AS (DELETE FROM holds WHERE holder = $1 AND id <> ALL ($3) OR expires < now())
 		INSERT INTO holds SELECT $1, $2, h.id, greatest(h.amount, CASE WHEN h.n = cardinality($3) AND $5 <> '' THEN
-			(SELECT max(cost_nano_usd) FROM (SELECT cost_nano_usd FROM calls WHERE lower(model) = lower($5) AND kind <> 'error' ORDER BY ts DESC LIMIT $6) recent)
+			(SELECT max(cost_nano_usd) FROM (SELECT cost_nano_usd FROM calls
+				WHERE lower(model) = lower($5) AND kind <> 'error' ORDER BY ts DESC LIMIT $6) recent)
 			END), now() + $7
 		FROM unnest($3::text[], $4::bigint[]) WITH ORDINALITY h (id, amount, n)
 		WHERE h.id NOT IN (SELECT id FROM holds WHERE holder = $1)`,
@@ -118,7 +119,8 @@ func (c *Client) queueReply(batch *pgx.Batch, known int64, reply *Reply) {
 		QueryRow(func(row pgx.Row) error { return row.Scan(&reply.Revision, &reply.Pushed) })
 	batch.Queue(selectTotals+"dimension <> 'session' AND revision > $2", c.Machine, known).
 		Query(func(rows pgx.Rows) (err error) { reply.Totals, err = scanTotals(rows); return })
-	batch.Queue("SELECT id, ts, CASE WHEN machine = $1 THEN '' ELSE machine END, profile, key, value FROM changes WHERE revision > $2 ORDER BY revision", c.Machine, known).
+	batch.Queue(`SELECT id, ts, CASE WHEN machine = $1 THEN '' ELSE machine END, profile, key, value
+		FROM changes WHERE revision > $2 ORDER BY revision`, c.Machine, known).
 		Query(func(rows pgx.Rows) (err error) {
 			reply.Changes, err = pgx.CollectRows(rows, pgx.RowToStructByPos[budget.Change])
 			return

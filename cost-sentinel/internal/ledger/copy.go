@@ -59,14 +59,12 @@ func (l *Ledger) Record(work func(*Tx)) error {
 	return l.update(work)
 }
 
-// copy brings the attached copy up to date, and locks it. Its error hides the cause from
-// whileLocked, since only fleet.db is worth waiting for.
+// copy brings the attached copy up to date, and locks it. An error that is blamed on the copy is
+// not tried again, since only fleet.db is worth waiting for.
 func (tx *Tx) copy(c Copy) {
-	if tx.err != nil {
-		return
-	}
-	if tx.exec(copyRows, c.Profile); tx.err != nil {
-		tx.err = &Error{Path: c.path(), Cause: causeOf(tx.err), Err: errors.New(tx.err.Error())}
+	if tx.err == nil {
+		tx.exec(copyRows, c.Profile)
+		tx.err = blame(c.path(), tx.err)
 	}
 }
 

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"errors"
+	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -45,14 +47,14 @@ func (tx *Tx) holder() int64 {
 	}
 	id := 1 + rand.Int64N(1<<62)
 	lock := flock.New(l.holderPath(id))
-	tx.fail(os.MkdirAll(filepath.Dir(lock.Path()), 0o700))
+	tx.Fail(os.MkdirAll(filepath.Dir(lock.Path()), 0o700))
 	files, _ := os.ReadDir(filepath.Dir(lock.Path()))
 	for _, file := range files {
 		other, _ := strconv.ParseInt(file.Name(), 10, 64)
 		tx.dropIfDead(other)
 	}
 	tx.DropDeadHolds()
-	if tx.fail(lock.Lock()); tx.err == nil {
+	if tx.Fail(lock.Lock()); tx.err == nil {
 		l.holder = &holder{id: id, lock: lock}
 	}
 	return l.holderID()
@@ -62,7 +64,7 @@ func (tx *Tx) holder() int64 {
 // holder's file that is made but not yet locked.
 func (tx *Tx) dropIfDead(id int64) {
 	lock := flock.New(tx.ledger.holderPath(id))
-	if dead, _ := lock.TryLock(); dead {
+	if free, err := lock.TryLock(); free || errors.Is(err, fs.ErrNotExist) {
 		(&holder{lock: lock}).release()
 		tx.exec("DELETE FROM holds WHERE holder = ?", id)
 	}

@@ -107,12 +107,6 @@ type Tx struct {
 	revision int64 // the latest that was given out; 0 until a row is written
 }
 
-// Fail makes the transaction roll back with err, unless that is nil.
-func (tx *Tx) Fail(err error) { tx.fail(err) }
-
-// Err returns the failure that the transaction has met, if any.
-func (tx *Tx) Err() error { return tx.err }
-
 // UpdateCopies has every profile's copy brought up to date after the transaction.
 func (tx *Tx) UpdateCopies() { tx.ledger.unclaimed = true }
 
@@ -214,8 +208,8 @@ func (l *Ledger) reconcileAll() error {
 	}
 	var problems []error
 	var behind bool
-	if err := l.view(func(tx *Tx) { behind = tx.hasOriginalRows("main") }); behind {
-		problems = append(problems, err, l.update(func(*Tx) {}))
+	if l.view(func(tx *Tx) { behind = tx.hasOriginalRows("main") }) == nil && behind {
+		problems = append(problems, l.update(func(*Tx) {}))
 	}
 	for _, c := range copies {
 		problems = append(problems, l.reconcileIfChanged(c))

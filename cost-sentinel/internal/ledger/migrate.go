@@ -26,7 +26,7 @@ var (
 func (s *statements) outdated(database string) bool {
 	var found int64
 	if s.one("PRAGMA "+database+".user_version", nil, &found); found > version {
-		s.fail(fmt.Errorf("its format, %d, is newer than this release knows; upgrade cost-sentinel", found))
+		s.Fail(fmt.Errorf("its format, %d, is newer than this release knows; upgrade cost-sentinel", found))
 	}
 	return s.err == nil && found < version
 }

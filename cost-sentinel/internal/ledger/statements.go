@@ -61,7 +61,7 @@ func (s *statements) each(query string, args, into []any, row func()) {
 		return
 	}
 	rows, err := s.conn.QueryContext(context.Background(), query, bind(args))
-	if s.fail(err); err != nil {
+	if s.Fail(err); err != nil {
 		return
 	}
 	defer rows.Close()
@@ -102,7 +102,11 @@ func (s *statements) one(query string, args []any, into ...any) (found bool) {
 	return found
 }
 
-func (s *statements) fail(err error) {
+// Err returns the failure that the transaction has met, if any.
+func (s *statements) Err() error { return s.err }
+
+// Fail makes the transaction roll back with err, unless that is nil.
+func (s *statements) Fail(err error) {
 	if s.err == nil {
 		s.err = err
 	}

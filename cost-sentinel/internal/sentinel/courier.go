@@ -114,17 +114,9 @@ func (l *link) close() {
 	if l == nil || l.closed.Swap(true) {
 		return
 	}
-	hangUp := func() {
+	go func() {
+		l.turn <- struct{}{}
 		l.client.Close()
 		<-l.turn
-	}
-	select {
-	case l.turn <- struct{}{}:
-		hangUp()
-	default:
-		go func() {
-			l.turn <- struct{}{}
-			hangUp()
-		}()
-	}
+	}()
 }

@@ -94,6 +94,7 @@ func (h *Hook) identify(e *event, text []byte) {
 	if e.Extra.EventID == "" && !handlers[e.Name].asks {
 		e.Digest = digest(h.home.Profile, string(text))
 	} else if e.Extra.EndedAt > 0 {
+		e.unseen = e.Extra.EndedAt < e.Seconds-budget.MaxHold.Seconds() // its chat has moved on
 		e.Seconds = min(e.Seconds, e.Extra.EndedAt)
 	}
 }
