@@ -59,18 +59,20 @@ func launch(b *testing.B, command ...string) (s sample, output []byte) {
 	return s, output
 }
 
-func (j job) tallyseal(b *testing.B, binary string, seal bool) sample {
-	command := []string{binary, "check", "--contract", j.contract}
-	if seal {
-		command[1] = "seal"
-		command = append(command, "--out", filepath.Join(b.TempDir(), "sealed.csv"))
+func (j job) tallyseal(b *testing.B, binary, command string) sample {
+	args := []string{"check", "--contract", j.contract}
+	switch command {
+	case "seal":
+		args = []string{"seal", "--contract", j.contract, "--out", filepath.Join(b.TempDir(), "sealed.csv")}
+	case "pin":
+		args = []string{"pin", "--json", filepath.Dir(j.Source), "--group-by", j.Keys[0], "--amount-column", "amount"}
 	}
-	s, output := launch(b, command...)
+	s, output := launch(b, append([]string{binary}, args...)...)
 	var result struct {
-		Status     string
-		IssueCount int `json:"issue_count"`
+		Code, Error string
+		IssueCount  int `json:"issue_count"`
 	}
-	if err := json.Unmarshal(output, &result); err != nil || result.Status == "blocked" || result.IssueCount != j.wrong {
+	if err := json.Unmarshal(output, &result); err != nil || result.Code+result.Error != "" || result.IssueCount != j.wrong {
 		b.Fatalf("want %d issues, got %s", j.wrong, output)
 	}
 	return s
@@ -127,7 +129,7 @@ func BenchmarkJob(b *testing.B) {
 			j := s.write(b, b.TempDir())
 			runtime.GC()
 			contenders := []func() sample{
-				func() sample { return j.tallyseal(b, binary, s.seal) },
+				func() sample { return j.tallyseal(b, binary, s.command) },
 				func() sample { return j.hashAlone(b) },
 			}
 			for _, name := range peers {

@@ -29,8 +29,8 @@ type shape struct {
 	decimal         bool
 	utf16           bool
 	allWrong        bool
-	seal            bool
-	target          bool // one of the rows that the headline is held to
+	command         string // check if empty
+	target          bool   // one of the rows that the headline is held to
 }
 
 var shapes = []shape{
@@ -39,7 +39,8 @@ var shapes = []shape{
 	{name: "1M-groups", records: 10_000_000, groups: 1_000_000, target: true},
 	{name: "all-quoted", records: 4_500_000, groups: 1000, fillers: 2, fillerSize: 18, quoted: true, target: true},
 	{name: "10k-groups", records: 10_000_000, groups: 10_000},
-	{name: "seal", records: 10_000_000, groups: 1_000_000, seal: true},
+	{name: "seal", records: 10_000_000, groups: 1_000_000, command: "seal"},
+	{name: "pin", records: 10_000_000, groups: 1000, command: "pin"},
 	{name: "all-wrong", records: 10_000_000, groups: 1_000_000, allWrong: true},
 	{name: "four-keys", records: 8_000_000, groups: 5000, key: fourCells},
 	{name: "long-keys", records: 3_000_000, groups: 5000, key: longCell},
@@ -126,7 +127,7 @@ func (s shape) writeSource(file io.Writer, header []string, tallies []tally, ran
 	if s.quoted {
 		quote = `"`
 	}
-	writeRow := func(cells []string) { io.WriteString(file, quote+strings.Join(cells, quote+","+quote)+quote+"\n") }
+	writeRow := func(cells []string) { fmt.Fprint(file, quote, strings.Join(cells, quote+","+quote), quote, "\n") }
 	writeRow(header)
 	var cells []string
 	for id := range s.records {

@@ -1,6 +1,6 @@
 """Does tallyseal's job with DuckDB or Polars: peers.py PEER JOB_AS_JSON.
 
-Prints the seconds taken, without Python's start and the imports, and the number of wrong groups.
+Prints the seconds of work, which leave out Python's start and the import, and the number of wrong groups.
 The peers are told the schema, and the files are hashed on another thread meanwhile.
 """
 
@@ -56,7 +56,7 @@ def main(peer: str, job: dict[str, Any]) -> None:
     with ThreadPoolExecutor(1) as pool:
         digests = pool.map(digest, [job["source"], job["report"]])
         wrong = {"duckdb": with_duckdb, "polars": with_polars}[peer](library, job)
-        if list(digests)[0] != job["sha256"]:
+        if next(digests) != job["sha256"]:
             sys.exit("the source is not the pinned one")
     print(time.perf_counter() - start, wrong)
 

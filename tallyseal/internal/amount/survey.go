@@ -62,11 +62,11 @@ func (s *Survey) Add(cell []byte) fault.Code {
 	for _, r := range s.readings {
 		r.parser.Decimals = min(places(cell, r.Mark), MaxDecimals)
 		value, problem := r.parser.Parse(cell)
-		switch {
-		case problem == "":
+		switch problem {
+		case "":
 			r.add(value, r.parser.Decimals)
 			fitting = append(fitting, r)
-		case problem == fault.EmptyAmount:
+		case fault.EmptyAmount:
 			s.Blanks++
 			s.addToAll(Int{})
 			return ""

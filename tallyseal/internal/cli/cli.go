@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -72,23 +73,24 @@ Exit status: 0 done or passed; 2 the report failed or the check was blocked; 1 a
 
 // printJSON escapes all that cannot be seen, where encoding/json would pass some controls to a terminal.
 func printJSON(value any) error {
-	var encoded, escaped strings.Builder
+	var encoded strings.Builder
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
+	escaped := bufio.NewWriter(os.Stdout)
 	for _, r := range encoded.String() {
 		if r == '\n' || unicode.IsPrint(r) {
-			escaped.WriteRune(r)
+			_, _ = escaped.WriteRune(r) // Flush has the error
 			continue
 		}
 		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&escaped, `\u%04x`, unit)
+			fmt.Fprintf(escaped, `\u%04x`, unit)
 		}
 	}
-	return printText(escaped.String())
+	return escaped.Flush()
 }
 
 func printText(text string) error {

@@ -57,12 +57,11 @@ plugins.entries.tallyseal.settings in the Hermes config.`,
 }
 
 func pin(folder string, c *contract.Contract) (result pinned, err error) {
-	read := tally.ListColumns
-	if len(c.GroupBy) > 0 || c.AmountColumn != "" {
-		if key, problem := c.ColumnsProblem(); key != "" {
-			return result, fmt.Errorf("--%s %s", strings.ReplaceAll(key, "_", "-"), problem)
-		}
-		read = tally.Propose
+	for i, name := range c.GroupBy {
+		c.GroupBy[i] = strings.TrimSpace(name)
+	}
+	if key, problem := c.ColumnsProblem(); key != "" && (c.GroupBy != nil || c.AmountColumn != "") {
+		return result, fmt.Errorf("--%s %s", strings.ReplaceAll(key, "_", "-"), problem)
 	}
 	if c.Root, err = filepath.Abs(folder); err != nil {
 		return result, err
@@ -74,7 +73,7 @@ func pin(folder string, c *contract.Contract) (result pinned, err error) {
 	defer dir.Close()
 	result.Settings = c
 	c.SourceSHA256, err = readFile(dir, fault.Source, func(file *jobdir.File) (err error) {
-		result.Proposal, err = read(file, c)
+		result.Proposal, err = tally.Propose(file, c)
 		return err
 	})
 	if f, ok := errors.AsType[*fault.Fault](err); ok && f.Setting() == "encoding" {

@@ -24,8 +24,7 @@ const (
 	TotalMinor = "total_minor"
 )
 
-// MaxFooterRows bounds footer_rows.
-const MaxFooterRows = 100
+const maxFooterRows = 100
 
 // A Contract is the settings, under the names that the operator writes.
 type Contract struct {
@@ -79,8 +78,8 @@ func (c *Contract) problem() (key, problem string) {
 		return "decimals", fmt.Sprintf("must be from 0 to %d", amount.MaxDecimals)
 	case !slices.Contains([]string{"", ".", ","}, c.DecimalMark):
 		return "decimal_mark", `must be "." or ","`
-	case c.FooterRows != nil && (*c.FooterRows < 0 || *c.FooterRows > MaxFooterRows):
-		return "footer_rows", fmt.Sprintf("must be from 0 to %d", MaxFooterRows)
+	case c.FooterRows != nil && (*c.FooterRows < 0 || *c.FooterRows > maxFooterRows):
+		return "footer_rows", fmt.Sprintf("must be from 0 to %d", maxFooterRows)
 	case !slices.Contains([]string{"", "zero"}, c.BlankAmount):
 		return "blank_amount", "must be zero, or left out"
 	case !slices.Contains([]string{"", "exact", "loose"}, c.Keys):
@@ -131,8 +130,11 @@ func (c *Contract) SourceEncoding() (encoding.Encoding, error) {
 	return named, nil
 }
 
-// SourceColumns returns the key columns and then the amount's.
+// SourceColumns returns the key columns and then the amount's, or nil while none is chosen.
 func (c *Contract) SourceColumns() []string {
+	if c.GroupBy == nil {
+		return nil
+	}
 	return slices.Concat(c.GroupBy, []string{c.AmountColumn})
 }
 

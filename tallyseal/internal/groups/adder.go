@@ -5,8 +5,11 @@ import (
 	"hermes-tools/tallyseal/internal/scan"
 )
 
-// privateGroups is about as many as stay in a core's own cache.
-const privateGroups = 12_000
+// About this much stays in a core's own cache.
+const (
+	privateGroups   = 12_000
+	privateKeyBytes = 1 << 20
+)
 
 var inOrder = func() (indexes [scan.BatchSize]uint32) {
 	for i := range indexes {
@@ -51,7 +54,7 @@ func (a *Adder) Add(keys [][]byte, amounts []amount.Int, first scan.Position) {
 	for i, g := range a.finder.found {
 		g.add(1, amounts[i], first+scan.Position(i))
 	}
-	if a.private.count > privateGroups {
+	if a.private.count > privateGroups || a.private.keyBytes > privateKeyBytes {
 		a.Flush()
 	}
 }

@@ -39,9 +39,8 @@ func quoteRun(text []byte, delimiter byte) (start int, e effect) {
 
 // endsQuoted reports whether text, which begins at the start of a row, ends within quotes.
 func endsQuoted(text []byte, delimiter byte) (quoted bool) {
-	first := bytes.IndexByte(text, '"')
-	for first >= 0 && first < len(text) {
-		start, e := quoteRun(text[:lastQuote(text)+1], delimiter)
+	for last := lastQuote(text); last >= 0; last = lastQuote(text) {
+		start, e := quoteRun(text[:last+1], delimiter)
 		if e == endsOutside {
 			break
 		}
@@ -65,7 +64,7 @@ func lastQuote(text []byte) int {
 // rowStarts yields the offset after each CR or LF outside quotes, last first, and then 0.
 func rowStarts(text []byte, delimiter byte) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		quoted := endsQuoted(text, delimiter)
+		quoted := bytes.IndexByte(text, '"') >= 0 && endsQuoted(text, delimiter)
 		for end := len(text); end > 0; end-- {
 			if c := text[end-1]; c == '"' {
 				start, e := quoteRun(text[:end], delimiter)

@@ -11,8 +11,8 @@ import (
 	"hermes-tools/tallyseal/internal/fault"
 )
 
-// MaxRecordSize bounds a record, and so a field, in bytes of UTF-8.
-const MaxRecordSize = 4 << 20
+// maxRecordSize bounds a record, and so a field, in bytes of UTF-8.
+const maxRecordSize = 4 << 20
 
 // A Consumer is given batches of records in the order of the file, one at a time.
 // It stops the scan by returning a Failure.
@@ -130,10 +130,13 @@ func (r *run) next(buffer, spare []byte) []chunk {
 	r.cutting.take() // before the next reader can
 	r.reading.end()
 	defer r.cutting.end()
+	return r.cut(piece, last, spare)
+}
 
+func (r *run) cut(piece []byte, last bool, spare []byte) []chunk {
 	text := slices.Grow(spare, len(r.rest)+len(piece)+2*slack)
 	text = r.decoder.appendText(append(text, r.rest...), piece, last)
-	if limit := MaxRecordSize + len("\r\n"); len(text) > limit && wholeRows(text[:limit], r.delimiter) == 0 {
+	if limit := maxRecordSize + len("\r\n"); len(text) > limit && wholeRows(text[:limit], r.delimiter) == 0 {
 		r.finish(r.chunks, counts{}, &Failure{Fault: r.tooLong(text[:limit]), at: Position(r.chunks) << 32})
 		r.chunks, r.rest = r.chunks+1, nil
 		return nil
@@ -151,7 +154,7 @@ func (r *run) next(buffer, spare []byte) []chunk {
 }
 
 // A turn is a lock whose next holder stays awake, for about as long as a piece takes
-// to hash. Waking a thread takes a third of that time, during which nothing is hashed.
+// to read and decode. Nothing is hashed while a sleeping thread is woken.
 type turn struct{ next, held sync.Mutex }
 
 func (t *turn) take() {
@@ -169,9 +172,9 @@ func (t *turn) end() { t.held.Unlock() }
 
 func (r *run) tooLong(text []byte) fault.Fault {
 	if endsQuoted(text, r.delimiter) {
-		return fault.Fault{Code: fault.UnclosedQuote, Detail: fmt.Sprintf("a quote is not closed within the limit of %d MiB for a record", MaxRecordSize>>20)}
+		return fault.Fault{Code: fault.UnclosedQuote, Detail: fmt.Sprintf("a quote is not closed within the limit of %d MiB for a record", maxRecordSize>>20)}
 	}
-	return fault.Fault{Code: fault.RecordTooLong, Detail: fmt.Sprintf("it is longer than the limit of %d MiB", MaxRecordSize>>20)}
+	return fault.Fault{Code: fault.RecordTooLong, Detail: fmt.Sprintf("it is longer than the limit of %d MiB", maxRecordSize>>20)}
 }
 
 func (r *run) finish(number int, size counts, failure *Failure) {

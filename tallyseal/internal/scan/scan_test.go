@@ -270,7 +270,7 @@ func (e endless) Read(p []byte) (int, error) {
 }
 
 func TestRecordLimit(t *testing.T) {
-	longest := "x," + strings.Repeat("y", MaxRecordSize-2)
+	longest := "x," + strings.Repeat("y", maxRecordSize-2)
 	got := scanAll(t, open(t, "a,b\r\n1,2\r\n"+longest+"\r\n3,4", "a", "b"), setup{workers: 2})
 	equal(t, "records up to the limit", 3, len(got.Records))
 

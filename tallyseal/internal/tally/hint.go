@@ -64,7 +64,7 @@ func scaleHint(expected, reported *big.Int) string {
 func (c *comparer) hintAtLookAlikes() {
 	issues := map[string][]*Issue{}
 	for _, issue := range c.Issues {
-		if issue.Kind == UnexpectedGroup || issue.Kind == MissingGroup {
+		if issue.Kind == unexpectedGroup || issue.Kind == missingGroup {
 			blurred := string(appendBlurred(nil, issue.key, allAspects))
 			issues[blurred] = append(issues[blurred], issue)
 		}
@@ -80,12 +80,12 @@ func (c *comparer) hintAtLookAlikes() {
 		}
 		blurred = appendBlurred(blurred[:0], key, allAspects)
 		for _, issue := range issues[string(blurred)] {
-			if issue.Kind == MissingGroup && !g.Reported || !likelier(g, chosen[issue]) {
+			if issue.Kind == missingGroup && !g.Reported || !likelier(g, chosen[issue]) {
 				continue
 			}
 			chosen[issue] = g
 			issue.Hint = fmt.Sprintf("the key differs only in %s from the group at source record %d", difference(issue.key, key), c.summary.Record(g.First))
-			if issue.Kind == MissingGroup {
+			if issue.Kind == missingGroup {
 				issue.Hint += ", but it is a group of its own"
 			}
 		}

@@ -30,26 +30,17 @@ func (p *Proposal) note(format string, args ...any) {
 	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
 }
 
-// ListColumns reads a source's header.
-func ListColumns(file io.Reader, c *contract.Contract) (_ *Proposal, err error) {
-	defer nameFile(&err, fault.Source)
-	encoding, err := c.SourceEncoding()
-	if err != nil {
-		return nil, err
-	}
-	scanner, err := scan.Open(file, encoding, nil)
-	if err != nil {
-		return nil, err
-	}
-	return &Proposal{Columns: scanner.Header}, nil
-}
-
 // Propose reads a source once and adds to c the settings that it needs, each with a note that says why.
+// While c names no columns, it only lists them.
 func Propose(file io.Reader, c *contract.Contract) (_ *Proposal, err error) {
 	defer nameFile(&err, fault.Source)
 	scanner, err := openSource(file, c)
 	if err != nil {
 		return nil, err
+	}
+	p := &Proposal{Columns: scanner.Header}
+	if c.GroupBy == nil {
+		return p, nil
 	}
 	noteRows := 0
 	footer := scan.Footer{Rows: maxNoteRows, If: func(cells []string) bool {
@@ -65,7 +56,7 @@ func Propose(file io.Reader, c *contract.Contract) (_ *Proposal, err error) {
 	if err := s.count(scanner, footer, []*counter{only}); err != nil {
 		return nil, err
 	}
-	p := &Proposal{Columns: scanner.Header, Records: s.summary.Records, Groups: s.groups}
+	p.Records, p.Groups = s.summary.Records, s.groups
 	if len(scanner.Titles) > 0 {
 		p.note("The header is line %d; the lines above it are skipped.", len(scanner.Titles)+1)
 	}

@@ -15,6 +15,8 @@ import (
 	"hermes-tools/tallyseal/internal/scan"
 )
 
+const maxUnnamedColumns = 100
+
 // A comparer goes through a report in order.
 type comparer struct {
 	*Source
@@ -85,8 +87,6 @@ func openReport(file io.Reader, c *contract.Contract) (*scan.Scanner, error) {
 	return scanner, nil
 }
 
-const maxUnnamedColumns = 100
-
 func (c *comparer) consume(b *scan.Batch) *scan.Failure {
 	keys, tooLong := c.keys.join(b)
 	width := len(c.keys.columns)
@@ -121,23 +121,23 @@ func (c *comparer) compare(key []byte, g *groups.Group, rows, total amount.Int) 
 	c.rows.Add(rows)
 	c.amounts.Add(total)
 	if g.Reported {
-		c.add(DuplicateGroup, key, nil, amount.Int{}, total)
+		c.add(duplicateGroup, key, nil, amount.Int{}, total)
 		return
 	}
 	g.Reported = true
 	c.ReportedGroups++
 	if g.Rows == 0 {
-		if issue := c.add(UnexpectedGroup, key, nil, amount.Int{}, total); issue != nil {
+		if issue := c.add(unexpectedGroup, key, nil, amount.Int{}, total); issue != nil {
 			issue.Hint = c.totalRowHint(key, rows, total)
 		}
 		return
 	}
 	c.matched++
 	if expected := amount.FromInt64(g.Rows); rows != expected {
-		c.add(RowCountMismatch, key, g, expected, rows)
+		c.add(rowCountMismatch, key, g, expected, rows)
 	}
 	if total != g.Sum {
-		c.hintAtTotal(c.add(TotalMismatch, key, g, g.Sum, total), g.Sum, total)
+		c.hintAtTotal(c.add(totalMismatch, key, g, g.Sum, total), g.Sum, total)
 	}
 }
 
@@ -172,7 +172,7 @@ func (c *comparer) addMissing() {
 			continue
 		}
 		if record := c.summary.Record(g.First); record <= cutoff {
-			earliest = append(earliest, &Issue{Kind: MissingGroup, FirstSourceRecord: record, key: key, expected: g.Sum})
+			earliest = append(earliest, &Issue{Kind: missingGroup, FirstSourceRecord: record, key: key, expected: g.Sum})
 		}
 		if len(earliest) == 2*room {
 			prune()

@@ -27,11 +27,11 @@ type Counts struct {
 
 // The kinds of issue.
 const (
-	DuplicateGroup   = "duplicate_group"
-	UnexpectedGroup  = "unexpected_group"
-	RowCountMismatch = "row_count_mismatch"
-	TotalMismatch    = "total_mismatch"
-	MissingGroup     = "missing_group"
+	duplicateGroup   = "duplicate_group"
+	unexpectedGroup  = "unexpected_group"
+	rowCountMismatch = "row_count_mismatch"
+	totalMismatch    = "total_mismatch"
+	missingGroup     = "missing_group"
 )
 
 // An Issue is one difference between the report and the source.

@@ -66,7 +66,7 @@ func openSource(file io.Reader, c *contract.Contract) (*scan.Scanner, error) {
 		return nil, err
 	}
 	scanner, err := scan.Open(file, encoding, c.SourceColumns())
-	if err == nil && titlesAreData(scanner) {
+	if err == nil && c.GroupBy != nil && titlesAreData(scanner) {
 		return nil, &fault.Fault{Code: fault.DataAboveHeader}
 	}
 	return scanner, err
