@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/testscript"
@@ -78,13 +77,7 @@ type user struct {
 func newUser(t *testing.T, settings ...string) *user {
 	u := &user{T: t, home: hermestest.NewHome(t), binary: hermestest.Build(t, tool), zambo: zambotest.New(t)}
 	u.configure(settings...)
-	t.Cleanup(func() { // a background sender may still be writing in there
-		u.zambo.Set(zambotest.Behaviour{})
-		u.configure("publish: false")
-		for tries := 0; os.RemoveAll(u.data()) != nil && tries < 100; tries++ {
-			time.Sleep(50 * time.Millisecond)
-		}
-	})
+	t.Cleanup(func() { u.zambo.RemoveData(u.data()) })
 	return u
 }
 

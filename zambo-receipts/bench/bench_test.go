@@ -35,11 +35,7 @@ type rig struct {
 func newRig(b *testing.B) *rig {
 	r := &rig{B: b, home: hermestest.NewHome(b), binary: hermestest.Build(b, "zambo-receipts"), zambo: zambotest.New(b)}
 	r.configure("publish: false")
-	b.Cleanup(func() { // outlast the background senders
-		r.zambo.Set(zambotest.Behaviour{})
-		r.configure("auto_journal: false")
-		r.run(nil, "flush")
-	})
+	b.Cleanup(func() { r.zambo.RemoveData(r.home.DataDir("zambo-receipts")) })
 	return r
 }
 

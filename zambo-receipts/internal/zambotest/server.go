@@ -8,11 +8,15 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"hermes-tools/zambo-receipts/internal/disk"
 )
 
 // Object is a JSON object.
@@ -144,6 +148,19 @@ func (s *Server) WaitFor(t testing.TB, n int) []Call {
 		}
 	}
 	return s.Executed()
+}
+
+// RemoveData deletes a data folder once no background sender can write to it again. Defer it in
+// any test that runs a hook with publishing on, or the sender races with the removal of the home.
+func (s *Server) RemoveData(dir string) {
+	s.Set(Behaviour{})
+	for _, lock := range []string{"next-sender.lock", "sender.lock"} {
+		unlock, _ := disk.Lock(filepath.Join(dir, lock))
+		defer unlock()
+	}
+	for tries := 0; os.RemoveAll(dir) != nil && tries < 100; tries++ { // a late sender may remake its lock
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
