@@ -143,14 +143,15 @@ func BenchmarkLedger(b *testing.B) {
 	}
 }
 
+// measure adds a column, and returns the E that the running hook was held against.
 func measure(b *testing.B, home *kit.Home, empty string, results *table) (unit time.Duration) {
 	// Each process takes turns with the empty one, so that both see the same machine.
-	process := func(row, target string, rounds int, command func() *exec.Cmd) {
+	process := func(row, target string, rounds int, command func() *exec.Cmd) time.Duration {
 		var next, nothing *exec.Cmd
 		times := hermestest.Medians(rounds, func() { next, nothing = command(), home.Home.Command(empty) },
 			func() { run(b, nothing) }, func() { run(b, next) })
-		unit = times[1]
-		results.add(row, target, times[2], unit)
+		results.add(row, target, times[2], times[1])
+		return times[1]
 	}
 	command := func(line, target string, rounds int) {
 		process(line, target, rounds, func() *exec.Cmd { return home.Command(strings.Fields(line)...) })
@@ -158,7 +159,7 @@ func measure(b *testing.B, home *kit.Home, empty string, results *table) (unit t
 	command("report --days 30 --json", "5 E", 200)
 	r := &requests{b: b}
 	for _, name := range []string{"llm_execution", "post_api_request"} {
-		process("fresh hook, "+name, "5 E", 200, func() *exec.Cmd {
+		unit = process("fresh hook, "+name, "5 E", 200, func() *exec.Cmd {
 			hook := home.Command("hook")
 			r.id = rand.Text()
 			hook.Stdin = bytes.NewReader(r.event(name))

@@ -14,7 +14,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	_ "github.com/mattn/go-sqlite3" // for looking into the ledgers
@@ -25,11 +24,6 @@ import (
 // Name is the tool's name.
 const Name = "cost-sentinel"
 
-var (
-	build  sync.Once
-	binary string
-)
-
 // Home is one profile of a scratch install.
 type Home struct {
 	hermestest.Home
@@ -39,7 +33,6 @@ type Home struct {
 
 // NewHome returns the default profile of a new install. Its day ends far from now, so that no test meets midnight.
 func NewHome(t testing.TB) *Home {
-	build.Do(func() { binary = hermestest.Build(t, Name) })
 	return &Home{Home: hermestest.NewHome(t), T: t, Env: []string{"HERMES_TIMEZONE=" + NoonZone}}
 }
 
@@ -50,7 +43,7 @@ func (h *Home) AddProfile(name string) *Home {
 
 // Command prepares a run of the binary.
 func (h *Home) Command(args ...string) *exec.Cmd {
-	command := h.Home.Command(binary, args...)
+	command := h.Home.Command(hermestest.Build(h.T, Name), args...)
 	command.Env = append(command.Env, h.Env...)
 	return command
 }
@@ -202,9 +195,7 @@ func (h *Home) Hook() *Hook {
 	hook.in, _ = hook.command.StdinPipe()
 	out, _ := hook.command.StdoutPipe()
 	hook.out, hook.command.Stderr = bufio.NewReader(out), os.Stderr
-	if err := hook.command.Start(); err != nil {
-		h.T.Error(err)
-	}
+	hermestest.Must(h.T, hook.command.Start())
 	h.T.Cleanup(hook.Close)
 	return hook
 }
