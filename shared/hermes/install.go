@@ -26,9 +26,11 @@ type PluginState struct {
 
 // Installation is what Install did.
 type Installation struct {
-	Plugin, Profile, Dir string
-	MovedAside           []string // where other plugins of that name are now
-	Enabled              bool
+	Plugin     string   `json:"plugin"`
+	Profile    string   `json:"profile"`
+	Dir        string   `json:"dir"`
+	MovedAside []string `json:"moved_aside"` // where other plugins of that name are now
+	Enabled    bool     `json:"enabled"`
 }
 
 // PluginState reports whether Hermes will load our adapter in this home.
@@ -47,7 +49,7 @@ func (h Home) PluginState(plugin string) (PluginState, error) {
 // Install writes files, the bridge and the running binary's path to the plugin's folder.
 // It replaces a folder that it wrote before, and moves any other plugin of that name aside.
 func (h Home) Install(plugin, version string, files fs.FS) (Installation, error) {
-	done := Installation{Plugin: plugin, Profile: h.Profile, Dir: h.pluginDir(plugin)}
+	done := Installation{Plugin: plugin, Profile: h.Profile, Dir: h.pluginDir(plugin), MovedAside: []string{}}
 	state, err := h.PluginState(plugin)
 	if err != nil {
 		return done, err

@@ -20,6 +20,7 @@ func start(t *testing.T, script ...hermestest.Step) (hermestest.Hermes, *hermest
 	model, zambo := hermestest.NewModel(t, script...), zambotest.New(t)
 	config := fmt.Sprintf("plugins: {entries: {zambo-receipts: {settings: {api_url: %q}}}}", zambo.APIURL)
 	hermes := hermestest.NewHermes(t, "zambo-receipts", model, "stand-in", "chat_completions", config)
+	t.Cleanup(func() { zambo.RemoveData(hermes.DataDir("zambo-receipts")) })
 	t.Cleanup(func() {
 		hermes.Shell("flush") // waits for the sender
 		if sent := strings.Join(zambo.Requests(), "\n"); strings.Contains(sent, "hush") {
