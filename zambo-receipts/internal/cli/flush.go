@@ -54,7 +54,7 @@ func (a *app) flush() error {
 	}
 	var sent outbox.Sent
 	var failure error
-	if p.Publish && p.HasWork() {
+	if p.Publish {
 		sent, failure = p.Flush(nil)
 	}
 	state, _, err := p.readOutbox()

@@ -44,8 +44,6 @@ type hinted struct {
 	hint string
 }
 
-func (h hinted) Unwrap() error { return h.error }
-
 // Main runs the program and returns its exit status.
 func Main(version string, args []string, in io.Reader, out, errOut io.Writer) int {
 	a := &app{version: version, in: in, out: out, err: errOut}

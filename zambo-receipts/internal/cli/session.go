@@ -73,12 +73,11 @@ func (s *sessionState) receipt() receiptState {
 }
 
 var pageTexts = map[outbox.PageState]string{
-	outbox.Waiting:    "not published yet: its page waits in the outbox",
-	outbox.Unknown:    "not known to be published: its page got no answer and may exist, so publishing again may make a second one",
-	outbox.Refused:    "not published: Zambo refused its page",
-	outbox.Expired:    "not published: its page waited for 7 days",
-	outbox.Superseded: "not published: a later receipt took its place",
-	"":                "not published: this receipt is local",
+	outbox.Waiting: "not published yet: its page waits in the outbox",
+	outbox.Unknown: "not known to be published: its page got no answer and may exist, so publishing again may make a second one",
+	outbox.Refused: "not published: Zambo refused its page",
+	outbox.Expired: "not published: its page waited for 7 days",
+	"":             "not published: this receipt is local",
 }
 
 var bindingTexts = map[string]string{

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"hermes-tools/zambo-receipts/internal/aer1"
 	"hermes-tools/zambo-receipts/internal/disk"
 	"hermes-tools/zambo-receipts/internal/rawjson"
@@ -185,25 +187,6 @@ type Payload struct {
 
 // ReadPayload decodes a call's hashed bytes.
 func ReadPayload(payload rawjson.Value) (p Payload) {
-	for name, value := range payload.Members() {
-		switch string(name.Bytes()) {
-		case "tool":
-			p.Tool = value.Text()
-		case "at":
-			p.At, _ = time.Parse(time.RFC3339, value.Text())
-		case "status":
-			p.Status = value.Text()
-		case "duration_ms":
-			if ms, err := strconv.ParseInt(string(value), 10, 64); err == nil {
-				p.MS = &ms
-			}
-		case "result_bytes":
-			p.Bytes, _ = strconv.ParseInt(string(value), 10, 64)
-		case "result_digest":
-			p.ResultDigest = value.Text()
-		case "arguments_digest":
-			p.ArgumentsDigest = value.Text()
-		}
-	}
+	_ = json.Unmarshal(payload, &p) // we wrote it, and its digest has been checked
 	return p
 }

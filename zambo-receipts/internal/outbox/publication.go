@@ -14,12 +14,11 @@ type PageState string
 
 // Only a page that is Waiting is ever sent.
 const (
-	Waiting    PageState = "waiting"
-	Published  PageState = "published"
-	Unknown    PageState = "unknown" // the request went out and no answer came
-	Refused    PageState = "refused"
-	Expired    PageState = "expired"
-	Superseded PageState = "superseded" // by a later receipt of the session
+	Waiting   PageState = "waiting"
+	Published PageState = "published"
+	Unknown   PageState = "unknown" // the request went out and no answer came
+	Refused   PageState = "refused"
+	Expired   PageState = "expired" // by age, or by a later receipt of the session
 )
 
 // Commitment is the public part of a receipt.
@@ -90,7 +89,7 @@ func (o *Outbox) Queue(session journal.Session, commitment Commitment, summary, 
 		}
 		for i, earlier := range progress.Publications {
 			if earlier.Page == Waiting && earlier.Digest != commitment.Digest {
-				progress.Publications[i].Page = Superseded
+				progress.Publications[i].Page = Expired
 			}
 		}
 		if progress.Find(commitment.Digest) == nil {

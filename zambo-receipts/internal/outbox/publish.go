@@ -96,7 +96,7 @@ func (s *sender) sendPage(q *queued) error {
 		default:
 			p.Page = Refused
 		}
-	}))
+	}), s.save())
 }
 
 // readBack looks for what was published in the hashed bytes of the public records. A record that

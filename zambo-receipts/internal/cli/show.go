@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"hermes-tools/zambo-receipts/internal/journal"
+	"hermes-tools/zambo-receipts/internal/receipt"
+)
+
+func (a *app) newShow() *cobra.Command {
+	return &cobra.Command{
+		Use:   "show [SESSION]",
+		Short: "Show one session's calls",
+		Long: `Shows the calls of a session, by default the latest. With --json each comes with its plain digests
+and their salts, which are private: hand over one pair to open one value.`,
+		Example: "  zambo-receipts show\n  zambo-receipts show 20270102_100932_bd592b --json",
+		Args:    arguments(0, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			var session sessionFlag
+			if len(args) > 0 {
+				session = sessionFlag{args[0], true}
+			}
+			return a.show(session)
+		},
+	}
+}
+
+func (a *app) show(flag sessionFlag) error {
+	p, err := a.openProfile()
+	if err != nil {
+		return err
+	}
+	target, err := flag.find(p.Store)
+	if err != nil {
+		return err
+	}
+	log, err := target.Open()
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	calls, err := log.Records()
+	if err == nil && len(calls) == 0 {
+		err = receipt.ErrNoCalls
+	}
+	if err != nil {
+		return adviseNoCalls(err)
+	}
+	result := struct {
+		Session string      `json:"session"`
+		JobID   string      `json:"job_id"`
+		Calls   []shownCall `json:"calls"`
+	}{target.ID, log.JobID, make([]shownCall, len(calls))}
+	for i, call := range calls {
+		result.Calls[i] = newShownCall(call)
+	}
+	return a.print(result, func(t *text) {
+		t.line("session %s, %s", target.ID, receipt.Count(len(calls), "call"))
+		t.line("%6s  %-19s  %-9s  %10s  %9s  %s", "#", "TIME (UTC)", "STATUS", "TOOK", "RESULT", "TOOL")
+		for _, call := range result.Calls {
+			took := ""
+			if call.MS != nil {
+				took = receipt.Duration(time.Duration(*call.MS) * time.Millisecond)
+			}
+			t.line("%6d  %s  %-9s  %10s  %9s  %s", call.Seq, call.At.Format(time.DateTime), call.Status, took, receipt.Size(call.Bytes), call.Tool)
+		}
+	})
+}
+
+// shownCall is a call's public payload, with what opens its digests.
+type shownCall struct {
+	Seq int `json:"seq"`
+	journal.Payload
+	Result    jsontext.Value `json:"result"`
+	Arguments jsontext.Value `json:"arguments"`
+}
+
+func newShownCall(call journal.Record) shownCall {
+	return shownCall{call.Seq, journal.ReadPayload(call.Payload), jsontext.Value(call.Private.Get("result")), jsontext.Value(call.Private.Get("arguments"))}
+}
+
+func adviseNoCalls(err error) error {
+	if errors.Is(err, receipt.ErrNoCalls) {
+		return hinted{err, fmt.Sprintf("`%s list` shows the sessions, and `%[1]s status` whether the plugin is on", name)}
+	}
+	return err
+}
