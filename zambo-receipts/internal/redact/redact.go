@@ -16,7 +16,7 @@ const Mask = "[masked]"
 
 // A shape is a kind of credential. The first group of its pattern is the text before it, which stays.
 type shape struct {
-	clues   []string // in lower case; without one of them the pattern is neither compiled nor run
+	clues   []string // in lower case, less spaces and quotes; without one the pattern is neither compiled nor run
 	pattern func() *regexp.Regexp
 }
 
@@ -30,8 +30,8 @@ const (
 	start    = `(?:^|[^A-Za-z0-9]|\\[nrt])`
 	quote    = `\\*["']`
 	secret   = `(?:pass(?:word|wd|phrase)|secret|token|credentials?|(?:api|access|private|secret|account|auth|signing|encryption)[_ -]?key|[_-](?:key|pass|pwd))`
-	assigned = `(?i)(` + secret + `(?:` + quote + `)?[ \t]*(?:=>|[:=])[ \t]*`
-	names    = "pass secret token credential key pwd"
+	assigned = `(?i)(` + secret + `(?:` + quote + `)?(?:[ \t]|\\t)*(?:=>|[:=])(?:[ \t]|\\t)*`
+	names    = "pass: pass= word: word= wd: wd= phrase: phrase= secret: secret= oken: oken= credential key: key="
 )
 
 var shapes = []shape{
@@ -50,14 +50,19 @@ var shapes = []shape{
 	newShape(":aa", `()\d{8,12}:AA[\w-]{30,}`),
 	newShape(names, assigned+quote+`)[^"'\r\n]*[^"'\r\n\\]`),
 	newShape(names, assigned+`)[^\s"'\\](?:[^\s"\\]*[^\s"'\\,;])?`),
-	newShape("--", `(?i)(--[\w-]*(?:password|token|secret|api-key)[ \t]+(?:`+quote+`)?)[^\s"'\\-][^\s"'\\]*`),
+	newShape("-password -token -secret -api-key", `(?i)(--(?:[\w-]*-)?(?:password|token|secret|api-key)[ \t]+(?:`+quote+`)?)[^\s"'\\-][^\s"'\\]*`),
 }
 
 // Secrets returns text with Mask in place of each credential that it recognises.
 func Secrets(text string) string {
-	lower := strings.ToLower(text)
+	bare := strings.Map(func(r rune) rune {
+		if r == ' ' || r == '\t' || r == '"' || r == '\'' || r == '\\' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, strings.ReplaceAll(text, `\t`, ""))
 	for _, shape := range shapes {
-		if slices.ContainsFunc(shape.clues, func(clue string) bool { return strings.Contains(lower, clue) }) {
+		if slices.ContainsFunc(shape.clues, func(clue string) bool { return strings.Contains(bare, clue) }) {
 			text = shape.pattern().ReplaceAllString(text, "${1}"+Mask+"${2}")
 		}
 	}

@@ -19,6 +19,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		"postgres://admin:%@db.example/x", "redis://:p@%@db.example", "https://hooks.slack.com/services/T0/B0/%",
 		"password=%", "DB_PASSWORD: %", "export OPENAI_API_KEY=%", "AWS_SECRET_ACCESS_KEY = %", "STRIPE_KEY=%", "API key: %",
 		`{"apiKey": "%"}`, `{'client_secret': 'two words %'}`, "?access_token=%&x=1", "mysql --password %", "'password' => '%'",
+		"DB_PASS=%", "passwd\t= %", "Passphrase: %", "MYSQL_PWD=%", "credentials: %", "SECRET : %", "tool --auth-token '%'",
 		"eyJhbGciOiJI.eyJzdWIiOiIx.%", "PRIVATE+KEY+zambo-receipts+12345678+%",
 		"-----BEGIN RSA PRIVATE KEY-----\n%\n-----END RSA PRIVATE KEY-----", "-----BEGIN OPENSSH PRIVATE KEY-----\n%",
 	} {
