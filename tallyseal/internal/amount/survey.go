@@ -35,28 +35,34 @@ func NewSurvey() *Survey {
 	return s
 }
 
+// IsNumber reports whether a cell is an amount in some format.
+func IsNumber(cell string) bool {
+	s := NewSurvey()
+	return s.addFormatted([]byte(cell)) == "" && s.Blanks == 0
+}
+
 // Readings returns those that fit every cell so far, the point first.
 func (s *Survey) Readings() []*Reading { return s.readings }
 
-// AddAll adds cells up to one with a fault, and returns how many.
-func (s *Survey) AddAll(cells [][]byte) (int, fault.Code) {
-	for i, cell := range cells {
-		if code := s.Add(cell); code != "" {
-			return i, code
-		}
-	}
-	return len(cells), ""
-}
-
-// Add takes the next cell, and returns a fault if no reading fits any more.
-func (s *Survey) Add(cell []byte) fault.Code {
+// AddNext adds one or more of the cells and returns how many, or the fault that leaves no reading.
+// It needs scratch space for a value for each cell.
+func (s *Survey) AddNext(cells [][]byte, scratch []Int) (done int, code fault.Code) {
 	if !s.Formatted {
 		plain := Parser{Digits: SourceDigits}
-		if value, code := plain.Parse(cell); code == "" {
-			s.addToAll(value)
-			return ""
+		done, _ = plain.ParseAll(cells, scratch)
+		for _, whole := range scratch[:done] {
+			s.addToAll(whole)
 		}
 	}
+	if done < len(cells) {
+		if code = s.addFormatted(cells[done]); code == "" {
+			done++
+		}
+	}
+	return done, code
+}
+
+func (s *Survey) addFormatted(cell []byte) fault.Code {
 	var code fault.Code
 	fitting := s.readings[:0]
 	for _, r := range s.readings {

@@ -95,7 +95,11 @@ func (j *job) run() error {
 	if j.json || !j.explain && !isTerminal(os.Stdout) {
 		err = printJSON(result)
 	} else {
-		err = printText(result.text())
+		text := result.text()
+		if j.out != "" && !result.passed() {
+			text += "nothing was sealed\n"
+		}
+		err = printText(text)
 	}
 	if err == nil && !result.passed() {
 		return errNo

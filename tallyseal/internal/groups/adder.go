@@ -8,7 +8,7 @@ import (
 // About this much stays in a core's own cache.
 const (
 	privateGroups   = 12_000
-	privateKeyBytes = 1 << 20
+	privateKeyBytes = 512 << 10
 )
 
 var inOrder = func() (indexes [scan.BatchSize]uint32) {
@@ -51,7 +51,7 @@ func (a *Adder) Add(keys [][]byte, amounts []amount.Int, first scan.Position) {
 	a.finder.prepare(keys)
 	a.private.find(&a.finder, inOrder[:len(keys)])
 	amounts = amounts[:len(keys)]
-	for i, g := range a.finder.found {
+	for i, g := range a.finder.found[:len(keys)] {
 		g.add(1, amounts[i], first+scan.Position(i))
 	}
 	if a.private.count > privateGroups || a.private.keyBytes > privateKeyBytes {
@@ -66,14 +66,17 @@ func (a *Adder) Flush() {
 	}
 	var keys [][]byte
 	var own []*Group
+	left := a.private.count
 	for key, g := range a.private.all() {
-		keys, own = append(keys, key), append(own, g)
-	}
-	a.table.visit(&a.finder, a.rewrite(keys), func(indexes []uint32) {
-		for _, i := range indexes {
-			a.finder.found[i].add(own[i].Rows, own[i].Sum, own[i].First)
+		if keys, own, left = append(keys, key), append(own, g), left-1; len(keys) == scan.BatchSize || left == 0 {
+			a.table.visit(&a.finder, a.rewrite(keys), func(indexes []uint32) {
+				for _, i := range indexes {
+					a.finder.found[i].add(own[i].Rows, own[i].Sum, own[i].First)
+				}
+			})
+			keys, own = keys[:0], own[:0]
 		}
-	})
+	}
 	a.private = nil
 }
 

@@ -7,15 +7,17 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"slices"
+
+	"hermes-tools/tallyseal/internal/scan"
 )
 
 // A finder is the scratch space for looking up one batch of keys.
 type finder struct {
 	keys    [][]byte
-	sought  []sought
-	found   []*Group
-	indexes []uint32 // room for each shard to list all the keys
-	unsure  []uint32
+	sought  [scan.BatchSize]sought
+	found   [scan.BatchSize]*Group
+	unsure  [scan.BatchSize]uint32
+	byShard [1 << shardBits][scan.BatchSize]uint32
 	touched uint32 // keeps the compiler from dropping loads that only warm the cache
 }
 
@@ -39,11 +41,7 @@ var (
 )
 
 func (f *finder) prepare(keys [][]byte) {
-	if len(keys) > len(f.sought) {
-		f.sought, f.found, f.indexes = make([]sought, len(keys)), make([]*Group, len(keys)), make([]uint32, len(keys)<<shardBits)
-		f.unsure = make([]uint32, len(keys))
-	}
-	f.keys, f.found = keys, f.found[:len(keys)]
+	f.keys = keys
 	word, all := binary.LittleEndian, f.sought[:len(keys)]
 	var padded [wordsSize]byte
 	for i, key := range keys {

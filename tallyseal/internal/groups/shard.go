@@ -94,7 +94,7 @@ func (s *shard) find(f *finder, indexes []uint32) {
 }
 
 func (s *shard) touchSlots(f *finder, indexes []uint32) {
-	slots, sought, touched := s.slots, f.sought, uint32(0)
+	slots, sought, touched := s.slots, &f.sought, uint32(0)
 	for _, i := range indexes {
 		touched += slots[sought[i].hash&uint64(len(slots)-1)]
 	}
@@ -103,7 +103,7 @@ func (s *shard) touchSlots(f *finder, indexes []uint32) {
 
 // guess takes the first group with the key's tag, or else any.
 func (s *shard) guess(f *finder, indexes []uint32) {
-	slots, sought, found := s.slots, f.sought, f.found
+	slots, sought, found := s.slots, &f.sought, &f.found
 	for _, i := range indexes {
 		hash := uint32(sought[i].hash)
 		found[i] = s.group(max(slots[probe(slots, hash, hash)], 1))
@@ -111,7 +111,7 @@ func (s *shard) guess(f *finder, indexes []uint32) {
 }
 
 func (s *shard) touchGroups(f *finder, indexes []uint32) {
-	found, touched := f.found, uint32(0)
+	found, touched := &f.found, uint32(0)
 	for _, i := range indexes {
 		touched += found[i].hash
 	}

@@ -37,10 +37,10 @@ func (t *Table) Overfull() bool {
 	return t.groups.Load() > t.limits.Groups || t.keyBytes.Load() > t.limits.KeyBytes
 }
 
-// Find returns the group of each key, making those that are new. The slice is valid until the next call.
+// Find returns the group of each of a batch of keys, making those that are new. The slice is valid until the next call.
 func (t *Table) Find(keys [][]byte) []*Group {
 	t.visit(&t.finder, keys, func([]uint32) {})
-	return t.finder.found
+	return t.finder.found[:len(keys)]
 }
 
 // All yields the groups in no particular order.
@@ -61,7 +61,7 @@ func (t *Table) visit(f *finder, keys [][]byte, update func(indexes []uint32)) {
 	f.prepare(keys)
 	var byShard [len(t.shards)][]uint32
 	for i := range byShard {
-		byShard[i] = f.indexes[i*len(keys):][:0]
+		byShard[i] = f.byShard[i][:0]
 	}
 	for i := range keys {
 		shard := f.sought[i].hash >> (64 - shardBits)

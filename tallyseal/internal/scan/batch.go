@@ -36,7 +36,7 @@ type worker struct {
 	chunk
 	line, field int // how far it is in the index
 	crlfs       int
-	records     []int32 // the first field of each record of the batch
+	records     []uint32 // the first field of each record of the batch
 	batch       Batch
 }
 
@@ -55,6 +55,10 @@ func (w *worker) process(c chunk) (counts, *Failure) {
 	if code != fault.StrayQuote {
 		code = cmp.Or(unsound, code)
 	}
+	if c.previous != nil {
+		<-c.previous
+		defer close(c.consumed)
+	}
 	first := Position(c.number) << 32
 	w.chunk, w.line, w.field, w.crlfs, w.batch.First = c, 0, 0, 0, first
 	for w.line < len(w.lines) {
@@ -64,17 +68,26 @@ func (w *worker) process(c chunk) (counts, *Failure) {
 			return counts{}, failure
 		}
 		if w.batch.First += Position(len(w.records)); misfit != nil {
-			return counts{}, w.fail(w.batch.First, int32(w.field), *misfit)
+			return counts{}, w.fail(w.batch.First, uint32(w.field), *misfit)
 		}
 	}
 	if code != "" {
-		return counts{}, w.fail(w.batch.First, int32(w.field), fault.Fault{Code: code})
+		return counts{}, w.fail(w.batch.First, uint32(w.field), fault.Fault{Code: code, Column: w.lastColumn(len(sound))})
 	}
 	return counts{records: int64(w.batch.First - first), rows: int64(w.line - w.crlfs)}, nil
 }
 
+// lastColumn names the column in which the index breaks off, if it is a wanted one.
+func (w *worker) lastColumn(indexed int) string {
+	fields, _ := slices.BinarySearch(w.fields[w.field:], uint32(indexed)+1)
+	if i := slices.Index(w.scanner.Columns[:len(w.scanner.wanted)], fields-1); i >= 0 {
+		return w.scanner.wanted[i]
+	}
+	return ""
+}
+
 // fail counts the rows before the one that begins with the given field.
-func (w *worker) fail(at Position, field int32, f fault.Fault) *Failure {
+func (w *worker) fail(at Position, field uint32, f fault.Fault) *Failure {
 	failure := &Failure{Fault: f, at: at}
 	for _, after := range w.lines {
 		if after <= w.fields[field] && pastLineEnd(w.text, int(after)-1) == int(after) {
@@ -94,7 +107,7 @@ func (w *worker) gather() (misfit *fault.Fault) {
 			if width := len(w.scanner.Header); fields != width {
 				return misfitFault(row, fields, width)
 			}
-			w.records = append(w.records, int32(w.field))
+			w.records = append(w.records, uint32(w.field))
 		}
 		lf := pastLineEnd(w.text, int(after)-1) - int(after)
 		w.line, w.field, w.crlfs = w.line+1+lf, w.field+fields+lf, w.crlfs+lf
@@ -111,7 +124,7 @@ func (w *worker) gatherPlain() {
 		if int(fields[field+width]) != after || after >= len(text) || !w.ink[text[start]] && !w.ink[text[min(start+1, after-1)]] {
 			break
 		}
-		records[n], n, line, field = int32(field), n+1, line+1, field+width
+		records[n], n, line, field = uint32(field), n+1, line+1, field+width
 		if text[after] == '\n' && text[after-1] == '\r' {
 			line, field = line+1, field+1
 		}
@@ -134,15 +147,20 @@ func IsFence(line []byte) bool {
 }
 
 func (w *worker) cutCells() {
-	text, records := w.text, w.records
 	for c, column := range w.scanner.Columns {
-		cells := slices.Grow(w.batch.Cells[c][:0], len(records))[:len(records)]
-		fields := w.fields[min(column, len(w.fields)):]
-		for i, first := range records {
-			cells[i] = text[fields[first] : fields[first+1]-1]
-		}
+		cells := slices.Grow(w.batch.Cells[c][:0], len(w.records))[:len(w.records)]
+		cutColumn(cells, w.text, w.fields[min(column, len(w.fields)):], w.records)
 		if w.batch.Cells[c] = cells; w.quotes {
 			w.unquote(cells)
 		}
+	}
+}
+
+// cutColumn is faster with the registers to itself.
+//
+//go:noinline
+func cutColumn(cells [][]byte, text []byte, fields, records []uint32) {
+	for i, first := range records[:len(cells)] {
+		cells[i] = text[fields[first] : fields[first+1]-1]
 	}
 }

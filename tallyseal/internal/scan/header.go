@@ -37,6 +37,7 @@ type Scanner struct {
 	Columns []int      // where each wanted column stands
 	Titles  [][]string // the lines above the header, less a sep= line; nil for a blank one
 
+	wanted    []string
 	file      io.Reader
 	decoder   *decoder
 	rest      []byte // text that has been read and is in no chunk yet
@@ -49,7 +50,7 @@ type Scanner struct {
 // Open reads a file up to its header. Without a declared encoding, it is UTF-8 or has a byte
 // order mark. With no columns wanted, the header is the row that looks most like one.
 func Open(file io.Reader, declared encoding.Encoding, wanted []string) (*Scanner, error) {
-	s := &Scanner{file: file, decoder: newDecoder(declared), declared: declared != nil, pieceSize: 256 << 10}
+	s := &Scanner{wanted: wanted, file: file, decoder: newDecoder(declared), declared: declared != nil, pieceSize: 128 << 10}
 	var head []byte
 	for size := 16 << 10; ; size = maxHeadSize {
 		piece, done, err := readPiece(file, make([]byte, size))
@@ -64,7 +65,7 @@ func Open(file io.Reader, declared encoding.Encoding, wanted []string) (*Scanner
 		if !done {
 			lines = head[:bytes.LastIndexAny(bytes.TrimSuffix(head, []byte("\r")), "\r\n")+1]
 		}
-		header, problem := s.findHeader(lines, wanted)
+		header, problem := s.findHeader(lines)
 		switch {
 		case problem == nil:
 			s.rest = head[pastLineEnd(head, header.lineEnd):]
@@ -86,15 +87,15 @@ type candidate struct {
 	start, lineEnd int
 }
 
-func (s *Scanner) findHeader(head []byte, wanted []string) (candidate, *fault.Fault) {
+func (s *Scanner) findHeader(head []byte) (candidate, *fault.Fault) {
 	sound, unsound := soundPrefix(head, s.declared)
 	delimiters, top := sepLine(sound)
 	var header candidate
 	var problem *fault.Fault
-	if rows := candidates(sound, top, delimiters); wanted == nil {
+	if rows := candidates(sound, top, delimiters); s.wanted == nil {
 		header, problem = likeliestHeader(rows, sound)
 	} else {
-		header, s.Columns, problem = headerWith(rows, wanted)
+		header, s.Columns, problem = headerWith(rows, s.wanted)
 	}
 	if problem != nil && unsound != "" {
 		problem = &fault.Fault{Code: unsound, Row: 1 + int64(max(bytes.Count(sound, []byte("\n")), bytes.Count(sound, []byte("\r"))))}

@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -18,49 +17,13 @@ const maxRecordSize = 4 << 20
 // It stops the scan by returning a Failure.
 type Consumer func(*Batch) *Failure
 
-// A Position orders records while their numbers are still unknown: the
-// chunk in the upper half, and the record within it in the lower.
-type Position uint64
-
-// A Failure is a fault and where it was met.
-type Failure struct {
-	Fault fault.Fault
-	at    Position
-	row   int // within the chunk
-}
-
-// Stop ends a scan for a reason that belongs to no record.
-var Stop = &Failure{}
-
-// Compare orders failures as in the file.
-func (f *Failure) Compare(g *Failure) int { return cmp.Compare(f.at, g.at) }
-
-// A Summary is the outcome of a scan.
-type Summary struct {
-	Records int64    // data records
-	Skipped int64    // titles, blank rows and footers
-	Failure *Failure // the first in the file; the counts are then incomplete
-
-	before []counts // for each chunk, what precedes it
-}
-
-type counts struct{ records, rows int64 }
-
-// Record returns the number of the record at a position.
-func (s *Summary) Record(at Position) int64 { return s.before[at>>32].records + int64(uint32(at)) + 1 }
-
-// Fault returns a failure's fault with its record and row.
-func (s *Summary) Fault(f *Failure) *fault.Fault {
-	located := f.Fault
-	located.Record, located.Row = s.Record(f.at), s.before[f.at>>32].rows+int64(f.row)+1
-	return &located
-}
-
 // A chunk is a run of whole rows.
 type chunk struct {
 	number   int
 	text     []byte
 	footerAt int // rows from this offset on are not data
+
+	previous, consumed chan struct{} // in an ordered run, closed when the chunk before and this one are
 }
 
 // A run is the state that one scan's goroutines share.
@@ -74,6 +37,7 @@ type run struct {
 	cutting turn
 	chunks  int
 	held    heldChunks
+	latest  chan struct{} // in an ordered run, that of the last chunk handed out
 
 	mutex   sync.Mutex
 	sizes   []counts // by chunk
@@ -86,11 +50,22 @@ type run struct {
 // the piece and cut it at a row's end, and then parses it on its own. So whatever hashes
 // the file sees it in order and without a pause, and a piece stays in one core's cache.
 func (s *Scanner) Run(footer Footer, consumers ...Consumer) (*Summary, error) {
-	r := &run{Scanner: s, held: heldChunks{Footer: footer, delimiter: s.delimiter}}
+	return (&run{Scanner: s}).scan(footer, consumers)
+}
+
+// RunInOrder gives all the records to one consumer, and reads ahead of it on another core.
+func (s *Scanner) RunInOrder(footer Footer, consume Consumer) (*Summary, error) {
+	r := &run{Scanner: s, latest: make(chan struct{})}
+	close(r.latest)
+	return r.scan(footer, []Consumer{consume, consume})
+}
+
+func (r *run) scan(footer Footer, consumers []Consumer) (*Summary, error) {
+	r.held = heldChunks{Footer: footer, delimiter: r.delimiter}
 	var running sync.WaitGroup
 	var workers []*worker
 	for _, consume := range consumers {
-		w := newWorker(s, consume)
+		w := newWorker(r.Scanner, consume)
 		workers = append(workers, w)
 		running.Go(func() { r.work(w) })
 	}
@@ -149,6 +124,10 @@ func (r *run) cut(piece []byte, last bool, spare []byte) []chunk {
 	ready := r.held.add(chunk{number: r.chunks, text: text[:length], footerAt: length})
 	if r.chunks++; last {
 		r.held.markFooter()
+	}
+	for i := 0; i < len(ready) && r.latest != nil; i++ {
+		ready[i].previous, r.latest = r.latest, make(chan struct{})
+		ready[i].consumed = r.latest
 	}
 	return ready
 }

@@ -252,6 +252,24 @@ func TestCharactersSplitBetweenPieces(t *testing.T) {
 	}
 }
 
+func TestRunInOrder(t *testing.T) {
+	var text strings.Builder
+	for i := range 20_000 {
+		fmt.Fprintf(&text, "%d,x\n", i)
+	}
+	s := open(t, "a,b\n"+text.String()+"footer\n", "a", "b")
+	s.pieceSize = 100
+	var got strings.Builder
+	_, err := s.RunInOrder(Footer{Rows: 1}, func(b *Batch) *Failure {
+		for _, cell := range b.Cells[0] {
+			fmt.Fprintf(&got, "%s,x\n", cell)
+		}
+		return nil
+	})
+	hermestest.Must(t, err)
+	equal(t, "records", text.String(), got.String())
+}
+
 func TestDeclaredEncoding(t *testing.T) {
 	read := func(text string) reading {
 		s, err := Open(strings.NewReader(text), charmap.Windows1252, []string{"é", "b"})

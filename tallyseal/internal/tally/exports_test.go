@@ -115,11 +115,13 @@ func TestSourceFaults(t *testing.T) {
 		"Team,amount,TEAM\nA,1,B\n":            "repeated_column 1 team",
 		"team,\"amount\nA,1\n":                 "unclosed_quote 1",
 		"A,1\nB,2\n" + sourceHeader + "z,5\n":  "data_above_header 0",
-		cleanSource + "\"D,1\nE,1\n":           "unclosed_quote 8",
-		cleanSource + "\"D\"x,1\n":             "stray_quote 8",
+		cleanSource + "\"D,1\nE,1\n":           "unclosed_quote 8 team",
+		cleanSource + "\"D\"x,1\n":             "stray_quote 8 team",
 		cleanSource + "D,1,000\n":              "field_count 8 footer_rows",
-		cleanSource + "D\xe9,1\n":              "bad_encoding 8 encoding",
-		cleanSource + "D\x00,1\n":              "nul_byte 8 encoding",
+		cleanSource + "D\xe9,1\n":              "bad_encoding 8 team encoding",
+		cleanSource + "D,\x801\n":              "bad_encoding 8 amount encoding",
+		"team,note,amount\nD,\xe9,1\n":         "bad_encoding 2 encoding",
+		cleanSource + "D\x00,1\n":              "nul_byte 8 team encoding",
 		cleanSource + sourceHeader:             "not_a_number 8 amount footer_rows",
 		cleanSource + tooLongKey + ",x\nD,y\n": "key_too_long 8",
 	} {
@@ -148,7 +150,7 @@ func TestReportFaults(t *testing.T) {
 		rightReport + "Total,,20000\n":          "empty_amount 5 row_count",
 		rightReport + "D,0,0\n":                 "bad_row_count 5 row_count",
 		rightReport + "D,1,40.00\n":             "amount_format 5 total_minor",
-		rightReport + "D\xe9,1,1\n":             "bad_encoding 5",
+		rightReport + "D\xe9,1,1\n":             "bad_encoding 5 team",
 	} {
 		with := contract.Contract{Encoding: "cp1252", BlankAmount: "zero", DecimalMark: ".", FooterRows: new(0)}
 		trial{source: cleanSource, report: report, with: with}.expect(t, "report.csv "+want)

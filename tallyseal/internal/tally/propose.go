@@ -52,8 +52,11 @@ func Propose(file io.Reader, c *contract.Contract) (_ *Proposal, err error) {
 	}}
 	s := &Source{contract: c, table: groups.NewTable(limits)}
 	survey, only := amount.NewSurvey(), s.newCounter() // a survey needs the amounts in order
-	only.parse = func(cells [][]byte, _ []amount.Int) (int, fault.Code) { return survey.AddAll(cells) }
-	if err := s.count(scanner, footer, []*counter{only}); err != nil {
+	only.parse = survey.AddNext
+	if s.summary, err = scanner.RunInOrder(footer, only.consume); err != nil {
+		return nil, err
+	}
+	if err := s.sumUp(only); err != nil {
 		return nil, err
 	}
 	p.Records, p.Groups = s.summary.Records, s.groups

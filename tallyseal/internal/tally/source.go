@@ -37,15 +37,20 @@ func ReadSource(file io.Reader, c *contract.Contract, workers int) (_ *Source, e
 		return nil, err
 	}
 	s := &Source{contract: c, table: groups.NewTable(limits)}
-	counters := make([]*counter, workers)
-	for i := range counters {
-		counters[i] = s.newCounter()
+	var counters []*counter
+	var consumers []scan.Consumer
+	for i := range workers {
+		counters = append(counters, s.newCounter())
+		consumers = append(consumers, counters[i].consume)
 	}
 	var footer scan.Footer
 	if c.FooterRows != nil {
 		footer.Rows = *c.FooterRows
 	}
-	if err := s.count(scanner, footer, counters); err != nil {
+	if s.summary, err = scanner.Run(footer, consumers...); err != nil {
+		return nil, err
+	}
+	if err := s.sumUp(counters...); err != nil {
 		return nil, err
 	}
 	if last := s.endsAlone; c.FooterRows == nil && last != nil && last.Sum.Add(last.Sum) == s.total {
@@ -81,18 +86,12 @@ func titlesAreData(s *scan.Scanner) bool {
 
 // hasAmount reports whether a row has a number, in whatever format, where the amount belongs.
 func hasAmount(row []string, s *scan.Scanner) bool {
-	column, survey := s.Columns[len(s.Columns)-1], amount.NewSurvey()
-	return column < len(row) && survey.Add([]byte(row[column])) == "" && survey.Blanks == 0
+	column := s.Columns[len(s.Columns)-1]
+	return column < len(row) && amount.IsNumber(row[column])
 }
 
-func (s *Source) count(scanner *scan.Scanner, footer scan.Footer, counters []*counter) (err error) {
-	var consumers []scan.Consumer
-	for _, c := range counters {
-		consumers = append(consumers, c.consume)
-	}
-	if s.summary, err = scanner.Run(footer, consumers...); err != nil {
-		return err
-	}
+// sumUp gathers what the counters have found.
+func (s *Source) sumUp(counters ...*counter) error {
 	for _, c := range counters {
 		c.adder.Flush()
 	}
