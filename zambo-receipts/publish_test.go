@@ -78,6 +78,17 @@ func TestFailedPublishingStillGivesTheReceipt(t *testing.T) {
 	u.expectExecuted("session_log_digest")
 }
 
+func TestPublishingAgainKeepsTheSummary(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "auto_journal: false")
+	u.zambo.Set(zambotest.Behaviour{Down: true})
+	u.hook(u.call("s", "terminal"))
+	u.run(1, "", "wrap", "--publish", "--summary", "Meant for all.")
+	u.zambo.Set(zambotest.Behaviour{})
+	u.run(0, "", "wrap", "--publish")
+	contains(t, u.zambo.Public(), "Meant for all.")
+}
+
 var base64Payload = regexp.MustCompile(`"canonical_bytes":"([^"]*)"`)
 
 func TestNothingLeaksByDefault(t *testing.T) {

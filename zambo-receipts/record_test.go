@@ -48,10 +48,12 @@ func TestCallsLandInTheirConversation(t *testing.T) {
 		u.call("second", "compacted"),
 		u.call("third", "compacted_unannounced", "conversation_id", "root"),
 		u.event("on_session_finalize", "third"),
-		u.call("", "homeless", "task_id", "unknown-task"),
+		u.call("", "homeless"),
+		u.call("", "in_a_task", "task_id", "task"),
 		u.call("../../é\n", "oddly_named"),
 	)
 	u.expect(0, object{"session": "root", "calls": 4, "calls_since_receipt": 0}, "status", "--session=third")
+	u.expect(0, object{"calls": 1}, "status", "--session=task")
 	u.expect(0, object{"session": "default", "calls": 1}, "status", "--session=")
 	u.expect(0, object{"session": "../../é\n", "calls": 1}, "status")
 }

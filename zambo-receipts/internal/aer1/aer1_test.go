@@ -213,7 +213,7 @@ func TestHandoverIsHeldToItsClosingReceipt(t *testing.T) {
 
 	// Drop a step, and mend all that is not hashed.
 	cut := handover.Object()
-	first := cut["steps"].Elements()[0]
+	first := cut["steps"].First(1)[0]
 	steps := []Step{{first.Get("id").Text(), strings.TrimPrefix(first.Get("output_hash").Text(), "sha256:")}}
 	cut["steps"] = rawjson.Value("[" + string(first) + "]")
 	cut["merkle_root"], cut["steps_digest"] = rawjson.String(MerkleRoot(SeqOutputLeaves, steps)), rawjson.String(StepsDigest(steps))

@@ -60,7 +60,7 @@ func bytesAgree(o rawjson.Object) bool {
 
 // readOutput notes what a hosted payload's output is: a refusal, a journal entry or a handover's close.
 func (r *Report) readOutput(o rawjson.Object, output rawjson.Value) {
-	if steps := o["steps"].Elements(); output.Get("executed").Is("false") || o["execution_status"].Text() == "not_executed" ||
+	if steps := o["steps"].First(1); output.Get("executed").Is("false") || o["execution_status"].Text() == "not_executed" ||
 		len(steps) > 0 && steps[0].Get("status").Text() == "rejected_before_execution" {
 		r.Refused = true
 	}
@@ -167,7 +167,7 @@ func closes(output, handover rawjson.Object, steps []Step) bool {
 		}
 	}
 	return output["handover_id"].Text() == handover["id"].Text() && isSeq(output["count"], len(steps)) &&
-		slices.EqualFunc(output["children"].Elements(), steps, func(child rawjson.Value, step Step) bool {
+		slices.EqualFunc(output["children"].First(len(steps)+1), steps, func(child rawjson.Value, step Step) bool {
 			return Step{child.Get("id").Text(), child.Get("output_hash").Text()} == step
 		})
 }

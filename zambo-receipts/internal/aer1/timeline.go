@@ -135,7 +135,7 @@ func readEntries(values []rawjson.Value) ([]Entry, []string, *Failure) {
 // CheckTimeline checks a timeline's links and, unless it is nil, the commitment to it.
 func (r *Report) CheckTimeline(timeline, commitment rawjson.Value) error {
 	r.Kind = "AER-1 timeline"
-	values := timeline.Elements()
+	values := timeline.First(maxEntries + 1)
 	if len(values) == 0 || len(values) > maxEntries {
 		return Malformed("the timeline is not an array of 1 to %d entries", maxEntries)
 	}

@@ -85,10 +85,7 @@ func (r *recorder) store(e journal.Event) (err error) {
 		err = r.Store.Link(e.Extra["child_session_id"].Text(), cmp.Or(e.Session, e.Extra["parent_session_id"].Text()), true)
 	case "post_compaction":
 		err = r.Store.Link(e.Session, e.Extra["old_session_id"].Text(), false)
-	case "on_session_start":
-		err = r.Store.Begin(e.Session)
-		r.chores.afterTurn()
-	case "on_session_end":
+	case "on_session_start", "on_session_end":
 		r.chores.afterTurn()
 	case "on_session_finalize":
 		err = r.finalize(cmp.Or(e.Session, e.Extra["old_session_id"].Text()))

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -117,5 +116,6 @@ func (s sessionFlag) find(store journal.Store) (journal.Target, error) {
 // queue puts a receipt in the outbox. Only text that came with the request to publish becomes public.
 func (p *profile) queue(session journal.Session, w *receipt.Wrapped, request receipt.Request, asked bool) (bool, error) {
 	commitment := outbox.Commitment{Digest: w.Digest, JobID: w.JobID, Calls: w.Calls, At: w.At, Signer: w.Signer}
-	return p.Queue(session, commitment, cmp.Or(request.Summary, w.Outline), cmp.Or(request.Goal, receipt.DefaultGoal), asked)
+	given, fallback := outbox.Text{Summary: request.Summary, Goal: request.Goal}, outbox.Text{Summary: w.Outline, Goal: receipt.DefaultGoal}
+	return p.Queue(session, commitment, given, fallback, asked)
 }

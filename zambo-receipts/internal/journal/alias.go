@@ -3,7 +3,6 @@ package journal
 import (
 	"cmp"
 	"fmt"
-	"os"
 
 	"hermes-tools/zambo-receipts/internal/disk"
 )
@@ -54,9 +53,3 @@ func (s Store) Link(id, parent string, subagent bool) error {
 	}
 	return disk.Save(own.Path(aliasFile), &alias{Session: target.ID, Subagent: subagent || target.Subagent})
 }
-
-// Begin makes a session id known before it has any call.
-func (s Store) Begin(id string) error { return os.MkdirAll(s.folder(id).Path(""), 0o700) }
-
-// knows reports whether id is that of a session which has begun.
-func (s Store) knows(id string) bool { return disk.Exists(s.folder(id).Path("")) }

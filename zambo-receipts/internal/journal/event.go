@@ -42,7 +42,11 @@ func ParseEvent(object []byte) (Event, error) {
 	if members["extra"].Exists() && !members["extra"].IsObject() {
 		return e, errors.New("malformed event: extra is not an object")
 	}
-	for _, id := range []rawjson.Value{members["session_id"], e.Extra["conversation_id"], e.Extra["old_session_id"], e.Extra["child_session_id"]} {
+	ids := []rawjson.Value{members["session_id"], e.Extra["conversation_id"], e.Extra["old_session_id"], e.Extra["child_session_id"]}
+	if e.Session == "" {
+		ids = append(ids, e.Extra["task_id"])
+	}
+	for _, id := range ids {
 		if id.Exists() && (!id.IsString() || len(id.Bytes()) > MaxIDLength) {
 			return e, fmt.Errorf("malformed event: a session id is not a string of at most %d bytes", MaxIDLength)
 		}
@@ -104,10 +108,6 @@ func (s Store) Route(e Event) (Target, error) {
 	if err := s.Link(e.Session, conversation, false); err != nil {
 		return Target{}, err
 	}
-	id := cmp.Or(e.Session, conversation)
 	// A call made inside execute_code has only a task id, which is often its session's id.
-	if task := e.Extra["task_id"].Text(); id == "" && len(task) <= MaxIDLength && s.knows(task) {
-		id = task
-	}
-	return s.Resolve(id)
+	return s.Resolve(cmp.Or(e.Session, conversation, e.Extra["task_id"].Text()))
 }

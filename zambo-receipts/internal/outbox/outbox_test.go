@@ -73,7 +73,7 @@ func (r *rig) commitment(id string) Commitment {
 }
 
 func (r *rig) publish(id string, asked bool) {
-	_, err := r.Queue(r.session(id).Session, r.commitment(id), "summary", "goal", asked)
+	_, err := r.Queue(r.session(id).Session, r.commitment(id), Text{}, Text{"summary", "goal"}, asked)
 	hermestest.Must(r, err)
 }
 

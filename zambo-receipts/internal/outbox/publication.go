@@ -30,12 +30,17 @@ type Commitment struct {
 	Signer string `json:"signer"`
 }
 
+// Text is what a public page says.
+type Text struct {
+	Summary string `json:"summary"`
+	Goal    string `json:"goal"`
+}
+
 // Publication is one receipt on its way out: first its commitment, then its page, then reading both back.
 type Publication struct {
 	Commitment
-	Summary string    `json:"summary"`
-	Goal    string    `json:"goal"`
-	Queued  time.Time `json:"queued"`
+	Text
+	Queued time.Time `json:"queued"`
 
 	Committed    bool   `json:"committed"`
 	RefusedOn    string `json:"refused_on,omitzero"`    // the day on which the commitment was last refused
@@ -80,9 +85,10 @@ func (p *Progress) Find(digest string) *Publication {
 	return nil
 }
 
-// Queue puts a receipt in the outbox, with the text for its page. Unless a person asked, it does so
-// only for calls that no earlier publication covers, and never repeats a handover.
-func (o *Outbox) Queue(session journal.Session, commitment Commitment, summary, goal string, asked bool) (queued bool, err error) {
+// Queue puts a receipt in the outbox. Its page gets the given text, else what an earlier try was
+// given, else the fallback. Unless a person asked, it queues only calls that no earlier publication
+// covers, and so never repeats a handover.
+func (o *Outbox) Queue(session journal.Session, commitment Commitment, given, fallback Text, asked bool) (queued bool, err error) {
 	err = update(session, func(progress *Progress) {
 		if !asked && slices.ContainsFunc(progress.Publications, func(p Publication) bool { return p.Calls == commitment.Calls }) {
 			return
@@ -93,10 +99,11 @@ func (o *Outbox) Queue(session journal.Session, commitment Commitment, summary, 
 			}
 		}
 		if progress.Find(commitment.Digest) == nil {
-			progress.Publications = append(progress.Publications, Publication{Commitment: commitment})
+			progress.Publications = append(progress.Publications, Publication{Commitment: commitment, Text: fallback})
 		}
 		if p := progress.Find(commitment.Digest); p.Page != Published {
-			p.Page, p.Summary, p.Goal, p.Queued, p.RefusedOn, p.Problem = Waiting, summary, goal, o.Now(), "", ""
+			p.Text = Text{cmp.Or(given.Summary, p.Summary), cmp.Or(given.Goal, p.Goal)}
+			p.Page, p.Queued, p.RefusedOn, p.Problem = Waiting, o.Now(), "", ""
 			queued = true
 		}
 	})

@@ -154,12 +154,26 @@ func (v Value) Bytes() []byte {
 // Text is Bytes as a string.
 func (v Value) Text() string { return string(v.Bytes()) }
 
-// Elements returns the values of an array.
-func (v Value) Elements() (elements []Value) {
-	if v.IsArray() {
-		for element, rest := next(v[1:]); element != nil; element, rest = next(rest) {
-			elements = append(elements, element)
+// Elements yields the positions and values of an array.
+func (v Value) Elements() iter.Seq2[int, Value] {
+	return func(yield func(int, Value) bool) {
+		if !v.IsArray() {
+			return
 		}
+		element, rest := next(v[1:])
+		for i := 0; element != nil && yield(i, element); i++ {
+			element, rest = next(rest)
+		}
+	}
+}
+
+// First returns an array's values, but no more than limit of them.
+func (v Value) First(limit int) (elements []Value) {
+	for i, element := range v.Elements() {
+		if i == limit {
+			break
+		}
+		elements = append(elements, element)
 	}
 	return elements
 }

@@ -55,7 +55,8 @@ func (v *Verified) checkJSON(data []byte) error {
 	default:
 		err = v.Check(members)
 	}
-	if failure := (*aer1.Failure)(nil); signed && errors.As(err, &failure) && failure.Entry > 0 && failure.Entry < len(members["timeline"].Elements()) {
+	if failure := (*aer1.Failure)(nil); signed && errors.As(err, &failure) && failure.Entry > 0 &&
+		len(members["timeline"].First(failure.Entry+1)) > failure.Entry { // the last entry is no call
 		return fmt.Errorf("at call %d: %w", failure.Entry, err)
 	}
 	if err != nil || !signed && !slices.ContainsFunc(v.Timeline, namesUs) {
