@@ -24,7 +24,12 @@ type PluginState struct {
 	Enabled   bool // Hermes is set to load that name
 }
 
-// Installation is what Install did.
+// Installed is what Install did.
+type Installed struct {
+	Homes []Installation `json:"installed"`
+}
+
+// Installation is what Install did in one home.
 type Installation struct {
 	Plugin     string   `json:"plugin"`
 	Profile    string   `json:"profile"`
@@ -46,9 +51,27 @@ func (h Home) PluginState(plugin string) (PluginState, error) {
 	return state, err
 }
 
-// Install writes files, the bridge and the running binary's path to the plugin's folder.
-// It replaces a folder that it wrote before, and moves any other plugin of that name aside.
-func (h Home) Install(plugin, version string, files fs.FS) (Installation, error) {
+// Install writes files, the bridge and the running binary's path to the plugin's folder, in this
+// home or in every profile. It replaces a folder that it wrote before, and moves any other plugin
+// of that name aside.
+func (h Home) Install(plugin, version string, files fs.FS, allProfiles bool) (done Installed, err error) {
+	homes := []Home{h}
+	if allProfiles {
+		if homes, err = h.Profiles(); err != nil {
+			return done, err
+		}
+	}
+	for _, home := range homes {
+		installation, err := home.install(plugin, version, files)
+		if err != nil {
+			return done, fmt.Errorf("profile %s: %w", home.Profile, err)
+		}
+		done.Homes = append(done.Homes, installation)
+	}
+	return done, nil
+}
+
+func (h Home) install(plugin, version string, files fs.FS) (Installation, error) {
 	done := Installation{Plugin: plugin, Profile: h.Profile, Dir: h.pluginDir(plugin), MovedAside: []string{}}
 	state, err := h.PluginState(plugin)
 	if err != nil {
@@ -81,21 +104,27 @@ func (h Home) Install(plugin, version string, files fs.FS) (Installation, error)
 	return done, os.Rename(fresh, done.Dir)
 }
 
-// String says what happened and what to do next, without a final newline.
-func (i Installation) String() string {
+// String says what happened and what to do next, in whole lines.
+func (done Installed) String() string {
 	var text strings.Builder
-	for _, aside := range i.MovedAside {
-		fmt.Fprintf(&text, "Moved the other %s plugin to %s\n", i.Plugin, aside)
+	for _, i := range done.Homes {
+		for _, aside := range i.MovedAside {
+			fmt.Fprintf(&text, "Moved the other %s plugin to %s\n", i.Plugin, aside)
+		}
+		fmt.Fprintf(&text, "Installed %s in %s\nNext: %s\n", i.Plugin, i.Dir, i.nextStep())
 	}
-	fmt.Fprintf(&text, "Installed %s in %s\n", i.Plugin, i.Dir)
+	return text.String()
+}
+
+func (i Installation) nextStep() string {
 	if i.Enabled {
-		return text.String() + "Next: restart Hermes, where it is already enabled"
+		return "restart Hermes, where it is already enabled"
 	}
 	hermes := "hermes"
 	if i.Profile != "default" && i.Profile != "custom" {
 		hermes += " -p " + i.Profile
 	}
-	return text.String() + fmt.Sprintf("Next: run `%s plugins enable %s` and restart Hermes", hermes, i.Plugin)
+	return fmt.Sprintf("run `%s plugins enable %s` and restart Hermes", hermes, i.Plugin)
 }
 
 func (h Home) pluginDir(plugin string) string {

@@ -27,19 +27,20 @@ func names(t *testing.T, dir string) []string {
 
 func TestInstallAgainReplacesOurFolder(t *testing.T) {
 	home := scratch(t).NewProfile(t, "work")
-	first, err := home.Install("tool", "1", adapter)
+	first, err := home.Install("tool", "1", adapter, false)
 	hermestest.Must(t, err)
-	write(t, filepath.Join(first.Dir, "stale.py"), "")
-	done, err := home.Install("tool", "2", adapter)
+	write(t, filepath.Join(first.Homes[0].Dir, "stale.py"), "")
+	done, err := home.Install("tool", "2", adapter, false)
 	hermestest.Must(t, err)
 
+	dir := done.Homes[0].Dir
 	binary, _ := os.Executable()
-	recorded, _ := os.ReadFile(filepath.Join(done.Dir, "binary-path"))
-	manifest, _ := os.ReadFile(filepath.Join(done.Dir, "plugin.yaml"))
-	got := []any{names(t, filepath.Dir(done.Dir)), names(t, done.Dir), string(recorded), string(manifest), done.String()}
+	recorded, _ := os.ReadFile(filepath.Join(dir, "binary-path"))
+	manifest, _ := os.ReadFile(filepath.Join(dir, "plugin.yaml"))
+	got := []any{names(t, filepath.Dir(dir)), names(t, dir), string(recorded), string(manifest), done.String()}
 	want := []any{
 		[]string{"tool"}, []string{"binary-path", "bridge.py", "events.py", "plugin.yaml", "skills"}, binary, "name: tool\nversion: \"2\"\n",
-		"Installed tool in " + done.Dir + "\nNext: run `hermes -p work plugins enable tool` and restart Hermes",
+		"Installed tool in " + dir + "\nNext: run `hermes -p work plugins enable tool` and restart Hermes\n",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -52,12 +53,12 @@ func TestInstallMovesOtherPluginsOfThatNameAside(t *testing.T) {
 	write(t, filepath.Join(plugins, "hermes-tool", "plugin.yaml"), "name: tool\n")
 	write(t, filepath.Join(plugins, "tool", "plugin.yaml"), "name: tool\n")
 	write(t, filepath.Join(plugins, "unrelated", "plugin.yaml"), "name: unrelated\n")
-	done, err := home.Install("tool", "1", adapter)
+	done, err := home.Install("tool", "1", adapter, false)
 	hermestest.Must(t, err)
-	if diff := cmp.Diff([]string{"tool", "unrelated"}, names(t, plugins)); diff != "" || len(done.MovedAside) != 2 {
-		t.Fatalf("moved %q\n%s", done.MovedAside, diff)
+	if diff := cmp.Diff([]string{"tool", "unrelated"}, names(t, plugins)); diff != "" || len(done.Homes[0].MovedAside) != 2 {
+		t.Fatalf("moved %q\n%s", done.Homes[0].MovedAside, diff)
 	}
-	for _, aside := range done.MovedAside {
+	for _, aside := range done.Homes[0].MovedAside {
 		kept, _ := os.ReadFile(filepath.Join(aside, "plugin.yaml"))
 		if string(kept) != "name: tool\n" || !strings.HasPrefix(aside, home.DataDir("tool")) || !strings.Contains(done.String(), aside) {
 			t.Errorf("%s holds %q; the user is told:\n%s", aside, kept, done)
@@ -77,7 +78,7 @@ func TestPluginState(t *testing.T) {
 	check("", hermes.PluginState{})
 	write(t, filepath.Join(home.Dir, "plugins", "tool", "__init__.py"), "")
 	check("plugins: {enabled: [tool]}", hermes.PluginState{Foreign: true, Enabled: true})
-	_, err := home.Install("tool", "1", adapter)
+	_, err := home.Install("tool", "1", adapter, false)
 	hermestest.Must(t, err)
 	check("plugins: {enabled: [a, tool]}", hermes.PluginState{Installed: true, Enabled: true})
 	check("plugins: {enabled: [tool], disabled: [tool]}", hermes.PluginState{Installed: true})

@@ -22,41 +22,18 @@ func (a *app) newInstall() *cobra.Command {
 		Example: a.examples("install --all-profiles"),
 		RunE: func(*cobra.Command, []string) error {
 			// The ledger is migrated here, where nobody waits for a gate.
-			return a.with(func(s *sentinel.Sentinel) (err error) {
-				homes := []hermes.Home{s.Home}
-				if all {
-					if homes, err = s.Home.Profiles(); err != nil {
-						return err
-					}
-				}
+			return a.with(func(s *sentinel.Sentinel) error {
 				a.mentionTrouble(s)
-				return a.install(homes)
+				done, err := s.Home.Install(sentinel.Name, a.Version, plugin.Files, all)
+				if err != nil {
+					return err
+				}
+				return a.print(done, func(w io.Writer) { fmt.Fprint(w, done) })
 			})
 		},
 	}
 	command.Flags().BoolVar(&all, "all-profiles", false, "install in every profile")
 	return command
-}
-
-func (a *app) install(homes []hermes.Home) error {
-	type installed struct {
-		Profile string `json:"profile"`
-		Dir     string `json:"dir"`
-		Enabled bool   `json:"enabled"`
-	}
-	var result struct {
-		Installed []installed `json:"installed"`
-	}
-	for _, home := range homes {
-		done, err := home.Install(sentinel.Name, a.Version, plugin.Files)
-		if err != nil {
-			return err
-		}
-		if result.Installed = append(result.Installed, installed{done.Profile, done.Dir, done.Enabled}); !a.json {
-			fmt.Fprintln(a.Stdout, done)
-		}
-	}
-	return a.print(result, func(io.Writer) {})
 }
 
 func (a *app) newHook() *cobra.Command {

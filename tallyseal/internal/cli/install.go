@@ -25,26 +25,15 @@ Another plugin of the same name is moved aside. The Hermes config is never chang
 
 func install(o *options, version string, allProfiles bool) error {
 	home, err := hermes.FindHome(o.profile)
-	homes := []hermes.Home{home}
-	if err == nil && allProfiles {
-		homes, err = home.Profiles()
-	}
 	if err != nil {
 		return err
 	}
-	var done []hermes.Installation
-	for _, home := range homes {
-		installation, err := home.Install(contract.Plugin, version, plugin.Files)
-		if err == nil && !o.json {
-			err = printText(installation.String() + "\n")
-		}
-		if err != nil {
-			return err
-		}
-		done = append(done, installation)
+	done, err := home.Install(contract.Plugin, version, plugin.Files, allProfiles)
+	if err != nil {
+		return err
 	}
 	if o.json {
 		return printJSON(done)
 	}
-	return nil
+	return printText(done.String())
 }

@@ -52,27 +52,12 @@ func (a *app) newInstall() *cobra.Command {
 
 func (a *app) install(all bool) error {
 	home, err := hermes.FindHome(a.profile)
-	homes := []hermes.Home{home}
-	if err == nil && all {
-		homes, err = home.Profiles()
-	}
 	if err != nil {
 		return err
 	}
-	var done []hermes.Installation
-	var rows []map[string]any
-	for _, home := range homes {
-		installation, err := home.Install(name, a.version, plugin.Files)
-		if err != nil {
-			return err
-		}
-		done = append(done, installation)
-		rows = append(rows, map[string]any{"profile": installation.Profile, "dir": installation.Dir, "moved_aside": installation.MovedAside, "enabled": installation.Enabled})
+	done, err := home.Install(name, a.version, plugin.Files, all)
+	if err != nil {
+		return err
 	}
-	return a.print(map[string]any{"installed": rows}, func(t *text) {
-		for _, installation := range done {
-			fmt.Fprintln(t, installation)
-		}
-		fmt.Fprintln(t, "\n"+disclosure)
-	})
+	return a.print(done, func(t *text) { fmt.Fprintf(t, "%s\n%s\n", done, disclosure) })
 }
