@@ -150,6 +150,13 @@ func TestAPriceRepricesWhatWasAGuess(t *testing.T) {
 	home.CheckTotals()
 }
 
+func TestAPriceFindsANameBeyondASCII(t *testing.T) {
+	home := newHome(t)
+	home.Hook().Send(kit.Event("post_api_request", "s", "1", kit.Tokens(1_000_000, 0), kit.Extra{"model": "Ünal-7B"}))
+	home.Expect("1", "price Ünal-7b --input 1 --output 1", "repriced_calls")
+	home.Expect("1 0", "report", "spend_usd", "assumed_usd")
+}
+
 func TestMixtureOfAgentsCountsOnce(t *testing.T) {
 	advisor := func(model string, input int) kit.Extra {
 		return kit.Extra{"model": model, "usage": kit.Tokens(input, 0)["usage"], "cost_usd": 0.25, "cost_status": "estimated", "output": "advice"}

@@ -125,7 +125,8 @@ func TestADamagedLedgerIsReportedAndKept(t *testing.T) {
 				contains(t, output, `"code": "damaged"`)
 				equal(t, command, status, 1)
 			}
-			for command, mode := range map[string]string{"warn": "warn", "off": "off", "resume": "warn"} {
+			for _, pair := range [][2]string{{"warn", "warn"}, {"off", "off"}, {"resume", "warn"}} {
+				command, mode := pair[0], pair[1]
 				contains(t, home.Run(command), "Only the mode file")
 				equal(t, "mode file", read(t, home.Path("mode")), mode+"\n")
 			}
@@ -136,10 +137,56 @@ func TestADamagedLedgerIsReportedAndKept(t *testing.T) {
 
 			hermestest.Must(t, os.Rename(home.Path("fleet.db"), home.Path("damaged.db")))
 			hook.Book("s", "3", "4")
-			home.Expect("7", "report", "spend_usd")
+			home.Expect("7 5 warn", "report", "spend_usd", "daily_limit_usd", "enforce")
 			home.CheckCopy(home)
 		})
 	}
+}
+
+func TestTheBudgetOutlivesItsLedger(t *testing.T) {
+	home := blocking(t, "1")
+	work := home.AddProfile("work")
+	home.Run("set", "30", "--per", "month")
+	home.Run("price", "x", "--free")
+	home.Run("timezone", kit.NoonZone)
+	home.Env = nil
+	book := work.Hook()
+	book.Book("s", "1", "1")
+	book.Close()
+	for _, lose := range []func(path string) error{os.Remove, func(path string) error { return os.Truncate(path, 0) }} {
+		hermestest.Must(t, lose(home.Path("fleet.db")))
+		hook := home.Hook()
+		equal(t, "admitted", hook.Admits("s", "2"), false)
+		hook.Close()
+		home.Expect("1 30 block "+kit.NoonZone, "report", "daily_limit_usd", "monthly_limit_usd", "enforce", "timezone")
+		home.Expect("user", "price x", "source")
+	}
+
+	hermestest.Must(t, os.Remove(home.Path("fleet.db")))
+	hermestest.Must(t, os.Truncate(home.Path("budget.v1.json"), 9))
+	reply, _ := home.Hook().Try(kit.Event("llm_execution", "s", "3"))
+	contains(t, reply.Message, "budget.v1.json, which is damaged", "set the budget again")
+}
+
+func TestARenamedProfileKeepsItsSpend(t *testing.T) {
+	home := blocking(t, "1")
+	home.Run("scope", "profile")
+	work, clone, job := home.AddProfile("work"), home.AddProfile("clone"), home.AddProfile("job")
+	hook := work.Hook()
+	hook.Book("s", "1", "1")
+	hook.Close()
+	hermestest.Must(t, os.CopyFS(clone.Dir, os.DirFS(work.Dir)))
+	equal(t, "a clone is admitted", clone.Hook().Admits("t", "2"), true)
+	for _, move := range [][2]*kit.Home{{work, job}, {job, work}} {
+		hermestest.Must(t, os.RemoveAll(move[1].Dir))
+		hermestest.Must(t, os.Rename(move[0].Dir, move[1].Dir))
+		move[1].Expect(move[1].Profile+" blocked", "report", "by_profile.*.profile", "state")
+		home.CheckTotals()
+		home.CheckCopy(move[1])
+	}
+	hermestest.Must(t, os.RemoveAll(work.Dir))
+	home.Run("scope", "fleet")
+	home.Expect("work 1", "report", "by_profile.*.profile", "spend_usd")
 }
 
 func TestADamagedCopyStopsNothing(t *testing.T) {

@@ -65,7 +65,7 @@ func TestFleet(t *testing.T) {
 	for name, test := range map[string]func(fleet){
 		"history": testHistory, "settings": testSettings, "changes": testChanges, "race": testFleetRace, "holds": testFleetHolds,
 		"outage": testOutage, "crash": testCrash, "silence": testSilence, "password": testPassword, "format": testFleetFormat,
-		"stored": testStoredFleet,
+		"stored": testStoredFleet, "manual": testFleetManual, "backlog": testFleetBacklog, "lost": testLostLedger,
 	} {
 		t.Run(name, func(t *testing.T) { test(fleet{t, server, server.NewDatabase(name)}) })
 	}
@@ -228,6 +228,7 @@ func testOutage(f fleet) {
 	hook.Book("s", "2", "0.30")
 	equal(f.T, "at the limit", hook.Admits("s", "3"), false)
 	b.Expect("1 true blocked", "report", "spend_usd", "fleet.stale", "state")
+	contains(f.T, b.Run("status"), "other machines' spend is stale by", "- a: $0.70, 1 call", "- b: $0.30, 1 call")
 	output, status := b.Try("set", "2")
 	equal(f.T, "exit status", status, 0)
 	contains(f.T, output, "out of reach")
@@ -391,5 +392,33 @@ func testStoredFleet(f fleet) {
 	home := f.join("new")
 	home.Expect("5 laptop 1.25", "report --days 36500", "daily_limit_usd", "by_machine.*.machine", "by_machine.*.cost_usd")
 	book(home, "1", "1")
+	f.checkTotals()
+}
+
+// A hook works off another machine's change by itself, however many steps that takes.
+func testFleetBacklog(f fleet) {
+	a, b := f.join("a"), f.join("b")
+	b.SQL("fleet.db", `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 9000)
+		INSERT INTO api_calls (ts, day, kind, model, input_tokens, total_tokens) SELECT unixepoch() - i, '', 'main', 'm', 1000, 1000 FROM n`)
+	b.Run("status")
+	a.Expect("9000", "price m --input 1 --output 1", "repriced_calls")
+	b.Hook()
+	eventually(f.T, "b has repriced its calls", func() bool { return b.SQL("fleet.db", "SELECT count(cost_nano_usd) FROM api_calls") == "9000" })
+	b.Expect("9", "report", "spend_usd")
+	b.CheckTotals()
+	f.checkTotals()
+}
+
+func testLostLedger(f fleet) {
+	a, b := f.join("a"), kit.NewHome(f.T)
+	a.Run("set", "5")
+	book(b, "before joining", "2")
+	a.Run("reset")
+	b.Run("fleet", "join", f.url, "--name", "b")
+	book(a, "1", "1")
+	hermestest.Must(f.T, os.Remove(b.Path("fleet.db")))
+	for _, home := range []*kit.Home{b, a} {
+		home.Expect("5 3", "report", "daily_limit_usd", "spend_usd")
+	}
 	f.checkTotals()
 }

@@ -29,6 +29,17 @@ func TestTheRefusalSaysWhatToDo(t *testing.T) {
 	}
 }
 
+func TestTheRefusalNamesTheDearestGuessInScope(t *testing.T) {
+	home := blocking(t, "1")
+	home.Run("scope", "profile")
+	home.AddProfile("work").Hook().Send(kit.Event("post_api_request", "s", "theirs", kit.Tokens(9_000_000, 0), kit.Extra{"model": "theirs"}))
+	hook := home.Hook()
+	for model, tokens := range map[string]int{"": 3_000_000, "cheap": 10, "dear": 1_000_000} {
+		hook.Send(kit.Event("post_api_request", "s", "of-"+model, kit.Tokens(tokens, 0), kit.Extra{"model": model}))
+	}
+	contains(t, hook.Send(kit.Event("llm_execution", "s", "q", kit.Extra{"model": "gpt-4o"})).Message, "known for dear, cheap: give one with `/cost price dear ")
+}
+
 func TestARefusalIsNotACall(t *testing.T) {
 	home := blocking(t, "1")
 	hook := home.Hook()

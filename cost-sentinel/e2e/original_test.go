@@ -144,6 +144,11 @@ func TestStoredFormats(t *testing.T) {
 	home.CheckTotals()
 	home.CheckCopy(home)
 
+	lost := kit.NewHome(t)
+	hermestest.Must(t, os.CopyFS(lost.DataDir(kit.Name), os.DirFS("testdata/v1/cost-sentinel")))
+	hermestest.Must(t, os.Remove(lost.Path("fleet.db")))
+	lost.Expect("5 block Europe/Berlin 2 1.25", "report --days 36500", "daily_limit_usd", "enforce", "timezone", "by_model.*.cost_usd")
+
 	server := httptest.NewServer(nil) // no PostgreSQL, so the fleet is out of reach
 	defer server.Close()
 	address := server.Listener.Addr().String()

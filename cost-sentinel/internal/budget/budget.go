@@ -2,6 +2,11 @@
 // a warning is due. It touches no file, clock or network.
 package budget
 
+import (
+	"slices"
+	"strings"
+)
+
 // Mode is what a reached limit does.
 type Mode string
 
@@ -54,13 +59,18 @@ const (
 	KeyScope   = "scope"
 	KeyResumed = "resumed_day"
 	KeyZone    = "timezone"
-	KeyPrice   = "price:" // followed by a model's name in lower case, or by *
+	KeyPrice   = "price:" // followed by a model's name with A to Z in lower case, or by *
 	KeyReset   = "reset"  // names a Change, and is never a setting
 )
 
 // Keys lists the settings that make up a Budget.
 func Keys() []string {
 	return []string{Day.Key(), Month.Key(), Session.Key(), KeyMode, KeyScope, KeyResumed}
+}
+
+// Chosen reports whether a setting is one that users choose: a part of the budget, the zone or a price.
+func Chosen(key string) bool {
+	return slices.Contains(Keys(), key) || key == KeyZone || strings.HasPrefix(key, KeyPrice)
 }
 
 // Budget is the limits and how they are enforced.

@@ -170,5 +170,7 @@ func oneOf[T ~string](what, word string, choices ...T) (T, error) {
 			return choice, nil
 		}
 	}
-	return "", budget.Invalid("%s takes %s, not %q", what, strings.Join(names, " or "), word)
+	last := len(names) - 1
+	choice := strings.TrimPrefix(strings.Join(names[:last], ", ")+" or "+names[last], " or ")
+	return "", budget.Invalid("%s takes %s, not %q", what, choice, word)
 }

@@ -22,6 +22,7 @@ type News struct {
 // Reply is what the database then holds.
 type Reply struct {
 	Revision int64
+	Joined   float64         // when this machine first did
 	Pushed   int64           // where the next News has to start
 	Totals   []budget.Total  // other machines' that have changed, but for those by session
 	Changes  []budget.Change // everyone's, oldest first
@@ -115,8 +116,8 @@ func (c *Client) queueHolds(batch *pgx.Batch, news News) {
 }
 
 func (c *Client) queueReply(batch *pgx.Batch, known int64, reply *Reply) {
-	batch.Queue("SELECT revision, pushed FROM head, machines WHERE name = $1 AND id = $2", c.Machine, c.ID).
-		QueryRow(func(row pgx.Row) error { return row.Scan(&reply.Revision, &reply.Pushed) })
+	batch.Queue("SELECT revision, joined, pushed FROM head, machines WHERE name = $1 AND id = $2", c.Machine, c.ID).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&reply.Revision, &reply.Joined, &reply.Pushed) })
 	batch.Queue(selectTotals+"dimension <> 'session' AND revision > $2", c.Machine, known).
 		Query(func(rows pgx.Rows) (err error) { reply.Totals, err = scanTotals(rows); return })
 	batch.Queue(`SELECT id, ts, CASE WHEN machine = $1 THEN '' ELSE machine END, profile, key, value

@@ -95,9 +95,9 @@ func explain(err error) error {
 }
 
 // Register makes the tables if need be and gives this machine its name there: the one that it had,
-// else the one wanted, with a number if that is taken. It returns when the machine first joined.
-func (c *Client) Register(ctx context.Context, wanted string, now float64) (joined float64, err error) {
-	err = c.do(ctx, func() error {
+// else the one wanted, with a number if that is taken.
+func (c *Client) Register(ctx context.Context, wanted string, now float64) error {
+	return c.do(ctx, func() error {
 		return pgx.BeginFunc(ctx, c.conn, func(tx pgx.Tx) error {
 			if err := prepare(ctx, tx); err != nil {
 				return err
@@ -106,14 +106,13 @@ func (c *Client) Register(ctx context.Context, wanted string, now float64) (join
 				if _, err := tx.Exec(ctx, "INSERT INTO machines VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", name, c.ID, now); err != nil {
 					return err
 				}
-				err := tx.QueryRow(ctx, "SELECT name, joined FROM machines WHERE id = $1", c.ID).Scan(&c.Machine, &joined)
+				err := tx.QueryRow(ctx, "SELECT name FROM machines WHERE id = $1", c.ID).Scan(&c.Machine)
 				if !errors.Is(err, pgx.ErrNoRows) {
 					return err
 				}
 			}
 		})
 	})
-	return joined, err
 }
 
 func prepare(ctx context.Context, tx pgx.Tx) error {

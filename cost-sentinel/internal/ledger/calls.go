@@ -102,20 +102,26 @@ func (tx *Tx) Recent(f budget.Filter) []budget.Call {
 // Void takes the calls of a profile, or with "" all, between two times out of the totals.
 func (tx *Tx) Void(profile string, from, until float64) {
 	const condition = ofProfile + " AND ts BETWEEN ?2 AND ?3"
+	tx.UpdateCopies()
 	tx.countRows(-1, condition, profile, from, until)
-	tx.exec("UPDATE main.api_calls SET void = 1, cost_usd = 0, revision = ?4 + id WHERE kind <> 'error' AND NOT void AND "+condition,
+	tx.exec("UPDATE OR FAIL main.api_calls SET void = 1, cost_usd = 0, revision = ?4 + id WHERE kind <> 'error' AND NOT void AND "+condition,
 		profile, from, until, tx.nextRevisions().Value)
 }
 
 const ofModel = "INDEXED BY calls_by_model WHERE model = ?1 COLLATE NOCASE AND kind <> 'error'"
 
-// Repriceable returns the calls whose cost a new price for a model replaces; see budget.Repriced.
-// For the model "*" they are all the assumed ones.
-func (tx *Tx) Repriceable(model string) []budget.Call {
+// Repriceable returns the last few calls before a row whose cost a new price for a model replaces (see
+// budget.Repriced), and the row to go on from, or 0. For the model "*" they are the assumed ones.
+func (tx *Tx) Repriceable(model string, before int64) (calls []budget.Call, next int64) {
+	const mostRows, mostCalls = 100_000, 4000
+	which := ofModel + " AND (cost_nano_usd IS NULL OR cost_status IN ('assumed', 'local') OR cost_source = '" + budget.Repriced + "')"
 	if model == "*" {
-		return tx.calls("WHERE cost_status = 'assumed'")
+		which = "WHERE cost_status = 'assumed'"
 	}
-	return tx.calls(ofModel+" AND (cost_nano_usd IS NULL OR cost_status IN ('assumed', 'local') OR cost_source = ?2)", model, budget.Repriced)
+	which += " AND id >= ?2 AND id < ?3"
+	tx.one("SELECT max(0, min(?, coalesce(max(id), 0)) - ?) FROM main.api_calls", []any{before, mostRows}, &next)
+	tx.one("SELECT id FROM main.api_calls "+which+" ORDER BY id DESC LIMIT 1 OFFSET ?4", []any{model, next, before, mostCalls}, &next)
+	return tx.calls(which, model, next, before), next
 }
 
 // LastCalls returns a model's last calls, newest first.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 )
 
 // callColumns is every column of api_calls but id, which each file gives out for itself, and
@@ -164,20 +165,50 @@ func (l *Ledger) reconcile(c Copy) error {
 		return err
 	}
 	var known, differ bool
+	var former string
 	err := l.view(func(tx *Tx) {
-		known = tx.one("SELECT 1 FROM profiles WHERE name = ? AND restored", []any{c.Profile})
-		differ = !known || tx.hasOriginalRows("copy") || tx.one("SELECT 1"+uncopied+" LIMIT 1", []any{c.Profile})
+		known, former = tx.knows(c.Profile), tx.formerName(c.Profile)
+		differ = !known || former != "" || tx.hasOriginalRows("copy") || tx.one("SELECT 1"+uncopied+" LIMIT 1", []any{c.Profile})
 	})
 	if err != nil || !differ {
 		return err
 	}
-	return l.update(func(tx *Tx) {
+	return l.write(func(tx *Tx) {
 		if !known {
 			tx.restore(c.Profile)
+		}
+		if former != "" {
+			tx.rename(former, c.Profile)
 		}
 		tx.copy(c)
 		tx.claimOriginalRows(c.Profile)
 	})
+}
+
+// knows reports whether fleet.db has ever been through a profile's copy.
+func (s *statements) knows(profile string) bool {
+	return s.one("SELECT 1 FROM profiles WHERE name = ? AND restored", []any{profile})
+}
+
+// formerName returns what the attached copy's profile was called before it was renamed, or "". Such
+// a copy ends with the last call of another profile, which unlike the source of a clone is gone.
+func (tx *Tx) formerName(profile string) (former string) {
+	if !tx.one(`SELECT profile FROM (SELECT profile, revision FROM copy.api_calls ORDER BY revision DESC LIMIT 1) last
+		WHERE profile NOT IN (?, '') AND revision = (SELECT max(revision) FROM main.api_calls WHERE profile = last.profile)`, []any{profile}, &former) {
+		return ""
+	}
+	copies, err := tx.ledger.config.Copies()
+	if err != nil || slices.ContainsFunc(copies, func(c Copy) bool { return c.Profile == former }) {
+		return ""
+	}
+	return former
+}
+
+// rename moves a profile's calls to its new name, so that its spend goes on counting in profile scope.
+func (tx *Tx) rename(former, profile string) {
+	tx.rewrite("profile = :profile", "profile = :former", named("profile", profile), named("former", former))
+	tx.saveRollUp()
+	tx.exec("UPDATE session_totals SET profile = ? WHERE profile = ?", profile, former)
 }
 
 // restore takes back the calls that a copy has and fleet.db, being new, has not.

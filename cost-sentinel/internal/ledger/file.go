@@ -45,7 +45,7 @@ func (e *Error) Error() string {
 	case Damaged:
 		remedy := "it is made anew from fleet.db"
 		if filepath.Base(e.Path) == fleetFile {
-			remedy = "its calls come back from the profiles' copies, but the budget has to be set again"
+			remedy = "the budget and the calls come back from their copies"
 		}
 		return fmt.Sprintf("%s is damaged and was left as it is (%v); move it aside with its -wal file, and %s", e.Path, e.Err, remedy)
 	}

@@ -24,12 +24,12 @@ func (c Copy) path() string { return filepath.Join(c.Dir, "data.db") }
 
 // Config says which ledgers to open.
 type Config struct {
-	Dir       string // holds fleet.db
-	Own       Copy
-	Copies    func() ([]Copy, error) // every profile's
-	FirstZone func() string          // for a new ledger
-	Now       func() time.Time
-	Patience  time.Duration // how long a transaction waits for a lock
+	Dir           string // holds fleet.db
+	Own           Copy
+	Copies        func() ([]Copy, error)            // every profile's
+	FirstSettings func() (map[string]string, error) // for a new ledger
+	Now           func() time.Time
+	Patience      time.Duration // how long a transaction waits for a lock
 }
 
 // Ledger is an open fleet.db. Its transactions take turns, so goroutines may share it.
@@ -55,20 +55,24 @@ func Open(config Config) (*Ledger, error) {
 	}
 	l := &Ledger{config: config, fleet: fleet}
 	fleet.statements().exec("PRAGMA journal_size_limit = " + logLimitBytes) // migrate meets any failure again
-	err = fleet.migrate(callsSchema+fleetSchema, func(s *statements, original bool) {
-		zone := "UTC" // the Python plugin's days
-		if !original {
-			zone = config.FirstZone()
-		}
-		s.exec("INSERT OR REPLACE INTO settings VALUES (?, ?)", budget.KeyZone, zone)
-		l.unclaimed = true
-	})
-	if err != nil {
+	if err := fleet.migrate(callsSchema+fleetSchema, l.storeFirstSettings); err != nil {
 		fleet.close()
 		return nil, err
 	}
+	// A new ledger, or a profile that is new to it, has calls to find in the copies before the gate is asked.
+	l.unclaimed = !fleet.statements().knows(config.Own.Profile)
 	l.claim()
 	return l, nil
+}
+
+func (l *Ledger) storeFirstSettings(s *statements, original bool) {
+	settings := map[string]string{budget.KeyZone: "UTC"} // the Python plugin's days
+	if !original && s.err == nil {
+		settings, s.err = l.config.FirstSettings()
+	}
+	for key, value := range settings {
+		s.exec("REPLACE INTO settings VALUES (?, ?)", key, value)
+	}
 }
 
 // Moved reports whether fleet.db was moved, replaced or deleted since it was opened.
@@ -125,11 +129,17 @@ func (l *Ledger) claim() {
 }
 
 func (l *Ledger) update(work func(*Tx)) error {
+	return l.write(func(tx *Tx) {
+		tx.adoptOriginalRows()
+		work(tx)
+	})
+}
+
+func (l *Ledger) write(work func(*Tx)) error {
 	return l.fleet.transact("BEGIN", func(s *statements) {
 		// A first statement that writes locks fleet.db alone. BEGIN IMMEDIATE would wait for the copy too.
 		s.exec("DELETE FROM holds WHERE ?", false)
 		if tx := l.begin(s); s.err == nil {
-			tx.adoptOriginalRows()
 			work(tx)
 			tx.saveRollUp()
 		}
@@ -175,7 +185,7 @@ func (tx *Tx) Today() string { return budget.DayOf(tx.Now) }
 // Budget returns the budget that is in force.
 func (tx *Tx) Budget() budget.Budget { return budget.Read(tx.Settings, tx.Today()) }
 
-// Set stores a setting; an empty value removes it. A new zone moves every call to its day there.
+// Set stores a setting; an empty value removes it. A new zone starts a Recount.
 func (tx *Tx) Set(key, value string) {
 	if tx.Settings[key] == value {
 		return
@@ -189,7 +199,7 @@ func (tx *Tx) Set(key, value string) {
 	}
 	if key == budget.KeyZone {
 		tx.enterZone()
-		tx.rebuildTotals()
+		tx.startRecount()
 	}
 }
 
@@ -207,12 +217,12 @@ func (l *Ledger) reconcileAll() error {
 		return fmt.Errorf("listing profiles: %w", err)
 	}
 	var problems []error
-	var behind bool
-	if l.view(func(tx *Tx) { behind = tx.hasOriginalRows("main") }) == nil && behind {
-		problems = append(problems, l.update(func(*Tx) {}))
-	}
 	for _, c := range copies {
 		problems = append(problems, l.reconcileIfChanged(c))
+	}
+	// This comes last, so that a row that a copy shows is written once, with its profile.
+	if l.fleet.statements().hasOriginalRows("main") {
+		problems = append(problems, l.update(func(*Tx) {}))
 	}
 	l.unclaimed = false
 	return errors.Join(problems...)

@@ -17,9 +17,7 @@ func (tx *Tx) Link(session, parent string) {
 	}
 	if tx.one("SELECT 1 FROM session_totals WHERE id = ?", []any{session}) { // its calls came first, which is rare enough for a scan
 		tx.exec("UPDATE sessions SET root = ? WHERE root = ?", root, session)
-		tx.countRows(-1, "root_session = ?", session)
-		tx.countWritten("UPDATE main.api_calls SET root_session = :root, revision = :revision + id WHERE root_session = :session",
-			named("root", root), named("session", session))
+		tx.rewrite("root_session = :root", "root_session = :session", named("root", root), named("session", session))
 	}
 }
 

@@ -20,8 +20,8 @@ func originalID(file string) string {
 	return file + ` || ':' || id || ':' || CAST(ts AS INTEGER)`
 }
 
-func (tx *Tx) hasOriginalRows(database string) bool {
-	return tx.one("SELECT 1 FROM "+database+".api_calls WHERE event_id IS NULL LIMIT 1", nil)
+func (s *statements) hasOriginalRows(database string) bool {
+	return s.one("SELECT 1 FROM "+database+".api_calls WHERE event_id IS NULL LIMIT 1", nil)
 }
 
 // adoptOriginalRows counts the rows that the Python plugin has put into fleet.db.
@@ -33,8 +33,13 @@ func (tx *Tx) adoptOriginalRows() {
 	// A call that was caught between the plugin's two writes has been taken from its profile's file.
 	tx.exec(`DELETE FROM main.api_calls AS o WHERE event_id IS NULL AND EXISTS (SELECT 1 FROM profiles)
 		AND ` + knownCall + ` AND f.event_id LIKE 'data.db:%')`)
-	tx.countWritten(`UPDATE main.api_calls SET event_id = ` + originalID(`'fleet.db'`) + `, root_session = session_id,
-		cost_nano_usd = ` + originalCost + `, revision = :revision + id WHERE event_id IS NULL`)
+	tx.adopt("", "true")
+}
+
+// adopt gives the Python plugin's rows that meet a condition what ours have, and counts them.
+func (tx *Tx) adopt(profile, condition string) {
+	tx.countWritten(`UPDATE OR FAIL main.api_calls SET event_id = `+originalID(`'fleet.db'`)+`, profile = :profile, root_session = session_id,
+		cost_nano_usd = `+originalCost+`, revision = :revision + id WHERE event_id IS NULL AND `+condition, named("profile", profile))
 }
 
 // claimOriginalRows gives the attached copy's rows of the Python plugin their twins in fleet.db,
@@ -49,19 +54,15 @@ func (tx *Tx) claimOriginalRows(profile string) {
 		INSERT OR IGNORE INTO twins SELECT f.id, o.id FROM copy.api_calls o
 		CROSS JOIN main.api_calls f INDEXED BY calls_by_time WHERE o.event_id IS NULL AND f.profile = '' AND ` + sameCall)
 	const twinned = "id IN (SELECT fleet_id FROM twins)"
-	tx.scan(twinned, nil, func(c *counted) {
-		tx.pending.add(c, -1, tx.Now.Location())
-		c.profile = profile
-		tx.pending.add(c, +1, tx.Now.Location())
-	})
-	tx.exec("UPDATE main.api_calls SET profile = :profile, revision = :revision + id WHERE "+twinned, name, tx.nextRevisions())
-	tx.exec(`UPDATE copy.api_calls AS o SET (event_id, ` + changingColumns + `, revision) =
+	tx.rewrite("profile = :profile", twinned+" AND revision > 0", name)
+	tx.adopt(profile, twinned)
+	tx.exec(`UPDATE OR FAIL copy.api_calls AS o SET (event_id, ` + changingColumns + `, revision) =
 		(SELECT event_id, ` + changingColumns + `, revision FROM twins JOIN main.api_calls f ON f.id = fleet_id WHERE copy_id = o.id)
 		WHERE id IN (SELECT copy_id FROM twins);
 		DROP TABLE twins`)
 
 	// What is left never reached fleet.db, or came with a clone of another profile.
-	tx.exec(`UPDATE copy.api_calls AS o SET event_id = `+originalID(`'data.db:' || :profile`)+`, root_session = session_id,
+	tx.exec(`UPDATE OR FAIL copy.api_calls AS o SET event_id = `+originalID(`'data.db:' || :profile`)+`, root_session = session_id,
 		cost_nano_usd = `+originalCost+`, profile = iif(`+knownCall+`), '', :profile) WHERE event_id IS NULL`, name)
 	tx.countWritten(`INSERT OR IGNORE INTO main.api_calls (`+callColumns+`, revision) SELECT `+callColumns+`, :revision + id
 		FROM copy.api_calls INDEXED BY calls_by_revision WHERE revision = 0 AND profile = :profile`, name)

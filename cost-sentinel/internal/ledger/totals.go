@@ -46,17 +46,13 @@ func (tx *Tx) count(c *budget.Call, sign int64) {
 	}
 }
 
-// scan visits the rows that meet a condition and belong in the totals.
-func (tx *Tx) scan(condition string, args []any, visit func(*counted)) {
+// countRows counts the rows that meet a condition in, or with a sign of -1 out of, the totals.
+func (tx *Tx) countRows(sign int64, condition string, args ...any) {
 	var c counted
 	tx.each(`SELECT ts, profile, model, provider, platform, root_session, `+costAndClass+`, total_tokens
 		FROM main.api_calls WHERE kind <> 'error' AND NOT void AND `+condition, args,
 		[]any{&c.seconds, &c.profile, &c.model, &c.provider, &c.platform, &c.session, (*int64)(&c.cost), (*string)(&c.class), &c.tokens},
-		func() { visit(&c) })
-}
-
-func (tx *Tx) countRows(sign int64, condition string, args ...any) {
-	tx.scan(condition, args, func(c *counted) { tx.pending.add(c, sign, tx.Now.Location()) })
+		func() { tx.pending.add(&c, sign, tx.Now.Location()) })
 }
 
 // countWritten runs a statement that brings new rows, each with a revision above :revision, and counts them.
@@ -67,31 +63,33 @@ func (tx *Tx) countWritten(statement string, args ...any) {
 	}
 }
 
-// rebuildTotals counts this machine's calls anew.
-func (tx *Tx) rebuildTotals() {
-	clear(tx.pending)
-	tx.exec("DELETE FROM totals WHERE machine = ''; DELETE FROM session_totals")
-	tx.countRows(+1, "true")
+// rewrite changes the rows that meet a condition, and their totals. Any failure ends the whole
+// transaction, so OR FAIL spares SQLite a journal of the one statement.
+func (tx *Tx) rewrite(assignments, condition string, args ...any) {
+	tx.countRows(-1, condition, args...)
+	tx.countWritten("UPDATE OR FAIL main.api_calls SET "+assignments+", revision = :revision + id WHERE "+condition, args...)
 }
 
-const (
-	totalColumns = "dimension, day, machine, profile, name, provider, class, cost_nano_usd, calls, tokens"
-	insertTotal  = "INTO totals (" + totalColumns + ") VALUES (?, ?, ?, ?, ?, ?, ?, ?8, ?9, ?10)"
-)
+const intoTotals = `INTO totals (dimension, day, machine, profile, name, provider, class, cost_nano_usd, calls, tokens)
+	VALUES (?, ?, ?, ?, ?, ?, ?, ?8, ?9, ?10)`
 
 func totalValues(t *budget.Total) []any {
 	return []any{string(t.Dimension), t.Day, t.Machine, t.Profile, t.Name, t.Provider, string(t.Class), int64(t.Cost), t.Calls, t.Tokens}
 }
 
+func (tx *Tx) addTotal(t *budget.Total) {
+	values := totalValues(t)
+	tx.exec("INSERT "+intoTotals+` ON CONFLICT DO UPDATE
+		SET cost_nano_usd = cost_nano_usd + ?8, calls = calls + ?9, tokens = tokens + ?10`, values...)
+	if t.Calls < 0 {
+		tx.exec(`DELETE FROM totals WHERE (dimension, day, machine, profile, name, provider, class) = (?, ?, ?, ?, ?, ?, ?)
+			AND calls = 0`, values[:7]...)
+	}
+}
+
 func (tx *Tx) saveRollUp() {
 	for _, t := range tx.pending {
-		values := totalValues(t)
-		tx.exec("INSERT "+insertTotal+` ON CONFLICT DO UPDATE
-			SET cost_nano_usd = cost_nano_usd + ?8, calls = calls + ?9, tokens = tokens + ?10`, values...)
-		if t.Calls < 0 {
-			tx.exec(`DELETE FROM totals WHERE (dimension, day, machine, profile, name, provider, class) = (?, ?, ?, ?, ?, ?, ?)
-				AND calls = 0`, values[:7]...)
-		}
+		tx.addTotal(t)
 		if t.Dimension == budget.BySession && t.Name != "" {
 			tx.exec(`INSERT INTO session_totals VALUES (?1, ?2, ?3, ?4, ?4 * ?5) ON CONFLICT DO UPDATE SET profile = max(profile, ?2),
 				day = max(day, ?3), cost_nano_usd = cost_nano_usd + ?4, assumed_nano_usd = assumed_nano_usd + ?4 * ?5`,
@@ -113,10 +111,12 @@ func (tx *Tx) spend(query string, args ...any) (s Spend) {
 	return s
 }
 
+const inScopeSince = "day BETWEEN ?2 AND ?3 AND (?1 = '' OR machine = '' AND profile = ?1)"
+
 // SpendSince returns what a profile of this machine, or with "" the whole fleet, has spent from a day until today.
 func (tx *Tx) SpendSince(profile, day string) Spend {
 	return tx.spend(`SELECT coalesce(sum(cost_nano_usd), 0), coalesce(sum(cost_nano_usd * (class = 'assumed')), 0), coalesce(sum(calls), 0)
-		FROM totals WHERE dimension = 'platform' AND day BETWEEN ?2 AND ?3 AND (?1 = '' OR machine = '' AND profile = ?1)`, profile, day, tx.Today())
+		FROM totals WHERE dimension = 'platform' AND `+inScopeSince, profile, day, tx.Today())
 }
 
 // SessionSpend returns what a root session has spent, on all days.
@@ -141,10 +141,17 @@ func (tx *Tx) Totals(dimension budget.Dimension, day string) []budget.Total {
 		FROM totals WHERE dimension = ? AND day BETWEEN ? AND ? AND calls > 0 ORDER BY day`, string(dimension), day, tx.Today())
 }
 
+// AssumedModels returns the named models with the most assumed spend, of the totals that SpendSince adds up.
+func (tx *Tx) AssumedModels(profile, day string, limit int) []string {
+	var model string
+	return list(tx.statements, &model, []any{&model}, `SELECT name FROM totals WHERE dimension = 'model' AND class = 'assumed'
+		AND name <> '' AND calls > 0 AND `+inScopeSince+` GROUP BY name ORDER BY sum(cost_nano_usd) DESC, name LIMIT ?4`, profile, day, tx.Today(), limit)
+}
+
 // Mirror stores other machines' totals as they now stand.
 func (tx *Tx) Mirror(totals []budget.Total) {
 	for _, t := range totals {
-		tx.exec("REPLACE "+insertTotal, totalValues(&t)...)
+		tx.exec("REPLACE "+intoTotals, totalValues(&t)...)
 	}
 }
 

@@ -2,6 +2,7 @@ package sentinel
 
 import (
 	"crypto/rand"
+	"errors"
 	"strings"
 
 	"hermes-tools/cost-sentinel/internal/budget"
@@ -9,36 +10,29 @@ import (
 	"hermes-tools/cost-sentinel/internal/price"
 )
 
-// change puts a change on record and applies it. It returns how many calls it repriced.
-func (s *Sentinel) change(tx *ledger.Tx, key, value string) int64 {
+// change puts a change on record and applies it.
+func (s *Sentinel) change(tx *ledger.Tx, key, value string) {
 	c := s.newChange(tx, key, value)
 	tx.Note(c, true) // joining a fleet drops the marks that were made outside it
-	return apply(tx, c)
+	apply(tx, c)
 }
 
 func (s *Sentinel) newChange(tx *ledger.Tx, key, value string) budget.Change {
 	return budget.Change{ID: rand.Text(), Seconds: budget.Seconds(tx.Now), Profile: s.Home.Profile, Key: key, Value: value}
 }
 
-func apply(tx *ledger.Tx, c budget.Change) (calls int64) {
+// apply makes a change. What a price or a zone does to past calls is left as a backlog.
+func apply(tx *ledger.Tx, c budget.Change) {
 	if c.Key == budget.KeyReset {
 		r := budget.ParseReset(c.Value)
 		tx.Rearm(warningSubject(budget.Day, tx.Now, r.Profile, ""))
-		tx.UpdateCopies()
 		tx.Void(r.Profile, r.From, r.Until)
-		return 0
+		return
 	}
 	c.ApplyTo(tx.Set)
 	if model, rates, isPrice := newRates(c); isPrice {
-		tx.UpdateCopies()
-		for _, call := range tx.Repriceable(model) {
-			if cost := reprice(call, model, rates); cost != call.Cost {
-				tx.SetCost(call, cost)
-				calls++
-			}
-		}
+		startRepricing(tx, model, rates)
 	}
-	return calls
 }
 
 // newRates returns the rates that a change gives to a model's repriceable calls, if it does.
@@ -59,17 +53,25 @@ type Outcome struct {
 
 // commit makes the change that choose returns.
 func (s *Sentinel) commit(choose func(*ledger.Tx) (key, value string)) (o Outcome, err error) {
+	var backlog bool
 	err = s.Ledger.Update(func(tx *ledger.Tx) {
-		_ = s.alignMode(tx)
+		_ = s.mirror(tx)
 		key, value := choose(tx)
-		o.Calls = s.change(tx, key, value)
-		tx.Fail(s.alignMode(tx))
-		o.Budget = tx.Budget()
+		s.change(tx, key, value)
+		o, backlog = Outcome{Budget: tx.Budget(), Calls: step(tx)}, hasBacklog(tx)
+		tx.Fail(s.mirror(tx))
 	})
-	if err == nil && s.fleetErr == nil {
+	if err != nil {
+		return o, err
+	}
+	if backlog {
+		calls, err := s.finishBacklog()
+		o.Calls, s.Trouble = o.Calls+calls, errors.Join(s.Trouble, err)
+	}
+	if s.fleetErr == nil {
 		o.Calls += s.sync()
 	}
-	return o, err
+	return o, nil
 }
 
 func (s *Sentinel) set(key, value string) (Outcome, error) {

@@ -151,7 +151,9 @@ func (s *Sentinel) transact(e *event) (reply hermes.Reply, err error) {
 	}
 	err = transact(func(tx *ledger.Tx) {
 		tx.Heard(s.Home.Profile)
-		_ = s.alignMode(tx)
+		if !s.modeInStep(tx) {
+			_ = s.mirror(tx)
+		}
 		reply = handler.apply(s, tx, e)
 	})
 	return reply, err

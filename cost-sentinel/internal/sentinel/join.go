@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"hermes-tools/cost-sentinel/internal/budget"
@@ -37,8 +36,7 @@ func (s *Sentinel) Join(url, wanted string, now time.Time) (joined Joined, err e
 	ctx, cancel := context.WithTimeout(context.Background(), joinTimeout)
 	defer cancel()
 	var reply fleet.Reply
-	since, err := client.Register(ctx, wanted, budget.Seconds(now))
-	if err == nil {
+	if err = client.Register(ctx, wanted, budget.Seconds(now)); err == nil {
 		reply, err = client.Exchange(ctx, fleet.News{})
 	}
 	if err != nil {
@@ -46,9 +44,9 @@ func (s *Sentinel) Join(url, wanted string, now time.Time) (joined Joined, err e
 	}
 	err = s.Ledger.Update(func(tx *ledger.Tx) {
 		forgetFleet(tx)
-		joined = s.mergeSettings(tx, reply.Changes, since)
+		joined = s.mergeSettings(tx, reply.Changes, reply.Joined)
 		s.storeReply(tx, fleet.News{}, fleet.Reply{Revision: reply.Revision, Pushed: reply.Pushed, Totals: reply.Totals})
-		tx.Fail(s.alignMode(tx))
+		tx.Fail(s.mirror(tx))
 		tx.Fail(client.Write(membershipPath(s.Home)))
 	})
 	if err == nil {
@@ -61,14 +59,14 @@ func (s *Sentinel) Join(url, wanted string, now time.Time) (joined Joined, err e
 }
 
 // mergeSettings takes the database's budget, zone and prices where it has them, and offers it ours
-// where it has not. Of its resets, only those since the machine first joined cover this machine's calls.
+// where it has not.
 func (s *Sentinel) mergeSettings(tx *ledger.Tx, history []budget.Change, since float64) (joined Joined) {
 	theirs, ours := map[string]string{}, maps.Clone(tx.Settings)
 	for _, c := range history {
 		first := tx.Note(c, false)
 		if c.Key != budget.KeyReset {
 			c.ApplyTo(func(key, value string) { theirs[key] = value })
-		} else if first && c.Seconds > since && budget.ParseReset(c.Value).Profile == "" {
+		} else if first && resetsAllSince(c, since) {
 			apply(tx, c)
 		}
 	}
@@ -77,15 +75,13 @@ func (s *Sentinel) mergeSettings(tx *ledger.Tx, history []budget.Change, since f
 	if !joined.TookZone && ours[budget.KeyZone] == unnamedZone {
 		tx.Fail(budget.Invalid("this machine's time zone has no name that others could use; give it one with `cost-sentinel timezone ZONE`"))
 	}
-	keys := append(budget.Keys(), budget.KeyZone)
-	for _, settings := range []map[string]string{theirs, ours} {
-		for _, key := range slices.Sorted(maps.Keys(settings)) {
-			if strings.HasPrefix(key, budget.KeyPrice) && !slices.Contains(keys, key) {
-				keys = append(keys, key)
-			}
+	both := maps.Clone(ours)
+	maps.Copy(both, theirs)
+	// In this order the mode comes before a `resume today`, which it would end.
+	for _, key := range slices.Sorted(maps.Keys(both)) {
+		if !budget.Chosen(key) {
+			continue
 		}
-	}
-	for _, key := range keys {
 		if has(key) || joined.TookBudget && slices.Contains(budget.Keys(), key) {
 			apply(tx, budget.Change{Key: key, Value: theirs[key]})
 		} else if ours[key] != "" {
@@ -93,6 +89,11 @@ func (s *Sentinel) mergeSettings(tx *ledger.Tx, history []budget.Change, since f
 		}
 	}
 	return joined
+}
+
+// resetsAllSince reports whether another machine's reset covers the calls of one that joined at a time.
+func resetsAllSince(reset budget.Change, joined float64) bool {
+	return reset.Seconds > joined && budget.ParseReset(reset.Value).Profile == ""
 }
 
 func forgetFleet(tx *ledger.Tx) {

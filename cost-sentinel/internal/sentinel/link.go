@@ -112,8 +112,12 @@ func (s *Sentinel) exchange(l *link) (result exchanged) {
 	result.err = s.Ledger.Update(func(tx *ledger.Tx) {
 		if membershipStamp(s.Home).Equal(l.stamp) { // the install may have left meanwhile
 			s.storeReply(tx, news, reply)
+			backlog := hasBacklog(tx)
+			if len(reply.Changes) > 0 || backlog && len(news.Calls) < fleet.BatchCalls {
+				step(tx)
+			}
 			// A change that came in may have rewritten calls. Those booked meanwhile are their own process's to send.
-			result.more = len(news.Calls) >= fleet.BatchCalls || reply.Pushed < news.To || len(reply.Changes) > 0 || len(tx.Unsent()) > 0
+			result.more = backlog || len(news.Calls) >= fleet.BatchCalls || reply.Pushed < news.To || len(reply.Changes) > 0 || len(tx.Unsent()) > 0
 		}
 	})
 	return result
@@ -153,15 +157,19 @@ func (s *Sentinel) storeReply(tx *ledger.Tx, news fleet.News, reply fleet.Reply)
 	if reply.Revision <= number(tx, keyPulled) {
 		return // nothing new, or another process was quicker
 	}
+	var joined float64
+	if number(tx, keyPulled) == 0 { // a new ledger is told of changes from before that too
+		joined = reply.Joined
+	}
 	setNumber(tx, keyPulled, reply.Revision)
 	tx.Mirror(reply.Totals)
 	for _, c := range reply.Changes {
 		// Our own settings are applied again, since the database's order is the one that all machines share.
-		if first := tx.Note(c, false); c.Key != budget.KeyReset || first && budget.ParseReset(c.Value).Profile == "" {
+		if first := tx.Note(c, false); c.Key != budget.KeyReset || first && resetsAllSince(c, joined) {
 			apply(tx, c)
 		}
 	}
-	_ = s.alignMode(tx)
+	_ = s.mirror(tx)
 }
 
 // sync exchanges until there is no news left, for a command. Its result is in Fleet.

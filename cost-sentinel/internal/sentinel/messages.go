@@ -49,6 +49,8 @@ func (s *Sentinel) refusal(tx *ledger.Tx, e *event, stop budget.Standing) string
 	return joinLines(text, s.priceHint(tx, e, stop))
 }
 
+const hintedModels = 3
+
 // priceHint names the models whose price is a guess, and the command that settles it.
 func (s *Sentinel) priceHint(tx *ledger.Tx, e *event, stop budget.Standing) string {
 	var models []string
@@ -60,8 +62,8 @@ func (s *Sentinel) priceHint(tx *ledger.Tx, e *event, stop budget.Standing) stri
 	lead := "No price is known for "
 	if stop.Assumed > 0 {
 		lead = stop.Assumed.String() + " of the spend is assumed. " + lead
-		for _, t := range tx.Totals(budget.ByModel, firstDay(stop.Period, tx.Now)) {
-			if word := budget.Word(t.Name); t.Class == budget.Assumed && len(models) < 3 && !slices.Contains(models, word) {
+		for _, model := range tx.AssumedModels(s.ScopeProfile(tx.Budget()), firstDay(stop.Period, tx.Now), hintedModels) {
+			if word := budget.Word(model); len(models) < hintedModels && !slices.Contains(models, word) {
 				models = append(models, word)
 			}
 		}

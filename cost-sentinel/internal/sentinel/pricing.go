@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/price"
@@ -124,7 +125,15 @@ func reprice(c budget.Call, model string, rates price.Rates) budget.Cost {
 	return estimate(amountOf(p, c.Tokens), budget.Repriced)
 }
 
-func priceKey(model string) string { return budget.KeyPrice + strings.ToLower(model) }
+// priceKey folds case as SQLite does when it looks for the model's calls: A to Z alone.
+func priceKey(model string) string {
+	return budget.KeyPrice + strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return r
+		}
+		return unicode.ToLower(r)
+	}, model)
+}
 
 const ratesFormat = "%d %d %d %d %d"
 

@@ -45,7 +45,7 @@ func copyOf(home hermes.Home) ledger.Copy {
 func open(home hermes.Home, now func() time.Time, patience time.Duration) (*Sentinel, error) {
 	l, err := ledger.Open(ledger.Config{
 		Dir: dataDir(home), Own: copyOf(home), Now: now, Patience: patience,
-		FirstZone: func() string { return installZone(home, now()) },
+		FirstSettings: func() (map[string]string, error) { return firstSettings(home, now()) },
 		Copies: func() ([]ledger.Copy, error) {
 			homes, err := home.Profiles()
 			copies := []ledger.Copy{copyOf(home)}
@@ -70,13 +70,17 @@ func Open(home hermes.Home, now func() time.Time) (*Sentinel, error) {
 		return nil, err
 	}
 	s.Trouble = errors.Join(s.Ledger.Reconcile(), s.bookWaiting(), s.followMembership())
-	var inStep bool
-	if err := s.Ledger.View(func(tx *ledger.Tx) { inStep = s.modeInStep(tx) }); err != nil {
+	var inStep, backlog bool
+	if err := s.Ledger.View(func(tx *ledger.Tx) { inStep, backlog = s.mirrored(tx), hasBacklog(tx) }); err != nil {
 		s.Close()
 		return nil, err
 	}
 	if !inStep {
-		s.Trouble = errors.Join(s.Trouble, s.Ledger.Update(func(tx *ledger.Tx) { tx.Fail(s.alignMode(tx)) }))
+		s.Trouble = errors.Join(s.Trouble, s.Ledger.Update(func(tx *ledger.Tx) { tx.Fail(s.mirror(tx)) }))
+	}
+	if backlog {
+		_, err := s.finishBacklog()
+		s.Trouble = errors.Join(s.Trouble, err)
 	}
 	s.sync()
 	return s, nil

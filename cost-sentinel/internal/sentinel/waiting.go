@@ -1,7 +1,6 @@
 package sentinel
 
 import (
-	"errors"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -28,14 +27,11 @@ func keepWaiting(home hermes.Home, e *event) error {
 	if err := os.MkdirAll(waitingDir(home), 0o700); err != nil {
 		return err
 	}
-	path := filepath.Join(waitingDir(home), e.Digest)
-	if _, err := os.Stat(path + waitingSuffix); err == nil {
+	path := filepath.Join(waitingDir(home), e.Digest+waitingSuffix)
+	if _, err := os.Stat(path); err == nil {
 		return nil
 	}
-	if err := os.WriteFile(path, text, 0o600); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return os.Rename(path, path+waitingSuffix)
+	return replaceFile(path, text)
 }
 
 // withoutSecrets keeps only the origin of an address, whose other parts may hold a key.

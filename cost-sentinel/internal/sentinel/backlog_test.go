@@ -1,0 +1,68 @@
+package sentinel
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/ledger"
+	"hermes-tools/cost-sentinel/internal/price"
+	kit "hermes-tools/cost-sentinel/internal/testkit"
+	"hermes-tools/shared/hermestest"
+)
+
+// interrupted returns an install with 45,000 unpriced calls, one each 20 s up to 06:00 UTC on
+// 20 March 2025, in which a command has made a change, taken one step and died.
+func interrupted(t *testing.T, key, value string) (*kit.Home, *Hook, *Sentinel) {
+	t.Parallel()
+	home, now := kit.NewHome(t), func() time.Time { return time.Date(2025, 3, 20, 6, 0, 0, 0, time.UTC) }
+	for _, file := range []string{"fleet.db", "data.db"} {
+		home.SQL(file, kit.OriginalSchema, fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 45000)
+			INSERT INTO api_calls (ts, day, kind, session_id, model, input_tokens, total_tokens)
+			SELECT %d - 20 * (45001 - i), '', 'main', 's' || (i / 1000), 'm', 1000, 1000 FROM n`, now().Unix()))
+	}
+	s, err := Open(home.Home.Home, now)
+	hermestest.Must(t, err)
+	t.Cleanup(s.Close)
+	hermestest.Must(t, s.Ledger.Update(func(tx *ledger.Tx) {
+		s.change(tx, key, value)
+		if step(tx); !hasBacklog(tx) {
+			t.Error("one transaction went through the whole history")
+		}
+	}))
+	hook := NewHook(home.Home.Home, now)
+	t.Cleanup(hook.Close)
+	return home, hook, s
+}
+
+func expectToday(t *testing.T, s *Sentinel, want ledger.Spend) {
+	t.Helper()
+	var got ledger.Spend
+	hermestest.Must(t, s.Ledger.View(func(tx *ledger.Tx) { got = tx.SpendSince("", tx.Today()) }))
+	if got != want {
+		t.Errorf("today: got %+v, want %+v", got, want)
+	}
+}
+
+func TestRepricingStartsWithTodayAndOutlivesItsCommand(t *testing.T) {
+	home, hook, s := interrupted(t, priceKey("m"), encodeRates(price.NewRates(int64(budget.USD), 0)))
+	hermestest.Must(t, hook.Handle(kit.Event("post_api_request", "s", "new", kit.Tokens(1000, 0))).Err)
+	expectToday(t, s, ledger.Spend{Counted: 1081 * budget.USD / 1000, Calls: 1081})
+	home.Expect("45.001 0", "report --days 36500", "by_profile.0.cost_usd", "by_profile.0.unpriced_rows")
+	home.CheckTotals()
+	home.CheckCopy(home)
+}
+
+func TestRecountingStartsWithTodayAndOutlivesItsCommand(t *testing.T) {
+	home, hook, s := interrupted(t, budget.KeyZone, "America/New_York")
+	expectToday(t, s, ledger.Spend{Calls: 360})
+	// It lands on a day that has yet to be recounted.
+	late := kit.Extra{"ended_at": time.Date(2025, 3, 11, 2, 0, 0, 0, time.UTC).Unix()}
+	hermestest.Must(t, hook.Handle(kit.Event("post_api_request", "s45", "late", kit.Costing("1"), late)).Err)
+	home.Expect("2025-03-09 1440 4321 4320 4320 4320 4320 4320 4320 4320 4320 4320 360", "report --days 36500", "days.0.day", "days.*.rows")
+	home.CheckTotals()
+	if got := home.SQL("fleet.db", "SELECT id, day, cost_nano_usd FROM session_totals WHERE day = '2025-03-20'"); got != "s44 2025-03-20 0, s45 2025-03-20 1000000000" {
+		t.Errorf("today's sessions: %s", got)
+	}
+}
