@@ -34,11 +34,6 @@ def register(ctx: Any) -> None:
         meter.wait_for_prices()
         hook.drain(TURN_END_SECONDS)  # Hermes may exit next, without running exit handlers
 
-    def add_notices(_name: str, fields: Json) -> str | None:
-        settle()
-        notices = hook.take_notices(fields.get("session_id") or "")
-        return f"{fields.get('response_text')}\n\n{notices}" if notices else None
-
     def report(args: Json, **_: object) -> str:
         days = 7 if args.get("days") is None else args["days"]
         with contextlib.suppress(TypeError, ValueError, OverflowError):  # the binary says what is wrong with it
@@ -60,7 +55,7 @@ def register(ctx: Any) -> None:
     hook.forward("post_auxiliary_call", meter.book)
     hook.forward("subagent_start", meter.link)
     hook.forward("post_compaction", meter.link)
-    hook.forward("transform_llm_output", add_notices)
+    hook.forward("transform_llm_output", hook.add_notices)
     hook.forward("on_session_end", settle)
     ctx.register_tool(REPORT["name"], "cost", REPORT, report)
     ctx.register_command(

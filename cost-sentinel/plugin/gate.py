@@ -78,7 +78,7 @@ class Gate:
 
     def _ask(self, name: str, call: Json) -> str | None:
         """Return the refusal, if there is one."""
-        if self._hook.troubled() and not _refusal_for(""):
+        if self._hook.stuck() and not _refusal_for(""):
             return None
         reply = self._hook.ask(name, call, GATE_SECONDS)
         self._hook.post_notices(call.get("session_id", ""))

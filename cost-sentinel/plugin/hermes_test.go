@@ -152,3 +152,24 @@ func TestRealHermesShellHooks(t *testing.T) {
 	hermes.Expect(0, "done", "chat", "-q", "go")
 	check(t, hermes, model, 2, "main", "main")
 }
+
+func TestRealHermesProfilesAndCronShareOneBudget(t *testing.T) {
+	hermes, model := start(t, "chat_completions", "0.20")
+	config, err := os.ReadFile(hermes.ConfigPath())
+	hermestest.Must(t, err)
+	hermes.NewProfile(t, "work").WriteConfig(t, string(config))
+	hermes.Shell("install", "--all-profiles")
+	hermes.Expect(0, "done", "-p", "work", "-z", "go")
+	hermes.Expect(0, "nightly", "cron", "create", "every 1h", "go", "--name", "nightly")
+	for range 2 {
+		hermes.Try("cron", "run", "nightly")
+		hermes.Try("cron", "tick")
+	}
+	check(t, hermes, model, 2, "main", "main")
+	for by, want := range map[string]string{"profile": "work", "platform": "cron"} {
+		if report := hermes.Shell("report", "--csv", "--by", by); !strings.Contains(report, "\n"+want+",") {
+			t.Errorf("no %s in:\n%s", want, report)
+		}
+	}
+	hermes.Expect(0, refusal, "-p", "work", "-z", "go")
+}

@@ -26,6 +26,7 @@ from .bridge import Binary, Json, Profile, Unavailable
 DRAIN_SECONDS = 5.0
 TURN_END_SECONDS = 0.5
 HUNG_SECONDS = 120.0
+MAX_PAUSE_SECONDS = 0.5
 MAX_CRASHES = 5
 MAX_QUEUED = 10_000
 
@@ -57,7 +58,8 @@ class _Channel:
     queue: deque[_Event] = field(default_factory=deque)
     changed: threading.Condition = field(default_factory=threading.Condition)
     child: subprocess.Popen[bytes] | None = None
-    trouble: str = ""
+    trouble: str = ""  # why the first event is still there
+    stuck: bool = False  # the trouble has lasted, so waiting for the queue is no use
     asked_at: float = math.inf
     closed: bool = False
 
@@ -65,7 +67,8 @@ class _Channel:
         self.pending = self.profile.home / "plugin-data" / self.binary.name / "pending"
         for file in sorted(self.pending.glob("*.json")):
             with contextlib.suppress(OSError):
-                self.queue.append(_Event(file.read_bytes(), None, file=file))
+                if (line := file.read_bytes()).endswith(b"\n"):  # a power cut can leave less
+                    self.queue.append(_Event(line, None, file=file))
         threading.Thread(target=self._work, name=self.binary.name, daemon=True).start()
 
     def put(self, event: _Event) -> None:
@@ -82,13 +85,14 @@ class _Channel:
     def wait(self, done: Callable[[], object], seconds: float) -> None:
         with self.changed:
             if not self.changed.wait_for(done, seconds):
+                self.stuck = True
                 self._note_trouble(self.trouble or f"{self.binary.name} gave no answer in {seconds:g} s")
 
     def drain(self, seconds: float) -> None:
         with self.changed:
             if self.queue:
                 last = self.queue[-1]
-                self.wait(lambda: last.reply is not None or self.trouble, seconds)
+                self.wait(lambda: last.reply is not None or self.stuck, seconds)
 
     def close(self) -> None:
         with self.changed:
@@ -103,16 +107,17 @@ class _Channel:
         while event := self._next(pause):
             reply = {} if event.abandoned else self._exchange(event)
             if reply.get("retry"):
+                self.stuck |= pause == MAX_PAUSE_SECONDS
                 self._note_trouble(reply["error"])
                 # An event that keeps killing the child stays in pending/, out of the others' way.
                 if event.crashes < MAX_CRASHES:
-                    pause = min(2 * pause + 0.01, 1.0)
+                    pause = min(2 * pause + 0.01, MAX_PAUSE_SECONDS)
                     continue
             else:
                 self._finish(event, reply)
             with self.changed:
                 self.queue.popleft()
-                event.reply, self.trouble, pause = reply, "", 0.0
+                event.reply, self.trouble, self.stuck, pause = reply, "", False, 0.0
                 if event.file and not reply.get("retry"):
                     with contextlib.suppress(OSError):
                         event.file.unlink()
@@ -196,7 +201,7 @@ class Hook:
         self._channels: dict[Path, _Channel] = {}
         self._notices: dict[str, list[str]] = {}
         self._lock = threading.Lock()
-        atexit.register(self.close)
+        atexit.register(self._drain_all)  # not close: Hermes's own exit handlers may still fire hooks
         ctx.on_unload(self.close)
 
     def forward(self, name: str, handler: Callable[[str, Json], object] | None = None) -> None:
@@ -216,10 +221,10 @@ class Hook:
         event.abandoned = True
         return event.reply if event.reply is not None else {"error": channel.trouble or "no answer"}
 
-    def troubled(self) -> bool:
+    def stuck(self) -> bool:
         """Report whether this profile's events are stuck."""
         channel = self._channels.get(get_hermes_home())
-        return bool(channel and channel.trouble)
+        return bool(channel and channel.stuck)
 
     def drain(self, seconds: float = DRAIN_SECONDS) -> None:
         """Wait until this profile's events are stored, or saved for later."""
@@ -235,6 +240,16 @@ class Hook:
         """Return the notices that could not be shown, for the caller to show some other way."""
         self.post_notices(session)
         return "\n".join(self._notices.pop(session, []))
+
+    def add_notices(self, _name: str, fields: Json) -> str | None:
+        """Handle transform_llm_output: put them under the turn's reply."""
+        self.drain(TURN_END_SECONDS)
+        notices = self.take_notices(fields.get("session_id") or "")
+        return f"{fields.get('response_text')}\n\n{notices}" if notices else None
+
+    def _drain_all(self) -> None:
+        for channel in list(self._channels.values()):
+            channel.drain(DRAIN_SECONDS)
 
     def close(self) -> None:
         while self._channels:

@@ -4,7 +4,13 @@ description: >-
   Runs the zambo-receipts binary, which publishes salted digests to Zambo unless publish is false.
 provides_tools: [zambo_wrap_session, zambo_verify_receipt, zambo_session_status]
 # Also post_compaction, where Hermes has it; older releases fault a manifest that lists it.
-provides_hooks: [post_tool_call, on_session_start, on_session_end, on_session_finalize, subagent_start]
+provides_hooks:
+  - post_tool_call
+  - on_session_start
+  - on_session_end
+  - on_session_finalize
+  - subagent_start
+  - transform_llm_output
 config_schema:
   api_url: {type: str, default: "https://zambo.dev/mcp", description: The only host that is contacted}
   auto_journal: {type: bool, default: true, description: Send each call's entry as it happens}

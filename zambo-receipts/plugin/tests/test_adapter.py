@@ -53,6 +53,34 @@ class ReceiptsTest(host.AdapterTest):
         self.assertEqual(self.status()["calls"], 2)
         self.assertEqual([child in before for child in host.children()], [False])
 
+    def test_a_wrong_setting_is_told_once(self):
+        self.host.settings["journal_results"] = "everything"
+        replies = []
+        for _ in range(2):
+            self.call()
+            self.status()
+            self.host.fire("on_session_end", session_id="hush-session")
+            replies.append(self.host.fire("transform_llm_output", session_id="hush-session", response_text="Hi"))
+        self.assertRegex(replies[0], "^Hi\n\n.*journal_results")
+        self.assertIsNone(replies[1])
+
+    def test_a_wrap_waits_for_a_call_that_met_a_dead_child(self):
+        self.call()
+        self.status()
+        [child] = host.children()
+        child.kill()
+        child.wait()
+        self.call()
+        self.assertEqual(self.host.tool("zambo_wrap_session", {}, session_id="hush-session")["calls"], 2)
+
+    def test_a_cut_off_waiting_event_holds_nothing_up(self):
+        pending = self.host.home / "plugin-data" / "zambo-receipts" / "pending"
+        pending.mkdir(parents=True)
+        (pending / "1.json").write_text('{"hook_event_name": "post_')
+        (pending / "2.json").touch()
+        self.call()
+        self.assertEqual(self.status()["calls"], 1)
+
     def test_a_result_can_be_anything(self):
         results = [None, {"n": float("nan"), (1, 2): 3}, b"\xff", "\ud800", object(), "x" * 3_000_000]
         for result in results:
