@@ -139,7 +139,24 @@ func BenchmarkLedger(b *testing.B) {
 	out.Flush()
 	fmt.Printf("once, with 1M rows\nmigration: %v\n", migration)
 	for _, command := range []string{"price model-7 --input 1 --output 2", "reset", "timezone Asia/Kolkata"} {
-		fmt.Printf("%s: %v\n", command, once(old, command))
+		var took time.Duration
+		wait := longestGate(b, old, func() { took = once(old, command) })
+		fmt.Printf("%s: %v, while the gate took at most %v\n", command, took, wait.Round(time.Millisecond))
+	}
+}
+
+// longestGate asks the gate ten times a second while a job runs.
+func longestGate(b *testing.B, home *kit.Home, job func()) (longest time.Duration) {
+	hook, r, done := home.Hook(), &requests{b: b}, make(chan struct{})
+	defer hook.Close()
+	go func() { defer close(done); job() }()
+	for {
+		select {
+		case <-done:
+			return longest
+		case <-time.After(100 * time.Millisecond):
+			longest = max(longest, timed(func() { r.check(hook.Exchange(r.event("llm_execution"))) }))
+		}
 	}
 }
 

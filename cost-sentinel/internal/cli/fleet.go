@@ -63,13 +63,18 @@ func (a *app) join(s *sentinel.Sentinel, url, name string) error {
 	}); err != nil {
 		return err
 	}
-	whose := map[bool]string{true: "Took the database's %s", false: "The database had no %s, so it now has this machine's"}
 	return a.print(result, func(w io.Writer) {
-		fmt.Fprintf(w, "Joined %s as %s.\n", result.Database, result.Machine)
-		fmt.Fprintf(w, whose[joined.TookZone]+": %s.\n", "time zone", result.Timezone)
-		fmt.Fprintf(w, whose[joined.TookBudget]+".\n", "budget")
+		fmt.Fprintf(w, "Joined %s as %s.\n%s: %s.\n%s.\n", result.Database, result.Machine,
+			adopted("time zone", joined.TookZone), result.Timezone, adopted("budget", joined.TookBudget))
 		a.writeBudget(w, b)
 	})
+}
+
+func adopted(what string, fromDatabase bool) string {
+	if fromDatabase {
+		return "Took the database's " + what
+	}
+	return "The database had no " + what + ", so it now has this machine's"
 }
 
 func (a *app) leave(s *sentinel.Sentinel) error {

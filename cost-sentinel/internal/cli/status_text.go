@@ -116,7 +116,7 @@ func toCents(n budget.NanoUSD) budget.NanoUSD {
 	if n < cent {
 		return n
 	}
-	return n - n%cent + n%cent/(cent/2)*cent
+	return (n + cent/2) / cent * cent
 }
 
 // troubles names everything that keeps the figures or the gate from being complete.
@@ -213,11 +213,10 @@ func (s status) unsettled(title string, callsOf func(report.Line) int64) {
 	var models []string
 	calls := map[string]int64{}
 	for _, line := range s.r.ByModel {
-		if n := callsOf(line); n > 0 {
-			if calls[line.Name] += n; calls[line.Name] == n {
-				models = append(models, line.Name)
-			}
+		if calls[line.Name] == 0 && callsOf(line) > 0 {
+			models = append(models, line.Name)
 		}
+		calls[line.Name] += callsOf(line)
 	}
 	if len(models) == 0 {
 		return

@@ -84,8 +84,8 @@ func (tx *Tx) SetCost(c budget.Call, cost budget.Cost) {
 
 // Call returns the call that an event stored.
 func (tx *Tx) Call(eventID string) (budget.Call, bool) {
-	for _, c := range tx.calls("WHERE event_id = ?", eventID) {
-		return c, true
+	if calls := tx.calls("WHERE event_id = ?", eventID); len(calls) > 0 {
+		return calls[0], true
 	}
 	return budget.Call{}, false
 }

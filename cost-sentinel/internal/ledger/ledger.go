@@ -5,8 +5,6 @@
 package ledger
 
 import (
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -40,8 +38,8 @@ type Ledger struct {
 	attached *attachment // the data.db that the connection knows as `copy`
 	zone     *time.Location
 	holder   *holder
-	// unclaimed says that fleet.db and the profiles' copies may differ by more than this profile's calls.
-	unclaimed bool
+	// reconcileDue says that fleet.db and the profiles' copies may differ by more than this profile's calls.
+	reconcileDue bool
 }
 
 // Open opens fleet.db, making or migrating it as needed.
@@ -60,8 +58,8 @@ func Open(config Config) (*Ledger, error) {
 		return nil, err
 	}
 	// A new ledger, or a profile that is new to it, has calls to find in the copies before the gate is asked.
-	l.unclaimed = !fleet.statements().knows(config.Own.Profile)
-	l.claim()
+	l.reconcileDue = !fleet.statements().knows(config.Own.Profile)
+	l.reconcileIfDue()
 	return l, nil
 }
 
@@ -86,9 +84,9 @@ func (l *Ledger) Close() {
 	l.fleet.close()
 }
 
-// Leave is Close for a process that is about to exit. Closing folds the write-ahead log into the
+// CloseForExit leaves a short write-ahead log as it is. Closing folds the log into the
 // database, which waits for the disk, and the next process reads a short log in less time than that.
-func (l *Ledger) Leave() {
+func (l *Ledger) CloseForExit() {
 	const shortLogBytes = 256 << 10
 	if log, err := os.Stat(l.fleet.path + "-wal"); err != nil || log.Size() > shortLogBytes {
 		l.Close()
@@ -99,33 +97,12 @@ func (l *Ledger) Leave() {
 	l.holder.release()
 }
 
-// Tx is one transaction on fleet.db. After a statement fails, its methods do nothing and return
-// zero values; Update or View then rolls back and returns the error.
-type Tx struct {
-	*statements
-	Now      time.Time // read once, in the install's zone
-	Settings map[string]string
-
-	ledger   *Ledger
-	pending  rollUp
-	revision int64 // the latest that was given out; 0 until a row is written
-}
-
-// UpdateCopies has every profile's copy brought up to date after the transaction.
-func (tx *Tx) UpdateCopies() { tx.ledger.unclaimed = true }
-
 // Update runs work under the write lock. It may run more than once.
 func (l *Ledger) Update(work func(*Tx)) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	defer l.claim()
+	defer l.reconcileIfDue()
 	return l.update(work)
-}
-
-func (l *Ledger) claim() {
-	if l.unclaimed {
-		_ = l.reconcileAll() // fleet.db works without it, and Reconcile tells what is wrong
-	}
 }
 
 func (l *Ledger) update(work func(*Tx)) error {
@@ -159,71 +136,4 @@ func (l *Ledger) view(work func(*Tx)) error {
 			work(tx)
 		}
 	})
-}
-
-func (l *Ledger) begin(s *statements) *Tx {
-	tx := &Tx{statements: s, ledger: l, Now: l.config.Now(), Settings: map[string]string{}, pending: rollUp{}}
-	var key, value string
-	s.each("SELECT key, value FROM main.settings", nil, []any{&key, &value}, func() { tx.Settings[key] = value })
-	tx.enterZone()
-	return tx
-}
-
-func (tx *Tx) enterZone() {
-	l, name := tx.ledger, tx.Settings[budget.KeyZone]
-	if tx.err == nil && (l.zone == nil || l.zone.String() != name) {
-		l.zone, tx.err = time.LoadLocation(name)
-	}
-	if tx.err == nil {
-		tx.Now = tx.Now.In(l.zone)
-	}
-}
-
-// Today returns the current day in the install's zone.
-func (tx *Tx) Today() string { return budget.DayOf(tx.Now) }
-
-// Budget returns the budget that is in force.
-func (tx *Tx) Budget() budget.Budget { return budget.Read(tx.Settings, tx.Today()) }
-
-// Set stores a setting; an empty value removes it. A new zone starts a Recount.
-func (tx *Tx) Set(key, value string) {
-	if tx.Settings[key] == value {
-		return
-	}
-	if value == "" {
-		delete(tx.Settings, key)
-		tx.exec("DELETE FROM main.settings WHERE key = ?", key)
-	} else {
-		tx.Settings[key] = value
-		tx.exec("INSERT INTO main.settings VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2", key, value)
-	}
-	if key == budget.KeyZone {
-		tx.enterZone()
-		tx.startRecount()
-	}
-}
-
-// Reconcile takes in what the Python plugin wrote since the last time and brings every profile's
-// copy up to date. One file's trouble does not stop the others.
-func (l *Ledger) Reconcile() error {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	return l.reconcileAll()
-}
-
-func (l *Ledger) reconcileAll() error {
-	copies, err := l.config.Copies()
-	if err != nil {
-		return fmt.Errorf("listing profiles: %w", err)
-	}
-	var problems []error
-	for _, c := range copies {
-		problems = append(problems, l.reconcileIfChanged(c))
-	}
-	// This comes last, so that a row that a copy shows is written once, with its profile.
-	if l.fleet.statements().hasOriginalRows("main") {
-		problems = append(problems, l.update(func(*Tx) {}))
-	}
-	l.unclaimed = false
-	return errors.Join(problems...)
 }

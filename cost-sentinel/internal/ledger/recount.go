@@ -34,7 +34,8 @@ func (tx *Tx) Recount() {
 	tx.exec("DELETE FROM totals WHERE dimension IN ('model', 'platform', 'session') AND day >= ? AND day < ? AND machine = ''", from, until)
 	tx.countRows(+1, ofProfile+" AND ts >= ?2 AND ts < ?3", "", budget.Seconds(budget.Start(from, zone)), budget.Seconds(budget.Start(until, zone)))
 	for _, t := range tx.pending {
-		if tx.addTotal(t); t.Dimension == budget.BySession {
+		tx.addTotal(t)
+		if t.Dimension == budget.BySession {
 			tx.exec("UPDATE session_totals SET day = ?1 WHERE id = ?2 AND day < ?1", t.Day, t.Name)
 		}
 	}

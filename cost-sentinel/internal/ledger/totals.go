@@ -148,12 +148,12 @@ func (tx *Tx) AssumedModels(profile, day string, limit int) []string {
 		AND name <> '' AND calls > 0 AND `+inScopeSince+` GROUP BY name ORDER BY sum(cost_nano_usd) DESC, name LIMIT ?4`, profile, day, tx.Today(), limit)
 }
 
-// Mirror stores other machines' totals as they now stand.
-func (tx *Tx) Mirror(totals []budget.Total) {
+// StoreMachines stores other machines' totals as they now stand.
+func (tx *Tx) StoreMachines(totals []budget.Total) {
 	for _, t := range totals {
 		tx.exec("REPLACE "+intoTotals, totalValues(&t)...)
 	}
 }
 
-// ForgetMachines drops what Mirror stored.
+// ForgetMachines drops what StoreMachines stored.
 func (tx *Tx) ForgetMachines() { tx.exec("DELETE FROM totals WHERE machine <> ''") }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"hermes-tools/cost-sentinel/internal/budget"
 )
 
 var noon = time.Date(2026, 10, 14, 12, 0, 0, 0, time.UTC)
@@ -64,16 +66,16 @@ func TestFigures(t *testing.T) {
 func TestListPrices(t *testing.T) {
 	for _, tt := range []struct {
 		model, at string
-		usage     Usage
+		usage     budget.Tokens
 		want      int64
 	}{
-		{"claude-haiku-4-5", "2026-10-14T12:00:00Z", Usage{1000, 500, 20_000, 3000, 1000}, 10_000_000},
-		{"anthropic/claude-sonnet-4.5", "2026-10-14T12:00:00Z", Usage{Input: 200_000, Output: 1000}, 615_000_000},
-		{"anthropic/claude-sonnet-4.5", "2026-10-14T12:00:00Z", Usage{Input: 200_000, CacheRead: 1, Output: 1000}, 1_222_500_600},
-		{"o3", "2025-06-09T23:59:59Z", Usage{Input: 1e6}, 10 * usd},
-		{"o3", "2025-06-09T19:00:00-05:00", Usage{Input: 1e6}, 2 * usd},
-		{"deepseek-v4-pro", "2026-10-14T03:59:59Z", Usage{Input: 1e6}, 1.32 * usd},
-		{"deepseek-v4-pro", "2026-10-14T04:00:00Z", Usage{Input: 1e6}, 0.66 * usd},
+		{"claude-haiku-4-5", "2026-10-14T12:00:00Z", budget.Tokens{Input: 1000, Output: 500, CacheRead: 20_000, CacheWrite: 3000, CacheWrite1h: 1000}, 10_000_000},
+		{"anthropic/claude-sonnet-4.5", "2026-10-14T12:00:00Z", budget.Tokens{Input: 200_000, Output: 1000}, 615_000_000},
+		{"anthropic/claude-sonnet-4.5", "2026-10-14T12:00:00Z", budget.Tokens{Input: 200_000, CacheRead: 1, Output: 1000}, 1_222_500_600},
+		{"o3", "2025-06-09T23:59:59Z", budget.Tokens{Input: 1e6}, 10 * usd},
+		{"o3", "2025-06-09T19:00:00-05:00", budget.Tokens{Input: 1e6}, 2 * usd},
+		{"deepseek-v4-pro", "2026-10-14T03:59:59Z", budget.Tokens{Input: 1e6}, 1.32 * usd},
+		{"deepseek-v4-pro", "2026-10-14T04:00:00Z", budget.Tokens{Input: 1e6}, 0.66 * usd},
 	} {
 		at, _ := time.Parse(time.RFC3339, tt.at)
 		if p, _ := Lookup(tt.model, "", "", at); p.Cost(tt.usage) != tt.want {

@@ -5,16 +5,9 @@ package price
 import (
 	"math"
 	"math/bits"
-)
 
-// Usage is the tokens of one call. Negative counts are read as zero.
-type Usage struct {
-	Input        int64 // neither read from nor written to the cache
-	Output       int64 // reasoning included
-	CacheRead    int64
-	CacheWrite   int64
-	CacheWrite1h int64 // the part of CacheWrite that is kept for an hour
-}
+	"hermes-tools/cost-sentinel/internal/budget"
+)
 
 // Unset stands for a cache rate that nobody gave. Zero means free.
 const Unset = -1
@@ -48,9 +41,9 @@ func (r Rates) Filled() Rates {
 	return r
 }
 
-// Cost returns the nano-dollars that u costs. The exact sum is rounded once,
-// half up, and a sum past math.MaxInt64 (nine billion dollars) stays there.
-func (r Rates) Cost(u Usage) int64 {
+// Cost returns the nano-dollars that u costs; a negative count is read as zero. The exact sum is
+// rounded once, half up, and a sum past math.MaxInt64 (nine billion dollars) stays there.
+func (r Rates) Cost(u budget.Tokens) int64 {
 	const million = 1_000_000
 	r = r.Filled()
 	written := max(u.CacheWrite, 0)
@@ -90,7 +83,7 @@ type Price struct {
 }
 
 // Cost returns the nano-dollars that one request with usage u costs.
-func (p Price) Cost(u Usage) int64 {
+func (p Price) Cost(u budget.Tokens) int64 {
 	prompt := cappedSum(u.Input, u.CacheRead, u.CacheWrite)
 	rates := p.Rates
 	for _, tier := range p.Tiers {

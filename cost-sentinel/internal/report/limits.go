@@ -38,7 +38,8 @@ func (r *Report) addLimits(s *sentinel.Sentinel, tx *ledger.Tx, b budget.Budget)
 	if r.SessionLimit > 0 {
 		session = tx.DearestSession(s.ScopeProfile(b))
 	}
-	if r.Limits = limits(s, tx, b, session); r.SessionLimit > 0 && session == "" {
+	r.Limits = limits(s, tx, b, session)
+	if r.SessionLimit > 0 && session == "" {
 		r.Limits = append(r.Limits, Limit{Per: budget.Session, Limit: r.SessionLimit, Remaining: r.SessionLimit})
 	}
 	var percent int64
@@ -46,7 +47,8 @@ func (r *Report) addLimits(s *sentinel.Sentinel, tx *ledger.Tx, b budget.Budget)
 		if limit.Per == budget.Session {
 			continue
 		}
-		if percent = max(percent, limit.Percent); r.Remaining == nil || limit.Remaining < *r.Remaining {
+		percent = max(percent, limit.Percent)
+		if r.Remaining == nil || limit.Remaining < *r.Remaining {
 			r.Remaining = new(limit.Remaining)
 		}
 	}

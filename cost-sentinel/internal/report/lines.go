@@ -121,5 +121,7 @@ var Breakdowns = []string{"model", "day", "profile", "session", "platform", "mac
 
 // By returns the breakdown that Options.By asked for.
 func (r *Report) By(name string) []Line {
-	return [][]Line{r.ByModel, r.Days, r.ByProfile, r.BySession, r.ByPlatform, r.ByMachine}[slices.Index(Breakdowns, name)]
+	return map[string][]Line{
+		"model": r.ByModel, "day": r.Days, "profile": r.ByProfile, "session": r.BySession, "platform": r.ByPlatform, "machine": r.ByMachine,
+	}[name]
 }

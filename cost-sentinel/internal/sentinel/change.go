@@ -119,7 +119,8 @@ func (s *Sentinel) Quote(model string) (q Quote, err error) {
 	err = s.Ledger.View(func(tx *ledger.Tx) {
 		r := route{model: model}
 		if calls := tx.LastCalls(model); len(calls) > 0 {
-			if r.provider = calls[0].Provider; calls[0].Cost.Class == budget.Local {
+			r.provider = calls[0].Provider
+			if calls[0].Cost.Class == budget.Local {
 				r.baseURL = "http://localhost"
 			}
 		}

@@ -59,31 +59,36 @@ func (s *Sentinel) exchangeBy(l *link, deadline time.Time) (result exchanged, in
 	}
 }
 
-// askFleet answers a question with what the other machines have spent and hold, or if they cannot
-// be asked in time, with what was last known. The request's hold is in the database before the
-// rules see the answer, and is taken back if they refuse.
-func (s *Sentinel) askFleet(l *link, e *event) (reply hermes.Reply, err error) {
+// askFleet answers a question with what the other machines have spent and hold. A request's hold is
+// in the database before the rules see the answer, and is taken back if they refuse.
+func (s *Sentinel) askFleet(l *link, e *event) (hermes.Reply, error) {
 	deadline := time.Now().Add(gateWait)
-	ask := func() {
-		result, inTime := s.exchangeBy(l, deadline)
-		e.fleetHolds = result.holds
-		notice := reply.Notice
-		reply, err = s.transact(e)
-		reply.Notice = joinLines(notice, reply.Notice)
-		holding := l.asking.Swap(nil) != nil
-		if !inTime || result.more || holding && (reply.Block != "" || err != nil) {
-			s.sendSoon(l, 0)
-		}
+	if e.Name != "llm_execution" {
+		return s.answerBy(l, e, deadline)
 	}
-	// After a refusal, look before holding: processes that keep asking would else hold each other out.
-	if e.Name != "llm_execution" || l.refused {
-		if ask(); e.Name != "llm_execution" || reply.Block != "" || err != nil {
-			return reply, err
+	var notice string
+	if l.refused { // look before holding: processes that keep asking would else hold each other out
+		look, err := s.answerBy(l, e, deadline)
+		if look.Block != "" || err != nil {
+			return look, err
 		}
+		notice = look.Notice
 	}
 	l.asking.Store(e)
-	ask()
-	l.refused = reply.Block != ""
+	reply, err := s.answerBy(l, e, deadline)
+	l.refused, reply.Notice = reply.Block != "", joinLines(notice, reply.Notice)
+	return reply, err
+}
+
+// answerBy decides after an exchange or, if that is not done in time, from what was last known.
+func (s *Sentinel) answerBy(l *link, e *event, deadline time.Time) (hermes.Reply, error) {
+	result, inTime := s.exchangeBy(l, deadline)
+	e.fleetHolds = result.holds
+	reply, err := s.transact(e)
+	holding := l.asking.Swap(nil) != nil
+	if !inTime || result.more || holding && (reply.Block != "" || err != nil) {
+		s.sendSoon(l, 0)
+	}
 	return reply, err
 }
 

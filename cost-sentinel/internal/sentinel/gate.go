@@ -55,7 +55,8 @@ func (s *Sentinel) refuses(tx *ledger.Tx, e *event, b budget.Budget, session str
 		inScope += heldInFleet(tx, e)
 	}
 	for i := range standings {
-		if standings[i].Held = inScope; standings[i].Period == budget.Session {
+		standings[i].Held = inScope
+		if standings[i].Period == budget.Session {
 			standings[i].Held = inSession
 		}
 	}
@@ -66,7 +67,8 @@ func (s *Sentinel) refuses(tx *ledger.Tx, e *event, b budget.Budget, session str
 func holdFor(tx *ledger.Tx, e *event) (hold budget.Hold, free bool) {
 	r := e.route()
 	q, last := quote(tx.Settings, r, tx.Now), tx.LastCalls(r.model)
-	if hold.ID = e.question(); knownFree(q, r, last) {
+	hold.ID = e.question()
+	if knownFree(q, r, last) {
 		return hold, true
 	}
 	hold.Amount = amountOf(q.Price, budget.Tokens{Input: int64(max(0, min(e.Extra.InputTokens, maxTokens)))})

@@ -65,7 +65,8 @@ func (s *Sentinel) followMembership() error {
 		return err
 	}
 	s.link.close()
-	if s.link, s.membership = nil, stamp; m.URL != "" {
+	s.link, s.membership = nil, stamp
+	if m.URL != "" {
 		s.link = &link{stamp: stamp, turn: make(chan struct{}, 1), client: fleet.Client{Membership: m}}
 	}
 	return nil
@@ -105,20 +106,23 @@ func (s *Sentinel) exchange(l *link) (result exchanged) {
 	if result.repriced, result.err = repriceElsewhere(ctx, &l.client, news.Changes); result.err == nil {
 		reply, result.err = l.client.Exchange(ctx, news)
 	}
-	if l.reachable = result.err == nil; !l.reachable {
+	l.reachable = result.err == nil
+	if !l.reachable {
 		return result
 	}
 	result.holds = reply.Holds
 	result.err = s.Ledger.Update(func(tx *ledger.Tx) {
-		if membershipStamp(s.Home).Equal(l.stamp) { // the install may have left meanwhile
-			s.storeReply(tx, news, reply)
-			backlog := hasBacklog(tx)
-			if len(reply.Changes) > 0 || backlog && len(news.Calls) < fleet.BatchCalls {
-				step(tx)
-			}
-			// A change that came in may have rewritten calls. Those booked meanwhile are their own process's to send.
-			result.more = backlog || len(news.Calls) >= fleet.BatchCalls || reply.Pushed < news.To || len(reply.Changes) > 0 || len(tx.Unsent()) > 0
+		if !membershipStamp(s.Home).Equal(l.stamp) {
+			return // the install has left meanwhile
 		}
+		s.storeReply(tx, news, reply)
+		changed, behind := len(reply.Changes) > 0, len(news.Calls) >= fleet.BatchCalls || reply.Pushed < news.To
+		backlog := hasBacklog(tx)
+		if changed || backlog && !behind {
+			step(tx)
+		}
+		// A change or a step may have rewritten calls. Those booked meanwhile are their own process's to send.
+		result.more = changed || backlog || behind || len(tx.Unsent()) > 0
 	})
 	return result
 }
@@ -162,7 +166,7 @@ func (s *Sentinel) storeReply(tx *ledger.Tx, news fleet.News, reply fleet.Reply)
 		joined = reply.Joined
 	}
 	setNumber(tx, keyPulled, reply.Revision)
-	tx.Mirror(reply.Totals)
+	tx.StoreMachines(reply.Totals)
 	for _, c := range reply.Changes {
 		// Our own settings are applied again, since the database's order is the one that all machines share.
 		if first := tx.Note(c, false); c.Key != budget.KeyReset || first && resetsAllSince(c, joined) {

@@ -71,8 +71,7 @@ func assumed(amount budget.NanoUSD) budget.Cost {
 }
 
 func amountOf(p price.Price, t budget.Tokens) budget.NanoUSD {
-	u := price.Usage{Input: t.Input, Output: t.Output, CacheRead: t.CacheRead, CacheWrite: t.CacheWrite, CacheWrite1h: t.CacheWrite1h}
-	return min(budget.NanoUSD(p.Cost(u)), budget.MaxAmount)
+	return min(budget.NanoUSD(p.Cost(t)), budget.MaxAmount)
 }
 
 // ownCost prices a call that has usage.

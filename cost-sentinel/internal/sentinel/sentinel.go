@@ -90,7 +90,7 @@ func Open(home hermes.Home, now func() time.Time) (*Sentinel, error) {
 func (s *Sentinel) Close() {
 	s.flush(s.link)
 	s.link.close()
-	s.Ledger.Leave()
+	s.Ledger.CloseForExit()
 }
 
 // unnamedZone is the machine's zone where nothing gives its name, as when a container is lent the host's.
