@@ -55,6 +55,7 @@ func mint(payload string, edits ...string) []byte {
 
 func TestReceiptRules(t *testing.T) {
 	const legacy, anchor = `receipt_schema_version="0.3"`, `anchor={"log":"https://a.example/x","anchored_at":"2026-10-01T12:00:00Z","proof":{},"leaf_hash":"sha256:HASH"`
+	twice := strings.Replace(goodPayload, `"b"`, `"a"`, 1)
 	for _, c := range []struct {
 		want, payload string
 		edits         []string
@@ -81,7 +82,11 @@ func TestReceiptRules(t *testing.T) {
 		{"malformed: metadata_hash is missing", strings.Replace(goodPayload, "0.4", "0.10", 1), []string{`receipt_schema_version="0.10"`, `metadata_hash=`}},
 		{"malformed: the payload is not a JSON object", `[]`, nil},
 		{"malformed: the payload is not a JSON object", `{"receipt_schema_version":"0.4"}`, nil},
-		{"malformed: the payload cannot be read", `{"a":1,"a":2}`, nil},
+		{"malformed: the payload cannot be read", twice, nil},
+		{"malformed: the payload cannot be read", twice, []string{legacy, `metadata_hash=`}},
+		{"malformed: the payload cannot be read", strings.Replace(goodPayload, "1.0", "NaN", 1), []string{legacy, `metadata_hash=`}},
+		{"ok", `{"a":NaN}`, []string{legacy, `metadata_hash=`}},
+		{"ok", strings.Replace(goodPayload, "0.4", "draft", 1), []string{`receipt_schema_version="draft"`, `metadata_hash=`}},
 		{"ok", "any text", []string{legacy, `metadata_hash=`, `input_hash="sha256:HASH"`}},
 		{"differs: metadata_hash", "any text", []string{legacy, `metadata_hash="sha256:HASH"`}},
 		{"malformed: canonical_bytes", "a", []string{legacy, `canonical_bytes="YQ"`}},
@@ -99,6 +104,15 @@ func TestReceiptRules(t *testing.T) {
 	} {
 		if got, _ := outcome(t, mint(c.payload, c.edits...)); !strings.HasPrefix(got, c.want) {
 			t.Errorf("%.30s with %v: %s, want %s", c.payload, c.edits, got, c.want)
+		}
+	}
+}
+
+func TestOnlyZambosRepliesRelaxTheRules(t *testing.T) {
+	record := mint(goodPayload, `verification_status="failed"`)
+	for envelope, want := range map[string]string{`{"receipt":%s}`: "malformed: verification_status", `{"api_version":1,"receipt":%s}`: "ok"} {
+		if got, _ := outcome(t, fmt.Appendf(nil, envelope, record)); !strings.HasPrefix(got, want) {
+			t.Errorf("%s: %s, want %s", envelope, got, want)
 		}
 	}
 }
@@ -205,6 +219,8 @@ func TestHandoverIsHeldToItsClosingReceipt(t *testing.T) {
 		{`"steps_digest":"1`, `"steps_digest":"2`, "differs: steps_digest"},
 		{`rowcheck-probe`, `rowcheck-proof`, "differs: step 1: canonical_bytes and"},
 		{`"tool":"prompt_shield"`, `"tool":"other"`, "differs: step 4: the tool"},
+		{`"0.4","receipt_url"`, `"0.3","receipt_url"`, "differs: step 1: the tool, provenance_class or version"},
+		{`"tool":"prompt_shield"`, `"tool":"prompt_shield","canonical_bytes_withheld_for_privacy":true`, "withheld"},
 		{`"metadata_hash":"sha256:5`, `"metadata_hash":"sha256:6`, "differs: workflow_receipt: metadata_hash"},
 	})
 	if _, report := outcome(t, handover); len(report.Journal) != 3 {

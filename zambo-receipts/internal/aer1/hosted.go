@@ -14,10 +14,15 @@ func isHosted(o rawjson.Object) bool {
 		o["canonical_bytes_base64"] != nil || o["server"] != nil && hasProductionShape(o)
 }
 
-func hasProductionShape(o rawjson.Object) bool {
-	return o["created_at"] == nil && o["timestamp"] != nil && o["tool"].IsString() &&
-		o["tool"].Text() == o["tool_context"].Get("name").Text()
+func hasProductionShape(o rawjson.Object) bool { return usesTimestamp(o) && usesToolContext(o) }
+
+func usesTimestamp(o rawjson.Object) bool { return o["created_at"] == nil && o["timestamp"] != nil }
+
+func usesToolContext(o rawjson.Object) bool {
+	return o["tool"].IsString() && o["tool"].Text() == o["tool_context"].Get("name").Text()
 }
+
+func isWithheld(o rawjson.Object) bool { return o["canonical_bytes_withheld_for_privacy"].Is("true") }
 
 func isLegacyProduction(o rawjson.Object) bool {
 	return isLegacy(o["receipt_schema_version"]) && hasProductionShape(o)
@@ -30,10 +35,10 @@ func (r *Report) mapHosted(o rawjson.Object) *Failure {
 		o[to] = o[from]
 		mapped = append(mapped, from+" as "+to)
 	}
-	if o["created_at"] == nil && o["timestamp"] != nil {
+	if usesTimestamp(o) {
 		move("timestamp", "created_at")
 	}
-	if o["tool"].IsString() && o["tool"].Text() == o["tool_context"].Get("name").Text() {
+	if usesToolContext(o) {
 		move("tool_context", "tool")
 	}
 	if o["canonical_bytes_base64"] != nil {
@@ -60,10 +65,9 @@ func bytesAgree(o rawjson.Object) bool {
 
 // readOutput notes what a hosted payload's output is: a refusal, a journal entry or a handover's close.
 func (r *Report) readOutput(o rawjson.Object, output rawjson.Value) {
-	if steps := o["steps"].First(1); output.Get("executed").Is("false") || o["execution_status"].Text() == "not_executed" ||
-		len(steps) > 0 && steps[0].Get("status").Text() == "rejected_before_execution" {
-		r.Refused = true
-	}
+	steps := o["steps"].First(1)
+	r.Refused = output.Get("executed").Is("false") || o["execution_status"].Text() == "not_executed" ||
+		len(steps) > 0 && steps[0].Get("status").Text() == "rejected_before_execution"
 	if output.Get("merkle_root") != nil {
 		r.Handover = output.Get("handover_id").Text()
 	}
@@ -82,7 +86,8 @@ func (r *Report) readJournalEntry(output rawjson.Value) {
 
 // checkReply checks the answer of /api/v2/receipt/ID/verify.
 func (r *Report) checkReply(o rawjson.Object) error {
-	if err := r.checkReceipt(o["receipt"].Object(), true); err != nil {
+	record := o["receipt"].Object()
+	if err := r.checkReceipt(record, o["api_version"] != nil || isHosted(record)); err != nil {
 		return err
 	}
 	if o["id"] != nil && o["id"].Text() != r.ID {
@@ -109,9 +114,18 @@ const HandoverKind = "Zambo handover"
 // checkHandover checks a bundle from /handover/ID.json against the hashed bytes of its closing receipt.
 func (r *Report) checkHandover(o rawjson.Object) error {
 	r.Kind, r.ID = HandoverKind, o["id"].Text()
-	steps, failure := r.readHandoverSteps(o["steps"])
-	if failure != nil {
-		return failure
+	var steps []Step
+	for i, value := range o["steps"].Elements() {
+		step := value.Object()
+		if isWithheld(step) {
+			return fmt.Errorf("step %d: %w", i+1, ErrWithheld)
+		}
+		payload, failure := checkHandoverStep(step, fmt.Sprintf("step %d: ", i+1))
+		if failure != nil {
+			return failure.At(i + 1)
+		}
+		r.readJournalEntry(payload.Get("output"))
+		steps = append(steps, Step{step["id"].Text(), strings.TrimPrefix(step["output_hash"].Text(), "sha256:")})
 	}
 	r.Pass("each step's output_hash is the SHA-256 of its bytes")
 	if err := r.checkRoot(o["merkle_version"].Text(), steps, o["merkle_root"]); err != nil {
@@ -130,33 +144,33 @@ func (r *Report) checkHandover(o rawjson.Object) error {
 	r.Closing, r.Payload = closing.ID, closing.Payload
 	r.Notes = append(r.Notes, closing.Notes...)
 	r.Pass("the closing receipt recomputes, and binds this handover's id, root and steps")
-	r.Skip("the summary, goal, recipient and next steps: Zambo hashes none of them")
+	r.Skip("the summary, goal, recipient and next steps, and each step's status, time and preview: Zambo hashes none of them")
 	r.Skip(closing.NotChecked...)
 	return nil
 }
 
-func (r *Report) readHandoverSteps(values rawjson.Value) (steps []Step, _ *Failure) {
-	for i, value := range values.Elements() {
-		step, where := value.Object(), fmt.Sprintf("step %d: ", i+1)
-		if s := (&shape{object: step, where: where}).require(nonEmpty, "id"); s.failure != nil {
-			return nil, s.failure.At(i + 1)
-		}
-		payload, failure := checkPayload(step["canonical_bytes_base64"], step["output_hash"], where)
-		if failure != nil {
-			return nil, failure.At(i + 1)
-		}
-		inner, _ := rawjson.Parse(payload) // what is not JSON has no members to compare
-		tool, class := inner.Get("tool", "name"), inner.Get("issuer_claims", "provenance_class")
-		switch {
-		case !bytesAgree(step):
-			return nil, Differs("%scanonical_bytes and canonical_bytes_base64 are not the same bytes", where).At(i + 1)
-		case tool != nil && tool.Text() != step["tool"].Text(), class != nil && class.Text() != step["provenance_class"].Text():
-			return nil, Differs("%sthe tool or provenance_class differs from the one in the payload", where).At(i + 1)
-		}
-		r.readJournalEntry(inner.Get("output"))
-		steps = append(steps, Step{step["id"].Text(), Hash(payload)})
+// checkHandoverStep returns a step's payload, which is nil if it is not JSON.
+func checkHandoverStep(step rawjson.Object, where string) (rawjson.Value, *Failure) {
+	if s := (&shape{object: step, where: where}).require(nonEmpty, "id"); s.failure != nil {
+		return nil, s.failure
 	}
-	return steps, nil
+	hashed, failure := checkPayload(step["canonical_bytes_base64"], step["output_hash"], where)
+	if failure != nil {
+		return nil, failure
+	}
+	if !bytesAgree(step) {
+		return nil, Differs("%scanonical_bytes and canonical_bytes_base64 are not the same bytes", where)
+	}
+	payload, _ := rawjson.Parse(hashed)
+	agrees := func(name string, path ...string) bool {
+		inner := payload.Get(path...)
+		return inner == nil || inner.Text() == step[name].Text()
+	}
+	if !agrees("tool", "tool", "name") || !agrees("provenance_class", "issuer_claims", "provenance_class") ||
+		step["receipt_schema_version"] != nil && !agrees("receipt_schema_version", "receipt_schema_version") {
+		return nil, Differs("%sthe tool, provenance_class or version differs from the one in the payload", where)
+	}
+	return payload, nil
 }
 
 // closes reports whether a closing receipt's hashed output repeats the handover's unhashed members.

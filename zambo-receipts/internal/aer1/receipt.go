@@ -2,6 +2,7 @@ package aer1
 
 import (
 	"bytes"
+	"errors"
 	"net/url"
 	"slices"
 	"strconv"
@@ -18,7 +19,7 @@ func (r *Report) checkReceipt(o rawjson.Object, hosted bool) error {
 	r.Kind, r.ID = "AER-1 receipt", o["id"].Text()
 	if hosted {
 		r.Kind = "Zambo record"
-		if o["canonical_bytes_withheld_for_privacy"].Is("true") {
+		if isWithheld(o) {
 			return ErrWithheld
 		}
 	}
@@ -37,8 +38,9 @@ func (r *Report) checkReceipt(o rawjson.Object, hosted bool) error {
 		return failure
 	}
 	r.Pass("output_hash is the SHA-256 of the payload")
+	// A legacy payload may be any text, but one that names a version must not pass for legacy unread.
 	inner, err := rawjson.Parse(payload)
-	if err != nil && bytes.HasPrefix(bytes.TrimSpace(payload), []byte("{")) && !isLegacy(o["receipt_schema_version"]) {
+	if err != nil && bytes.HasPrefix(bytes.TrimSpace(payload), []byte("{")) && bytes.Contains(payload, []byte(`"receipt_schema_version"`)) {
 		return Malformed("the payload cannot be read: %v", err)
 	}
 	content := inner.Object()
@@ -109,13 +111,13 @@ func (r *Report) checkMetadata(o, _ rawjson.Object) *Failure {
 	return nil
 }
 
-// needsMetadataHash compares dotted integers, so 0.10 is later than 0.4.
+// needsMetadataHash compares dotted integers, so 0.10 is later than 0.4. Any other text is later than nothing.
 func needsMetadataHash(version string) bool {
 	var parts []int
 	for part := range strings.SplitSeq(version, ".") {
 		number, err := strconv.Atoi(part)
-		if err != nil {
-			return true // only a version that is known to be older is excused
+		if errors.Is(err, strconv.ErrSyntax) {
+			return false
 		}
 		parts = append(parts, number)
 	}

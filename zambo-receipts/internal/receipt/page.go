@@ -22,13 +22,14 @@ const (
 	receiptOpening  = "<!-- " + journal.Format + " receipt\n"
 	signatureOpener = "<!-- " + journal.Format + " page signature\n"
 	commentEnd      = "-->\n"
+	space           = " \t\r\n"
 )
 
 func pageText(signed []byte) string {
 	return fmt.Sprintf("%s page\n%s\n", journal.Format, aer1.Hash(signed))
 }
 
-func isPage(data []byte) bool { return bytes.HasPrefix(bytes.TrimLeft(data, " \t\r\n"), []byte("<")) }
+func isPage(data []byte) bool { return bytes.HasPrefix(bytes.TrimLeft(data, space), []byte("<")) }
 
 // IsReceipt reports whether the file at path starts like a receipt of ours, in either form.
 func IsReceipt(path string) bool {
@@ -54,7 +55,8 @@ func (v *Verified) checkPage(page []byte) error {
 	if err := v.checkJSON(embedded); err != nil {
 		return err
 	}
-	signature, opens := strings.CutPrefix(string(rest), signatureOpener)
+	// Editors and mail programs add or drop the last line break.
+	signature, opens := strings.CutPrefix(strings.TrimRight(string(rest), space)+"\n", signatureOpener)
 	signature, ends := strings.CutSuffix(signature, commentEnd)
 	if v.Closing == nil || !opens || !ends || !isSigned(signature, pageText(page[:len(page)-len(rest)]), v.Closing.Signer) {
 		v.Closing = nil

@@ -223,13 +223,25 @@ func TestUnsignedMembersFail(t *testing.T) {
 	}
 }
 
-func TestFilesAsWindowsSavesThem(t *testing.T) {
+func TestAnotherKindOfRecordHidesNoEdit(t *testing.T) {
+	_, data := newFixture(t, "a", "b").wrap(Request{})
+	other := fmt.Sprintf(`{"id":%q,"receipt_schema_version":"0.3","created_at":"2026-10-01T12:00:00Z","tool":{"name":"t","version":"1","scope":"s"},
+		"provenance_class":"LOGGED BY AGENT","verification_status":"verified","canonical_bytes":"","output_hash":"sha256:%s"`, journal.NewID(), aer1.Hash(nil))
+	_, err := Verify([]byte(other + `,"timeline":["unrelated"]}`))
+	hermestest.Must(t, err)
+	cut := rawjson.Value(data).Get("timeline").First(1)[0]
+	if _, err := Verify(fmt.Appendf(nil, `%s,"timeline":[%s]}`, other, cut)); err == nil {
+		t.Error("a cut receipt passes inside an AER-1 receipt")
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
 	f := newFixture(t, "é")
 	_, data := f.wrap(Request{Summary: "two\nlines"})
 	for _, file := range [][]byte{data, f.page(Request{}, "r.html")} {
 		crlf := bytes.ReplaceAll(file, []byte("\n"), []byte("\r\n"))
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(crlf)
-		for _, saved := range [][]byte{crlf, append([]byte("\uFEFF"), file...), utf16} {
+		for _, saved := range [][]byte{crlf, append([]byte("\uFEFF"), file...), utf16, bytes.TrimSpace(file), append(crlf, " \r\n"...)} {
 			if _, err := Verify(saved); err != nil {
 				t.Errorf("%.30q: %v", saved, err)
 			}

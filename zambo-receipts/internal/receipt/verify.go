@@ -55,23 +55,45 @@ func (v *Verified) checkJSON(data []byte) error {
 	default:
 		err = v.Check(members)
 	}
-	if failure := (*aer1.Failure)(nil); signed && errors.As(err, &failure) && failure.Entry > 0 &&
-		len(members["timeline"].First(failure.Entry+1)) > failure.Entry { // the last entry is no call
-		return fmt.Errorf("at call %d: %w", failure.Entry, err)
-	}
-	if err != nil || !signed && !slices.ContainsFunc(v.Timeline, namesUs) {
+	switch {
+	case err != nil && signed:
+		return nameCall(err, members["timeline"])
+	case err != nil:
 		return err
+	case v.Timeline == nil && holdsOurEntry(members["timeline"]):
+		return aer1.Differs("the entries of a signed receipt were put inside a record of another kind")
+	case signed || slices.ContainsFunc(v.Timeline, func(e aer1.Entry) bool { return namesUs(e.Payload) }):
+		v.Kind, v.NotChecked = "signed session receipt", nil
+		return v.checkOurs(members)
 	}
-	v.Kind, v.NotChecked = "signed session receipt", nil
-	return v.checkOurs(members)
+	return nil
 }
 
-func namesUs(e aer1.Entry) bool {
-	if !bytes.Contains(e.Payload, []byte(journal.KeyName)) {
+// nameCall says at which call a timeline of ours fails. Its last entry is no call.
+func nameCall(err error, timeline rawjson.Value) error {
+	var failure *aer1.Failure
+	if errors.As(err, &failure) && failure.Entry > 0 && len(timeline.First(failure.Entry+1)) > failure.Entry {
+		return fmt.Errorf("at call %d: %w", failure.Entry, err)
+	}
+	return err
+}
+
+func namesUs(payload []byte) bool {
+	if !bytes.Contains(payload, []byte(journal.KeyName)) {
 		return false
 	}
-	payload, _ := rawjson.Parse(e.Payload) // what is not JSON names no format
-	return strings.HasPrefix(payload.Get("format").Text(), journal.KeyName+"/")
+	members, _ := rawjson.Parse(payload) // what is not JSON names no format
+	return strings.HasPrefix(members.Get("format").Text(), journal.KeyName+"/")
+}
+
+// holdsOurEntry looks into a timeline that has not been checked.
+func holdsOurEntry(timeline rawjson.Value) bool {
+	for _, entry := range timeline.Elements() {
+		if payload, _ := base64.StdEncoding.DecodeString(entry.Get("canonical_bytes").Text()); namesUs(payload) {
+			return true
+		}
+	}
+	return false
 }
 
 // checkOurs adds our rules to those of a timeline that has passed.
@@ -82,9 +104,11 @@ func (v *Verified) checkOurs(members rawjson.Object) error {
 	count := len(v.Timeline)
 	last := v.Timeline[count-1]
 	var closing Closing
-	if err := json.Unmarshal(last.Payload, &closing); err == nil && closing.Format != journal.Format && namesUs(last) {
+	err := json.Unmarshal(last.Payload, &closing)
+	if err == nil && closing.Format != journal.Format && namesUs(last.Payload) {
 		return aer1.Malformed("its format is %.40q, which needs a newer zambo-receipts", closing.Format)
-	} else if err != nil || closing.Format != journal.Format || !last.Tool.Is(closingTool) || closing.Calls != count-1 {
+	}
+	if err != nil || closing.Format != journal.Format || !last.Tool.Is(closingTool) || closing.Calls != count-1 {
 		return aer1.Differs("entry %d, the last, is not the closing entry of these calls", count).At(count)
 	}
 	format, signer := []byte(`"format":"`+journal.Format+`"`), signerMember(closing.Signer)
