@@ -36,12 +36,13 @@ func TestCallsLandInTheirConversation(t *testing.T) {
 		u.event("on_session_start", "root"),
 		u.call("", "inside_execute_code", "task_id", "root"),
 		u.event("subagent_start", "root", "child_session_id", "child"),
-		u.event("subagent_start", "child", "child_session_id", "grandchild"),
+		u.event("subagent_start", "child", "child_session_id", "grandchild", "child_subagent_id", "sa-0"),
 		u.call("grandchild", "deep"),
+		u.call("", "deep_inside_execute_code", "task_id", "sa-0"),
 		u.event("on_session_finalize", "child"),
 		u.call("root", "zambo_wrap_session"), u.call("root", "zambo_session_status"), u.call("root", "zambo_verify_receipt"),
 	)
-	u.expect(0, object{"session": "root", "calls": 2, "log_sha256": nil}, "status")
+	u.expect(0, object{"session": "root", "calls": 3, "log_sha256": nil}, "status")
 	u.hook(
 		u.event("post_compaction", "second", "old_session_id", "root"),
 		u.event("post_compaction", "root", "old_session_id", "second"),
@@ -52,10 +53,22 @@ func TestCallsLandInTheirConversation(t *testing.T) {
 		u.call("", "in_a_task", "task_id", "task"),
 		u.call("../../é\n", "oddly_named"),
 	)
-	u.expect(0, object{"session": "root", "calls": 4, "calls_since_receipt": 0}, "status", "--session=third")
+	u.expect(0, object{"session": "root", "calls": 5, "calls_since_receipt": 0}, "status", "--session=third")
 	u.expect(0, object{"calls": 1}, "status", "--session=task")
 	u.expect(0, object{"session": "default", "calls": 1}, "status", "--session=")
 	u.expect(0, object{"session": "../../é\n", "calls": 1}, "status")
+}
+
+func TestEventsSentAgainAfterLaterCallsChangeNothing(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "auto_journal: false")
+	early := []string{u.call("s", "first"), u.event("on_session_finalize", "s")}
+	u.hook(early...)
+	u.expectExecuted("session_log_digest", "handover")
+	u.hook(u.call("s", "resumed"))
+	u.hook(early...)
+	u.expect(0, object{"calls": 2, "calls_since_receipt": 1}, "status")
+	u.expectExecuted("session_log_digest", "handover")
 }
 
 func (u *user) ageLogs() {

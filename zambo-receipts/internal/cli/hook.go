@@ -82,13 +82,17 @@ func (r *recorder) store(e journal.Event) (err error) {
 			return r.record(e)
 		}
 	case "subagent_start":
-		err = r.Store.Link(e.Extra["child_session_id"].Text(), cmp.Or(e.Session, e.Extra["parent_session_id"].Text()), true)
+		// The second id is the subagent's task id, which is all that its calls inside execute_code carry.
+		parent := cmp.Or(e.Session, e.Extra["parent_session_id"].Text())
+		err = errors.Join(
+			r.Store.Link(e.Extra["child_session_id"].Text(), parent, true),
+			r.Store.Link(e.Extra["child_subagent_id"].Text(), parent, true))
 	case "post_compaction":
 		err = r.Store.Link(e.Session, e.Extra["old_session_id"].Text(), false)
 	case "on_session_start", "on_session_end":
 		r.chores.afterTurn()
 	case "on_session_finalize":
-		err = r.finalize(cmp.Or(e.Session, e.Extra["old_session_id"].Text()))
+		err = r.finalize(e)
 		r.chores.afterTurn()
 	default:
 		return nil
@@ -117,18 +121,24 @@ func (r *recorder) record(e journal.Event) error {
 	return err
 }
 
-func (r *recorder) finalize(id string) error {
-	target, err := r.Store.Resolve(id)
+func (r *recorder) finalize(e journal.Event) error {
+	target, err := r.Store.Resolve(cmp.Or(e.Session, e.Extra["old_session_id"].Text()))
 	if err != nil || target.Subagent || !r.AutoWrap {
 		return err
 	}
-	wrapped, err := receipt.Wrap(target.Session, receipt.Request{}, r.Now())
+	err = target.EndOnce(e, func() error { return r.wrapAndQueue(target.Session) })
 	if errors.Is(err, receipt.ErrNoCalls) {
 		return nil
-	} else if err != nil || !r.Publish {
+	}
+	return err
+}
+
+func (r *recorder) wrapAndQueue(session journal.Session) error {
+	wrapped, err := receipt.Wrap(session, receipt.Request{}, r.Now())
+	if err != nil || !r.Publish {
 		return err
 	}
-	queued, err := r.queue(target.Session, wrapped, receipt.Request{}, false)
+	queued, err := r.queue(session, wrapped, receipt.Request{}, false)
 	if queued {
 		r.notice = fmt.Sprintf("The receipt for this session's %s is signed and on its way to Zambo; /receipt gives the link. %s",
 			receipt.Count(wrapped.Calls, "tool call"), receipt.Caveat)

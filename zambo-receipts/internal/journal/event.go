@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hermes-tools/zambo-receipts/internal/aer1"
+	"hermes-tools/zambo-receipts/internal/disk"
 	"hermes-tools/zambo-receipts/internal/rawjson"
 	"hermes-tools/zambo-receipts/internal/redact"
 )
@@ -42,7 +43,9 @@ func ParseEvent(object []byte) (Event, error) {
 	if members["extra"].Exists() && !members["extra"].IsObject() {
 		return e, errors.New("malformed event: extra is not an object")
 	}
-	ids := []rawjson.Value{members["session_id"], e.Extra["conversation_id"], e.Extra["old_session_id"], e.Extra["child_session_id"]}
+	ids := []rawjson.Value{
+		members["session_id"], e.Extra["conversation_id"], e.Extra["old_session_id"], e.Extra["child_session_id"], e.Extra["child_subagent_id"],
+	}
 	if e.Session == "" {
 		ids = append(ids, e.Extra["task_id"])
 	}
@@ -54,10 +57,18 @@ func ParseEvent(object []byte) (Event, error) {
 	return e, nil
 }
 
+// id returns what the sender calls the event in every delivery, or nil.
+func (e Event) id() rawjson.Value {
+	if id := e.Extra["event_id"]; id.Exists() && !id.Is(`""`) {
+		return id
+	}
+	return nil
+}
+
 // Call returns what is recorded of a post_tool_call event.
 func (e Event) Call(send Disclosure, now time.Time) Call {
-	identity := e.Extra["event_id"]
-	if !identity.Exists() || identity.Is(`""`) {
+	identity := e.id()
+	if identity == nil {
 		identity = e.raw
 	}
 	result := e.Extra["result"].Bytes()
@@ -110,4 +121,20 @@ func (s Store) Route(e Event) (Target, error) {
 	}
 	// A call made inside execute_code has only a task id, which is often its session's id.
 	return s.Resolve(cmp.Or(e.Session, conversation, e.Extra["task_id"].Text()))
+}
+
+// EndOnce runs end unless that has been done for this finalize event, which may be sent again after
+// the session has resumed. Without an id, one end of a session looks like the next, so each is run.
+func (s Session) EndOnce(e Event, end func() error) error {
+	if e.id() == nil {
+		return end()
+	}
+	done := s.Path("ended-" + aer1.Hash(e.id())[:nameLength])
+	if disk.Exists(done) {
+		return nil
+	}
+	if err := end(); err != nil {
+		return err
+	}
+	return disk.Touch(done)
 }

@@ -50,6 +50,7 @@ var shapes = []shape{
 	newShape(":aa", `()\d{8,12}:AA[\w-]{30,}`),
 	newShape(names, assigned+quote+`)[^"'\r\n]*[^"'\r\n\\]`),
 	newShape(names, assigned+`)[^\s"'\\](?:[^\s"\\]*[^\s"'\\,;])?`),
+	newShape("curl", `(curl\b[^\r\n]*?[ \t](?:-u[ \t]*|--user[ \t=]+)(?:`+quote+`)?[^\s:"']*:)[^\s"'\\]+`),
 	newShape("-password -token -secret -api-key", `(?i)(--(?:[\w-]*-)?(?:password|token|secret|api-key)[ \t]+(?:`+quote+`)?)[^\s"'\\-][^\s"'\\]*`),
 }
 

@@ -20,6 +20,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		"password=%", "DB_PASSWORD: %", "export OPENAI_API_KEY=%", "AWS_SECRET_ACCESS_KEY = %", "STRIPE_KEY=%", "API key: %",
 		`{"apiKey": "%"}`, `{'client_secret': 'two words %'}`, "?access_token=%&x=1", "mysql --password %", "'password' => '%'",
 		"DB_PASS=%", "passwd\t= %", "Passphrase: %", "MYSQL_PWD=%", "credentials: %", "SECRET : %", "tool --auth-token '%'",
+		"curl -s -u admin:% https://a.example", "curl --user 'admin:%' https://a.example",
 		"eyJhbGciOiJI.eyJzdWIiOiIx.%", "PRIVATE+KEY+zambo-receipts+12345678+%",
 		"-----BEGIN RSA PRIVATE KEY-----\n%\n-----END RSA PRIVATE KEY-----", "-----BEGIN OPENSSH PRIVATE KEY-----\n%",
 	} {
@@ -47,6 +48,7 @@ func TestOnlyTheSecretGoes(t *testing.T) {
 	}
 	for _, text := range []string{
 		"Rotated the password and the API key for the task-runner-service in Asia.",
+		"Ran docker run -u 1000:1000 app, then curl -sS https://example.com.",
 		"Used 1200 tokens: 900 in. Key: results are in https://example.com:8080/a?b=c@d",
 		"The bearer of this note did a risk-assessment-review; commit 0123456789abcdef0123456789abcdef01234567.",
 	} {
