@@ -95,6 +95,21 @@ func TestIdleSessionIsWrappedLocally(t *testing.T) {
 	u.zambo.WaitFor(t, 2)
 }
 
+func TestFlushWrapsEveryIdleSession(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	var events []string
+	for i := range 200 { // more than any other command may stop for
+		events = append(events, u.call(fmt.Sprint("cron-", i), "terminal"))
+	}
+	u.hook(events...)
+	u.ageLogs()
+	u.run(0, "", "flush")
+	if receipts, _ := filepath.Glob(u.data("sessions", "*", "receipt-1.json")); len(receipts) != len(events) {
+		t.Errorf("%d of %d sessions have a receipt", len(receipts), len(events))
+	}
+}
+
 func TestAutoWrapOff(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "auto_wrap: false")

@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"context"
 	"os"
 	"os/exec"
 	"sync/atomic"
 	"time"
-
-	"hermes-tools/zambo-receipts/internal/receipt"
 )
 
 // chores is what a hook does beside its answers: starting a sender, and wrapping idle sessions.
@@ -22,7 +19,6 @@ type chores struct {
 
 const (
 	choresPause = 100 * time.Millisecond // a burst of calls starts one sender
-	idleBudget  = 250 * time.Millisecond // for wrapping, in one round
 	idleCheck   = 5 * time.Minute        // a gateway may get no event after its last cron run
 )
 
@@ -57,7 +53,7 @@ func (c *chores) loop() {
 		case <-c.closing:
 			return
 		case <-idle: // nothing is sent here: the settings may have changed since the last event
-			c.wrapIdle()
+			c.wrapIdle(c.profile)
 		case <-c.wake:
 			c.round()
 			select {
@@ -76,15 +72,7 @@ func (c *chores) round() {
 		}
 	}
 	if turn {
-		c.wrapIdle()
-	}
-}
-
-func (c *chores) wrapIdle() {
-	ctx, cancel := context.WithTimeout(context.Background(), idleBudget)
-	defer cancel()
-	if err := receipt.WrapIdle(ctx, c.profile.Store, c.profile.Now()); err != nil {
-		c.warn(err.Error())
+		c.wrapIdle(p)
 	}
 }
 

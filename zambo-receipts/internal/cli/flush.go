@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,7 +21,7 @@ func (a *app) newFlush() *cobra.Command {
 		Use:   "flush",
 		Short: "Send what is due to Zambo",
 		Long: `Sends waiting commitments, pages and calls as far as the day's allowance goes. The hook does this
-by itself after each turn.`,
+by itself after each turn. Every idle session that still lacks a receipt gets its local one.`,
 		Example: "  zambo-receipts flush",
 		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
@@ -48,17 +49,19 @@ func (a *app) flushForHook() error {
 }
 
 func (a *app) flush() error {
-	p, err := a.openProfile()
+	p, err := a.findProfile()
 	if err != nil {
 		return err
 	}
+	a.warnOf(p.TakeOver())
+	a.warnOf(receipt.WrapIdle(context.Background(), p.Store, p.Now()))
 	var sent outbox.Sent
 	var failure error
 	if p.Publish {
 		sent, failure = p.Flush(nil)
 	}
-	state, _, err := p.readOutbox()
-	if state == nil {
+	state, err := p.readOutbox()
+	if err != nil {
 		return errors.Join(failure, err)
 	}
 	result := struct {
@@ -85,17 +88,21 @@ type outboxState struct {
 	Held      string `json:"outbox_held,omitzero"`    // why what waits is not being sent
 	Problem   string `json:"outbox_problem,omitzero"` // what went wrong in the last flush
 
-	counts outbox.Counts
+	counts   outbox.Counts
+	lastLink string
+	damage   error // of any session that the counts leave out
 }
 
-// readOutbox returns the state together with the damage of any session that it leaves out.
-func (p *profile) readOutbox() (*outboxState, *outbox.Account, error) {
+func (p *profile) readOutbox() (*outboxState, error) {
 	account, err := p.Account()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	counts, damage := p.Count()
-	state := &outboxState{Pending: counts.Pending(), Allowance: p.Allowance(account), Used: account.Used, counts: counts}
+	state := &outboxState{
+		Pending: counts.Pending(), Allowance: p.Allowance(account), Used: account.Used,
+		counts: counts, lastLink: account.LastLink, damage: damage,
+	}
 	switch {
 	case !p.Publish:
 		state.Held = "publish is false, so nothing is sent"
@@ -110,7 +117,7 @@ func (p *profile) readOutbox() (*outboxState, *outbox.Account, error) {
 	if p.Publish {
 		state.Problem = account.Problem
 	}
-	return state, account, damage
+	return state, nil
 }
 
 func (s *outboxState) render(t *text) {

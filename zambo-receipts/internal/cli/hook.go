@@ -58,8 +58,8 @@ func (r *recorder) handle(object []byte) hermes.Reply {
 	}
 	if !r.takenOver { // first, so that old calls stand before new ones
 		r.takenOver = true
-		if warning, err := r.TakeOver(); err != nil || warning != "" {
-			r.notice = cmp.Or(r.notice, warning, fmt.Sprintf("%s: %v", name, err))
+		if err := r.TakeOver(); err != nil {
+			r.notice = cmp.Or(r.notice, fmt.Sprintf("%s: %v", name, err))
 		}
 	}
 	if err := r.store(event); err != nil {

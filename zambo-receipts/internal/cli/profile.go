@@ -76,14 +76,18 @@ func (a *app) openProfile() (*profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	warning, err := p.TakeOver()
-	if warning != "" {
-		a.warn(warning)
-	}
-	if err = errors.Join(err, receipt.WrapIdle(context.Background(), p.Store, p.Now())); err != nil {
-		a.warn(err.Error())
-	}
+	a.warnOf(p.TakeOver())
+	a.wrapIdle(p)
 	return p, nil
+}
+
+// idleBudget keeps a pile of idle sessions from holding up an answer. What is left waits for the next one.
+const idleBudget = 250 * time.Millisecond
+
+func (a *app) wrapIdle(p *profile) {
+	ctx, cancel := context.WithTimeout(context.Background(), idleBudget)
+	defer cancel()
+	a.warnOf(receipt.WrapIdle(ctx, p.Store, p.Now()))
 }
 
 // sessionFlag is --session. Given but empty, it means the calls that had no session.

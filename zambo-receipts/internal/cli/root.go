@@ -89,7 +89,8 @@ Exit status: 0 done or verified, 2 not verified, 1 anything else.`,
 	root.SetFlagErrorFunc(usageError)
 	root.PersistentFlags().StringVarP(&a.profile, "profile", "p", "", "the Hermes profile (default: $HERMES_HOME, else the active one)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
-	root.AddCommand(a.newStatus(), a.newList(), a.newShow(), a.newWrap(), a.newVerify(), a.newFlush(), a.newKey(), a.newInstall(), a.newHook(), a.newChat())
+	root.AddCommand(a.newStatus(), a.newList(), a.newShow(), a.newWrap(), a.newVerify(), a.newFlush(),
+		a.newKey(), a.newInstall(), a.newHook(), a.newChat())
 	return root
 }
 
@@ -119,6 +120,13 @@ func (a *app) finish(result any, render func(*text), failure string) error {
 // warn writes a diagnostic.
 func (a *app) warn(message string) {
 	fmt.Fprintf(a.err, "%s: %s\n", name, redact.Visible(message, "\n\t"))
+}
+
+// warnOf reports an error, if there is one, that does not end the run.
+func (a *app) warnOf(err error) {
+	if err != nil {
+		a.warn(err.Error())
+	}
 }
 
 // print writes one result: as JSON, or as the text that render makes of it.

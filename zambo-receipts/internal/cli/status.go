@@ -56,12 +56,11 @@ func (a *app) status(flag sessionFlag) error {
 	if err != nil {
 		return err
 	}
-	state, account, err := p.readOutbox()
-	if state == nil {
+	state, err := p.readOutbox()
+	if err != nil {
 		return err
-	} else if err != nil {
-		a.warn(err.Error())
 	}
+	a.warnOf(state.damage)
 	plugin, err := p.home.PluginState(name)
 	if err != nil {
 		return err
@@ -70,7 +69,7 @@ func (a *app) status(flag sessionFlag) error {
 		Session: target.ID, Calls: session.last.Seq, Journaled: session.progress.Sent, Unwrapped: session.last.Seq,
 		Dropped:      state.counts.Dropped(target.Session, session.last, session.progress),
 		receiptState: session.receipt(), outboxState: state, page: session.lastPage(),
-		LastLink: orNull(account.LastLink), Profile: p.home.Profile, Plugin: pluginWord(plugin), Note: receipt.Caveat,
+		LastLink: orNull(state.lastLink), Profile: p.home.Profile, Plugin: pluginWord(plugin), Note: receipt.Caveat,
 	}
 	s.PageID, s.Link = orNull(s.page.PageID), orNull(s.page.Link)
 	if session.wrapped != nil {

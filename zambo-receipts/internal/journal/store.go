@@ -2,6 +2,7 @@
 package journal
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -35,9 +36,6 @@ type Session struct {
 const nameLength = 32
 
 func (s Store) folder(id string) Session {
-	if id == "" {
-		id = noSession
-	}
 	return Session{s, aer1.Hash([]byte(id))[:nameLength]}
 }
 
@@ -129,12 +127,21 @@ func modified(path string) time.Time {
 
 // NewestFirst returns the sessions that have a log.
 func (s Store) NewestFirst() ([]Session, error) {
-	all, err := s.Sessions(anySession)
-	lastCall := make(map[Session]time.Time, len(all))
-	for _, session := range all {
-		lastCall[session] = session.LastCall()
+	type dated struct {
+		Session
+		at time.Time
 	}
-	all = slices.DeleteFunc(all, func(session Session) bool { return lastCall[session].IsZero() })
-	slices.SortStableFunc(all, func(a, b Session) int { return lastCall[b].Compare(lastCall[a]) })
-	return all, err
+	sessions, err := s.Sessions(anySession)
+	all := make([]dated, 0, len(sessions))
+	for _, session := range sessions {
+		if at := session.LastCall(); !at.IsZero() {
+			all = append(all, dated{session, at})
+		}
+	}
+	slices.SortFunc(all, func(a, b dated) int { return cmp.Or(b.at.Compare(a.at), cmp.Compare(a.name, b.name)) })
+	sessions = sessions[:len(all)]
+	for i, session := range all {
+		sessions[i] = session.Session
+	}
+	return sessions, err
 }

@@ -85,12 +85,12 @@ func (s *sender) run(only *journal.Session) error {
 	if err := s.trim(backlogs); err != nil {
 		return err
 	}
+	if err := s.sendCommitments(publications); err != nil {
+		return err
+	}
 	if only != nil {
 		backlogs = slices.DeleteFunc(backlogs, func(b *backlog) bool { return b.session != *only })
 		publications = slices.DeleteFunc(publications, func(q *queued) bool { return q.session != *only })
-	}
-	if err := s.sendCommitments(); err != nil {
-		return err
 	}
 	for _, q := range publications {
 		if i := slices.IndexFunc(backlogs, func(b *backlog) bool { return b.session == q.session }); i >= 0 {
@@ -107,7 +107,7 @@ func (s *sender) run(only *journal.Session) error {
 			return err
 		}
 	}
-	return s.readBack(only)
+	return s.readBack(publications)
 }
 
 // trim stores what has fallen out of the outbox, so that nobody has to read it again.
@@ -168,8 +168,7 @@ func (s *sender) sendCalls(b *backlog) error {
 			s.account.Problem = a.problem
 		}
 		b.calls, s.sent.Calls = b.calls[1:], s.sent.Calls+sent
-		// A commitment that was queued meanwhile goes ahead of the next call.
-		if err := errors.Join(b.store(sent), s.sendCommitments()); err != nil {
+		if err := errors.Join(b.store(sent), s.sendNewCommitments()); err != nil {
 			return err
 		}
 	}

@@ -294,6 +294,23 @@ func TestAllowance(t *testing.T) {
 	r.expect("c", "published, confirmed, shows 1")
 }
 
+func TestCommitmentQueuedDuringAFlushGoesNext(t *testing.T) {
+	r := newRig(t, zambotest.Behaviour{})
+	r.record("a", 4)
+	session, commitment := r.session("a").Session, r.commitment("a")
+	r.zambo.Set(zambotest.Behaviour{Fault: func(call zambotest.Call) zambotest.Fault {
+		if call.Name() == "a2" {
+			if _, err := r.Queue(session, commitment, Text{}, Text{"summary", "goal"}, false); err != nil {
+				t.Error(err)
+			}
+		}
+		return zambotest.None
+	}})
+	r.flush("a1 a2 COMMIT a3 a4")
+	r.flush("handover")
+	r.expect("a", "published, confirmed, shows 4")
+}
+
 func TestAllowanceStartsAtTwenty(t *testing.T) {
 	r := newRig(t, quota(0, 0)) // a day on which others had spent it all teaches nothing
 	r.record("a", 25)
@@ -375,8 +392,8 @@ func TestTakeOver(t *testing.T) {
 	}
 	for range 2 { // the second time as if a crash had come before the file was renamed
 		hermestest.Must(t, os.WriteFile(r.Store.Path("outbox.jsonl"), []byte(line("x")+line("x")+"{broken\n\n"+line("y")), 0o644))
-		if warning, err := r.TakeOver(); err != nil || !strings.HasSuffix(warning, ".jsonl:3") {
-			t.Fatalf("warning %q, %v", warning, err)
+		if err := r.TakeOver(); !strings.HasPrefix(fmt.Sprint(err), "took over") || !strings.HasSuffix(err.Error(), ".jsonl:3") {
+			t.Fatalf("got %v, want the broken line named", err)
 		}
 	}
 	r.flush("x x y")

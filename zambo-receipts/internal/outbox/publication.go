@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"hermes-tools/zambo-receipts/internal/disk"
 	"hermes-tools/zambo-receipts/internal/journal"
 )
 
@@ -107,8 +108,14 @@ func (o *Outbox) Queue(session journal.Session, commitment Commitment, given, fa
 			queued = true
 		}
 	})
-	return queued && err == nil, err
+	if err != nil || !queued {
+		return false, err
+	}
+	return true, disk.Touch(o.Store.Path(newsFile))
 }
+
+// newsFile tells a running flush that there is a new commitment, so that it need not look after every call.
+const newsFile = "new-commitment"
 
 // queued is an unfinished publication and its session.
 type queued struct {

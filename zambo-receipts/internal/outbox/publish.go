@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"hermes-tools/zambo-receipts/internal/aer1"
@@ -22,9 +23,17 @@ func (s *sender) header(q *queued) (journal.Header, bool) {
 	return log.Header, log.JobID == q.JobID
 }
 
-// sendCommitments ignores the allowance, which exists to leave room for them.
-func (s *sender) sendCommitments() error {
+// sendNewCommitments lets one that was queued during this flush go ahead of the next call.
+func (s *sender) sendNewCommitments() error {
+	if noNews := os.Remove(s.Store.Path(newsFile)) != nil; noNews {
+		return nil
+	}
 	publications, _ := s.publications() // run has noted any damage
+	return s.sendCommitments(publications)
+}
+
+// sendCommitments ignores the allowance, which exists to leave room for them.
+func (s *sender) sendCommitments(publications []*queued) error {
 	for _, q := range publications {
 		if q.Committed || q.RefusedOn == s.account.Day || !s.account.mayCall(zambo.JournalLog) {
 			continue
@@ -101,10 +110,9 @@ func (s *sender) sendPage(q *queued) error {
 
 // readBack looks for what was published in the hashed bytes of the public records. A record that
 // cannot be had is asked for again by later flushes, for MaxAge.
-func (s *sender) readBack(only *journal.Session) error {
-	publications, _ := s.publications() // run has noted any damage
+func (s *sender) readBack(publications []*queued) error {
 	for _, q := range publications {
-		if !q.Unread || only != nil && q.session != *only {
+		if !q.Unread {
 			continue
 		}
 		seen := q.Publication

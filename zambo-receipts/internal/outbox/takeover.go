@@ -14,19 +14,19 @@ import (
 )
 
 // TakeOver moves the calls in the Python plugin's outbox into our logs, where they get salts and
-// new ids like any others. The old file is kept under another name. The warning is about lines
-// that were left in it.
-func (o *Outbox) TakeOver() (warning string, err error) {
+// new ids like any others. The old file is kept under another name, and any lines that could not
+// be read are reported after the others are safe.
+func (o *Outbox) TakeOver() error {
 	path := o.Store.Path("outbox.jsonl")
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
+		return nil
 	} else if err != nil {
-		return "", err
+		return err
 	}
 	key, err := o.Store.Key()
 	if err != nil {
-		return "", err
+		return err
 	}
 	var unreadable []int
 	for i, line := range bytes.Split(bytes.TrimPrefix(data, []byte("\uFEFF")), []byte("\n")) {
@@ -42,19 +42,20 @@ func (o *Outbox) TakeOver() (warning string, err error) {
 			err = target.Append(call, key.Public)
 		}
 		if err != nil {
-			return "", fmt.Errorf("taking over %s: %w", path, err)
+			return fmt.Errorf("taking over %s: %w", path, err)
 		}
 	}
 	kept := o.Store.Path("outbox.taken-over-" + o.Now().UTC().Format("20060102T150405") + ".jsonl")
 	if err := os.Rename(path, kept); errors.Is(err, fs.ErrNotExist) {
-		return "", nil // another process did the same, and each call is stored once
+		return nil // another process did the same, and each call is stored once
 	} else if err != nil {
-		return "", err
+		return err
 	}
-	if unreadable != nil {
-		warning = fmt.Sprintf("took over the Python plugin's outbox, but could not read %d of its lines; the first is %s:%d", len(unreadable), kept, unreadable[0])
+	if err := os.Chmod(kept, disk.Private); err != nil || unreadable == nil {
+		return err
 	}
-	return warning, os.Chmod(kept, disk.Private)
+	return fmt.Errorf("took over the Python plugin's outbox, but could not read %d of its lines; the first is %s:%d",
+		len(unreadable), kept, unreadable[0])
 }
 
 func (o *Outbox) readOldEntry(index int, line []byte) (session string, call journal.Call, ok bool) {
@@ -65,7 +66,8 @@ func (o *Outbox) readOldEntry(index int, line []byte) (session string, call jour
 	if session = entry["session_key"].Text(); err != nil || len(digest) != 32 || len(session) > journal.MaxIDLength {
 		return "", call, false
 	}
-	call = journal.NewCall(fmt.Appendf(nil, "%d %s", index, line), entry["tool"].Text(), journal.Seconds(entry["ts"], o.Now()), metadata["duration_ms"])
+	identity := fmt.Appendf(nil, "%d %s", index, line)
+	call = journal.NewCall(identity, entry["tool"].Text(), journal.Seconds(entry["ts"], o.Now()), metadata["duration_ms"])
 	size, _ := metadata["result_bytes"].Number()
 	call.Result, call.ResultBytes = digest, int64(size)
 	send := o.Live
