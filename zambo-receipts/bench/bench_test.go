@@ -189,6 +189,22 @@ func BenchmarkCommands(b *testing.B) {
 	}
 }
 
+// BenchmarkBacklog sends the sessions that piled up in an outage, each with a call, a commitment and a page.
+func BenchmarkBacklog(b *testing.B) {
+	fmt.Println()
+	for _, sessions := range []int{50, 500} {
+		r := newRig(b)
+		r.zambo.Set(zambotest.Behaviour{Down: true})
+		r.configure("daily_calls: 100000")
+		r.addSessions(sessions)
+		status := hermestest.Medians(5, func() { r.run(nil, "status") })
+		r.zambo.Set(zambotest.Behaviour{})
+		start := time.Now()
+		r.run(nil, "flush")
+		fmt.Printf("%d sessions waiting: status %s, flush %s\n", sessions, ms(status[0]), ms(time.Since(start)))
+	}
+}
+
 // BenchmarkLargeResult records results far past the usual size through a running hook.
 func BenchmarkLargeResult(b *testing.B) {
 	r := newRig(b)

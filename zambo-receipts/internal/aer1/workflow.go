@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 
 	"hermes-tools/zambo-receipts/internal/rawjson"
@@ -30,10 +31,13 @@ func MerkleRoot(version string, steps []Step) string {
 		}
 		level[i] = sha256.Sum256([]byte(leaf))
 	}
-	for ; len(level) > 1; level = level[:(len(level)+1)/2] {
-		for i := 0; i < len(level); i += 2 {
-			level[i/2] = sha256.Sum256(append(level[i][:], level[min(i+1, len(level)-1)][:]...))
+	for len(level) > 1 {
+		var parents [][sha256.Size]byte
+		for pair := range slices.Chunk(level, 2) {
+			left, right := pair[0], pair[len(pair)-1]
+			parents = append(parents, sha256.Sum256(slices.Concat(left[:], right[:])))
 		}
+		level = parents
 	}
 	return hex.EncodeToString(level[0][:])
 }

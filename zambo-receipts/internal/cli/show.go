@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -45,11 +43,11 @@ func (a *app) show(flag sessionFlag) error {
 	}
 	defer log.Close()
 	calls, err := log.Records()
-	if err == nil && len(calls) == 0 {
-		err = receipt.ErrNoCalls
-	}
 	if err != nil {
-		return adviseNoCalls(err)
+		return err
+	}
+	if len(calls) == 0 {
+		return errNoCalls
 	}
 	result := struct {
 		Session string      `json:"session"`
@@ -57,17 +55,17 @@ func (a *app) show(flag sessionFlag) error {
 		Calls   []shownCall `json:"calls"`
 	}{target.ID, log.JobID, make([]shownCall, len(calls))}
 	for i, call := range calls {
-		result.Calls[i] = newShownCall(call)
+		result.Calls[i] = shownCall{
+			Seq: call.Seq, Payload: journal.ReadPayload(call.Payload),
+			Result: jsontext.Value(call.Private.Get("result")), Arguments: jsontext.Value(call.Private.Get("arguments")),
+		}
 	}
 	return a.print(result, func(t *text) {
 		t.line("session %s, %s", target.ID, receipt.Count(len(calls), "call"))
-		t.line("%6s  %-19s  %-9s  %10s  %9s  %s", "#", "TIME (UTC)", "STATUS", "TOOK", "RESULT", "TOOL")
+		const row = "%6v  %-19s  %-9s  %10s  %9s  %s"
+		t.line(row, "#", "TIME (UTC)", "STATUS", "TOOK", "RESULT", "TOOL")
 		for _, call := range result.Calls {
-			took := ""
-			if call.MS != nil {
-				took = receipt.Duration(time.Duration(*call.MS) * time.Millisecond)
-			}
-			t.line("%6d  %s  %-9s  %10s  %9s  %s", call.Seq, call.At.Format(time.DateTime), call.Status, took, receipt.Size(call.Bytes), call.Tool)
+			t.line(row, call.Seq, call.At.Format(time.DateTime), call.Status, receipt.Took(call.MS), receipt.Size(call.Bytes), call.Tool)
 		}
 	})
 }
@@ -80,13 +78,4 @@ type shownCall struct {
 	Arguments jsontext.Value `json:"arguments"`
 }
 
-func newShownCall(call journal.Record) shownCall {
-	return shownCall{call.Seq, journal.ReadPayload(call.Payload), jsontext.Value(call.Private.Get("result")), jsontext.Value(call.Private.Get("arguments"))}
-}
-
-func adviseNoCalls(err error) error {
-	if errors.Is(err, receipt.ErrNoCalls) {
-		return hinted{err, fmt.Sprintf("`%s list` shows the sessions, and `%[1]s status` whether the plugin is on", name)}
-	}
-	return err
-}
+var errNoCalls = hinted{receipt.ErrNoCalls, "`" + name + " list` shows the sessions, and `" + name + " status` whether the plugin is on"}

@@ -120,25 +120,29 @@ func (a *app) checkFile(path string) (*receipt.Verified, error) {
 	return receipt.Verify(data)
 }
 
+var errTooLarge = aer1.Malformed("it is larger than %d MiB", receipt.MaxBytes>>20)
+
 func (a *app) read(path string) ([]byte, error) {
-	tooLarge := aer1.Malformed("it is larger than %d MiB", receipt.MaxBytes>>20)
-	source := a.in
-	if path != "-" {
-		if info, err := os.Stat(path); err == nil && info.Size() > receipt.MaxBytes {
-			return nil, tooLarge
-		} else if err == nil && info.Mode().IsRegular() {
-			return os.ReadFile(path)
-		}
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		source = file
+	if path == "-" {
+		return readBounded(a.in)
 	}
-	data, err := io.ReadAll(io.LimitReader(source, receipt.MaxBytes+1))
+	if info, err := os.Stat(path); err == nil && info.Size() > receipt.MaxBytes {
+		return nil, errTooLarge
+	} else if err == nil && info.Mode().IsRegular() {
+		return os.ReadFile(path) // which knows the size, and so never copies
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return readBounded(file)
+}
+
+func readBounded(stream io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(stream, receipt.MaxBytes+1))
 	if len(data) > receipt.MaxBytes {
-		return nil, tooLarge
+		return nil, errTooLarge
 	}
 	return data, err
 }

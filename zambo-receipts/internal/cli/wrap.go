@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -75,8 +76,10 @@ func (a *app) wrap(o wrapOptions) error {
 		return err
 	}
 	wrapped, err := receipt.Wrap(target.Session, request, p.Now())
-	if err != nil {
-		return adviseNoCalls(err)
+	if errors.Is(err, receipt.ErrNoCalls) {
+		return errNoCalls
+	} else if err != nil {
+		return err
 	}
 	// The local files come first, and are written again if publishing gives them a link.
 	result, err := deliver(target.Session, wrapped, o.out)
@@ -168,21 +171,34 @@ func deliver(session journal.Session, wrapped *receipt.Wrapped, out string) (*wr
 	}
 	state := (&sessionState{session: session, wrapped: wrapped, progress: progress}).receipt()
 	public := state.publication
-	result := &wrapResult{PageID: orNull(public.PageID), Link: orNull(public.Link), Calls: wrapped.Calls, Journaled: progress.Sent, receiptState: state, Out: out}
+	result := &wrapResult{
+		PageID: orNull(public.PageID), Link: orNull(public.Link), Calls: wrapped.Calls, Journaled: progress.Sent,
+		receiptState: state, Out: out,
+	}
 	if out == "" {
 		return result, nil
 	}
-	content, err := os.ReadFile(wrapped.Path(session))
-	if err == nil && isPage(out) {
-		var key journal.Key
-		if key, err = session.Store.Key(); err == nil {
-			content, err = receipt.Page(content, key, receipt.PageOptions{FileName: filepath.Base(out), Link: cmp.Or(public.BoundAt, public.Link), Binding: state.Binding})
+	return result, export(session.Store, state, out)
+}
+
+// export writes a stored receipt in the form that out's name asks for.
+func export(store journal.Store, state receiptState, out string) error {
+	content, err := os.ReadFile(*state.File)
+	if err != nil {
+		return err
+	}
+	if isPage(out) {
+		key, err := store.Key()
+		if err != nil {
+			return err
+		}
+		link := cmp.Or(state.publication.BoundAt, state.publication.Link)
+		content, err = receipt.Page(content, key, receipt.PageOptions{FileName: filepath.Base(out), Link: link, Binding: state.Binding})
+		if err != nil {
+			return err
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return result, disk.Replace(out, 0o644, func(file io.Writer) error {
+	return disk.Replace(out, 0o644, func(file io.Writer) error {
 		_, err := file.Write(content)
 		return err
 	})

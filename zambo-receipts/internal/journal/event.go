@@ -43,8 +43,9 @@ func ParseEvent(object []byte) (Event, error) {
 	if members["extra"].Exists() && !members["extra"].IsObject() {
 		return e, errors.New("malformed event: extra is not an object")
 	}
-	ids := []rawjson.Value{
-		members["session_id"], e.Extra["conversation_id"], e.Extra["old_session_id"], e.Extra["child_session_id"], e.Extra["child_subagent_id"],
+	ids := []rawjson.Value{members["session_id"]}
+	for _, name := range []string{"conversation_id", "old_session_id", "child_session_id", "child_subagent_id"} {
+		ids = append(ids, e.Extra[name])
 	}
 	if e.Session == "" {
 		ids = append(ids, e.Extra["task_id"])

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"io"
+	"slices"
 
 	"hermes-tools/zambo-receipts/internal/disk"
 )
@@ -17,9 +18,19 @@ const (
 	indexFile  = "calls.index"
 	slotBytes  = 8
 	tagBits    = 24
-	firstSlots = 256
+	tagMask    = 1<<tagBits - 1
 	probeSlots = 128 // a free slot is sought this far from the event's own
 )
+
+// table is one of the hash tables. Its start and size count slots, and it takes no call once the log has fullAt.
+type table struct{ start, slots, fullAt int64 }
+
+var firstTable = table{start: 0, slots: 256, fullAt: 128}
+
+func (t table) next() table {
+	slots := 8 * t.slots
+	return table{t.start + t.slots + probeSlots, slots, t.fullAt + slots/2}
+}
 
 // index reports whether the log holds event. If not, it notes that its line will be at offset.
 func (l *Log) index(path, event string, offset int64) (known bool, err error) {
@@ -28,26 +39,27 @@ func (l *Log) index(path, event string, offset int64) (known bool, err error) {
 		return false, err
 	}
 	defer file.Close()
-	prefix := eventPrefix(event)
 	sum := sha256.Sum256([]byte(event))
 	hash, tag := int64(binary.BigEndian.Uint32(sum[:])), int64(binary.BigEndian.Uint32(sum[4:])>>(32-tagBits))
-	for base, slots, room := int64(0), int64(firstSlots), 0; ; base, slots = base+slots+probeSlots, 8*slots {
+	ours := offset<<tagBits | tag
+	for t := firstTable; ; t = t.next() {
 		var probe [probeSlots * slotBytes]byte
-		at := (base + hash%slots) * slotBytes
+		at := (t.start + hash%t.slots) * slotBytes
 		if _, err := file.ReadAt(probe[:], at); err != nil && err != io.EOF {
 			return false, err
 		}
-		for rest := probe[:]; len(rest) > 0; rest, at = rest[slotBytes:], at+slotBytes {
-			slot := int64(binary.BigEndian.Uint64(rest))
-			if slot == 0 || slot == offset<<tagBits|tag { // free, or left by a failed try at this very line
+		for stored := range slices.Chunk(probe[:], slotBytes) {
+			slot := int64(binary.BigEndian.Uint64(stored))
+			if slot == 0 || slot == ours { // free, or left by a failed try at this very line
 				break
 			}
-			if slot&(1<<tagBits-1) == tag && l.startsWith(slot>>tagBits, prefix) {
+			if slot&tagMask == tag && l.startsWith(slot>>tagBits, eventPrefix(event)) {
 				return true, nil
 			}
+			at += slotBytes
 		}
-		if room += int(slots / 2); l.Last.Seq < room {
-			_, err := file.WriteAt(binary.BigEndian.AppendUint64(nil, uint64(offset<<tagBits|tag)), at)
+		if int64(l.Last.Seq) < t.fullAt {
+			_, err := file.WriteAt(binary.BigEndian.AppendUint64(nil, uint64(ours)), at)
 			return false, err
 		}
 	}

@@ -75,15 +75,15 @@ func readEnds(file *os.File) (_ *Log, err error) {
 func (l *Log) readLast() error {
 	return l.linesBackward(func(line []byte) bool {
 		record, err := parseRecord(line)
-		if torn := line[len(line)-1] != '\n'; torn && err != nil {
-			l.end -= int64(len(line))
-		} else if torn {
-			l.lacksEnding = true
-		}
+		torn := line[len(line)-1] != '\n'
 		if err == nil {
-			l.Last = record
+			l.Last, l.lacksEnding = record, torn
+			return false
 		}
-		return err != nil
+		if torn {
+			l.end -= int64(len(line))
+		}
+		return true
 	})
 }
 
@@ -145,7 +145,8 @@ func (l *Log) Records() ([]Record, error) {
 	for line := range bytes.Lines(data) {
 		seq := len(records) + 1
 		record, err := parseRecord(line)
-		if entry := l.Entry(seq, record.ID, prev, record.Payload.Get("tool"), record.Payload); err == nil && entry.Digest() != record.Digest {
+		entry := l.Entry(seq, record.ID, prev, record.Payload.Get("tool"), record.Payload)
+		if err == nil && entry.Digest() != record.Digest {
 			err = errors.New("it does not continue the chain")
 		}
 		if err != nil {

@@ -55,11 +55,12 @@ type Header struct {
 }
 
 func newHeader(session string) Header {
-	return Header{session, NewID(), "hermes-" + hex.EncodeToString(random(16))}
+	return Header{session, NewID(), "hermes-" + RandomHex(16)}
 }
 
 func (h Header) line() []byte {
-	return fmt.Appendf(nil, `{"version":%d,"session":%s,"job_id":%q,"secret":%q}`+"\n", disk.Version, rawjson.String(h.Session), h.JobID, h.Secret)
+	return fmt.Appendf(nil, `{"version":%d,"session":%s,"job_id":%q,"secret":%q}`+"\n",
+		disk.Version, rawjson.String(h.Session), h.JobID, h.Secret)
 }
 
 // Entry returns a link of this log's chain.
@@ -74,6 +75,9 @@ var loggedByAgent = rawjson.Value(`"` + aer1.LoggedByAgent + `"`)
 
 // NewID returns a random UUID.
 func NewID() string { return aer1.UUID([16]byte(random(16))) }
+
+// RandomHex returns size random bytes in hex.
+func RandomHex(size int) string { return hex.EncodeToString(random(size)) }
 
 func random(size int) []byte {
 	b := make([]byte, size)

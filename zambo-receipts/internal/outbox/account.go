@@ -1,9 +1,7 @@
 package outbox
 
 import (
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -11,6 +9,7 @@ import (
 	"time"
 
 	"hermes-tools/zambo-receipts/internal/disk"
+	"hermes-tools/zambo-receipts/internal/journal"
 	"hermes-tools/zambo-receipts/internal/zambo"
 )
 
@@ -99,8 +98,6 @@ func (o *Outbox) agentID() (string, error) {
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	var random [5]byte
-	_, _ = rand.Read(random[:]) // never fails
-	id := fmt.Sprintf("hermes-%x", random)
+	id := "hermes-" + journal.RandomHex(5)
 	return id, disk.Write(path, []byte(id))
 }

@@ -2,7 +2,6 @@ package outbox
 
 import (
 	"crypto/sha256"
-	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -39,7 +38,8 @@ func journalArgs(key string, tool rawjson.Value, metadata rawjson.Object) zambo.
 func callArgs(log journal.Header, call journal.Record, allowed journal.Disclosure) zambo.Args {
 	payload, private := call.Payload.Object(), call.Private.Object()
 	metadata := rawjson.Object{
-		"log_id": rawjson.String(log.JobID), "seq": rawjson.Int(call.Seq), "entry_digest": rawjson.String(call.Digest), "hermes_tool": payload["tool"],
+		"log_id": rawjson.String(log.JobID), "seq": rawjson.Int(call.Seq),
+		"entry_digest": rawjson.String(call.Digest), "hermes_tool": payload["tool"],
 	}
 	for _, name := range []string{"at", "status", "duration_ms", "result_bytes", "result_digest", "arguments_digest"} {
 		metadata[name] = payload[name]
@@ -64,7 +64,8 @@ func commitmentArgs(log journal.Header, c Commitment) zambo.Args {
 func handoverArgs(p Publication) zambo.Args {
 	return zambo.Args{
 		"summary": p.Summary, "goal": p.Goal, "recipient": "whoever checks this work",
-		"next_steps": fmt.Sprintf("Ask the sender for the receipt file and check it with zambo-receipts verify. Its log must have the digest sha256:%s", p.Digest),
+		"next_steps": "Ask the sender for the receipt file and check it with zambo-receipts verify. " +
+			"Its log must have the digest sha256:" + p.Digest,
 	}
 }
 

@@ -154,34 +154,10 @@ func pageFuncs() template.FuncMap {
 		"text":  func(text string) string { return redact.Visible(text, "\n\t") },
 		"count": Count,
 		"size":  Size,
-		"took":  func(ms *int64) string { return Duration(time.Duration(*ms) * time.Millisecond) },
-		"span":  Duration,
+		"took":  Took,
+		"span":  duration,
 		"word":  shellWord,
 	}
-}
-
-// Size spells a number of bytes for people.
-func Size(bytes int64) string {
-	switch {
-	case bytes < 1000:
-		return fmt.Sprintf("%d B", bytes)
-	case bytes < 999_950:
-		return fmt.Sprintf("%.1f kB", float64(bytes)/1e3)
-	}
-	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
-}
-
-// Duration spells a length of time for people.
-func Duration(d time.Duration) string {
-	switch {
-	case d < time.Second:
-		return fmt.Sprintf("%d ms", d.Milliseconds())
-	case d < time.Minute:
-		return fmt.Sprintf("%.1f s", d.Seconds())
-	case d < time.Hour:
-		return fmt.Sprintf("%d min %d s", d/time.Minute, d%time.Minute/time.Second)
-	}
-	return fmt.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
 }
 
 // shellWord quotes a file's name for a command that the reader will paste.

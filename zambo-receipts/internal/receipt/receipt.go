@@ -110,7 +110,9 @@ func writeJSON(to io.Writer, log journal.Header, calls []journal.Record, closing
 	if err != nil {
 		return "", err
 	}
-	fmt.Fprintf(w, "%s\n],\n"+`"commitment":{"job_id":%q,"entry_count":%d,"final_entry_digest":%q,"published_at":%q},`+"\n"+`"signature":%s}`+"\n",
-		last.AppendJSON(nil), log.JobID, last.Seq, digest, closing.At, []byte(rawjson.String(signature)))
+	fmt.Fprintf(w, "%s\n],\n", last.AppendJSON(nil))
+	fmt.Fprintf(w, `"commitment":{"job_id":%q,"entry_count":%d,"final_entry_digest":%q,"published_at":%q},`+"\n",
+		log.JobID, last.Seq, digest, closing.At)
+	fmt.Fprintf(w, `"signature":%s}`+"\n", []byte(rawjson.String(signature)))
 	return digest, w.Flush()
 }

@@ -181,14 +181,6 @@ func outline(calls []journal.Record) string {
 	return fmt.Sprintf("Hermes session with %s: %s.", Count(len(calls), "tool call"), strings.Join(parts, ", "))
 }
 
-// Count spells "1 call" or "2 calls".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 // WrapIdle gives a receipt to each session that has calls in none and has had no call for IdleAfter,
 // since Hermes never finalizes some. What is left when ctx ends waits for the next time.
 func WrapIdle(ctx context.Context, store journal.Store, now time.Time) error {

@@ -85,7 +85,8 @@ func Cut(text string, limit int) string {
 func Visible(text, keep string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if (unicode.IsControl(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)) && !strings.ContainsRune(keep, r) {
+		obeyed := unicode.IsControl(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+		if obeyed && !strings.ContainsRune(keep, r) {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			out.WriteRune(r)

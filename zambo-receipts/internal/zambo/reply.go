@@ -104,29 +104,43 @@ func (r reply) outcome() (Issued, error) {
 	if result.IsObject() && !refused && r.status != http.StatusPaymentRequired {
 		return Issued{findReceiptID(o), firstID(o["handover_id"], o["ids"].Get("handover_id"))}, nil
 	}
-	code := cmp.Or(o["error"].Get("code").Text(), o["error"].Text(), o["rejection"].Get("code").Text(), o["rejection"].Text(), o["code"].Text())
-	said := cmp.Or(o["error"].Get("message").Text(), o["message"].Text(), o["human_line"].Text(), text)
-	signs := strings.ToLower(strings.Join([]string{code, said, string(o["rejection"]), o["human_line"].Text(), o["reason"].Text(), o["status"].Text()}, " "))
+	code := firstText(o["error"].Get("code"), o["error"], o["rejection"].Get("code"), o["rejection"], o["code"])
+	said := cmp.Or(firstText(o["error"].Get("message"), o["message"], o["human_line"]), text)
 	reason := redact.Cut(cmp.Or(strings.Trim(code+": "+said, ": "), fmt.Sprintf("HTTP %d with no result", r.status)), 200)
-	return Issued{}, &Error{r.classify(code, signs, result.IsObject(), o), "Zambo answered " + reason}
+	return Issued{}, &Error{r.classify(code, said, o), "Zambo answered " + reason}
+}
+
+func firstText(values ...rawjson.Value) string {
+	for _, value := range values {
+		if text := value.Text(); text != "" {
+			return text
+		}
+	}
+	return ""
 }
 
 var quotaSigns = []string{"payment_required", "quota", "daily_free", "daily limit", "daily calls", "rate_limit", "rate limit"}
 
+func speaksOfQuota(texts ...string) bool {
+	all := strings.ToLower(strings.Join(texts, " "))
+	return slices.ContainsFunc(quotaSigns, func(sign string) bool { return strings.Contains(all, sign) })
+}
+
 // JSON-RPC's codes for a request that it did not run.
 const invalidRequest, methodNotFound, invalidParams = "-32600", "-32601", "-32602"
 
-func (r reply) classify(code, signs string, isResult bool, o rawjson.Object) Outcome {
+func (r reply) classify(code, said string, o rawjson.Object) Outcome {
 	switch rpcCode := o["error"].Get("code"); {
 	case code == "idempotency_conflict":
 		return Conflict
-	case r.status == http.StatusPaymentRequired || slices.ContainsFunc(quotaSigns, func(sign string) bool { return strings.Contains(signs, sign) }):
+	case r.status == http.StatusPaymentRequired,
+		speaksOfQuota(code, said, string(o["rejection"]), o["human_line"].Text(), o["reason"].Text(), o["status"].Text()):
 		return OverQuota
 	case r.status >= 500 && !o["executed"].Is("false"):
 		return Unknown
 	case r.status >= 500 || r.status == http.StatusTooManyRequests:
 		return NotExecuted
-	case isResult || rpcCode.Is(invalidParams):
+	case r.message.Get("result").IsObject() || rpcCode.Is(invalidParams):
 		return Refused
 	case r.status >= 300 || rpcCode.Is(invalidRequest) || rpcCode.Is(methodNotFound):
 		return NotExecuted
