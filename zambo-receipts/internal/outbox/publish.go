@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 
@@ -25,7 +26,7 @@ func (s *sender) header(q *queued) (journal.Header, bool) {
 
 // sendNewCommitments lets one that was queued during this flush go ahead of the next call.
 func (s *sender) sendNewCommitments() error {
-	if noNews := os.Remove(s.Store.Path(newsFile)) != nil; noNews {
+	if err := os.Remove(s.Store.Path(newsFile)); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	publications, _ := s.publications() // run has noted any damage
