@@ -64,7 +64,7 @@ func foreignCell(group int) []string {
 	return []string{fmt.Sprint([]string{"Zürich Höngg Süd ", "東京都千代田区丸の内", "Санкт-Петербург ", "Θεσσαλονίκη "}[group%4], group)}
 }
 
-// A job is a shape on disk, as peers.py is told of it.
+// A job is a shape on disk, as polars_job.py is told of it.
 type job struct {
 	Source   string   `json:"source"`
 	Report   string   `json:"report"`

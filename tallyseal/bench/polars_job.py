@@ -1,7 +1,7 @@
-"""Does tallyseal's job with DuckDB or Polars: peers.py PEER JOB_AS_JSON.
+"""Does tallyseal's job with Polars: polars_job.py JOB_AS_JSON.
 
 Prints the seconds of work, which leave out Python's start and the import, and the number of wrong groups.
-The peers are told the schema, and the files are hashed on another thread meanwhile.
+Polars is told the schema, and the files are hashed on another thread meanwhile.
 """
 
 from __future__ import annotations
@@ -15,22 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 
-def with_duckdb(duckdb: Any, job: dict[str, Any]) -> int:
-    keys = ", ".join(job["keys"])
-    amount, minor = ("DECIMAL(18,2)", "sum(amount) * 100") if job["decimal"] else ("BIGINT", "sum(amount)")
-    source = {name: amount if name == "amount" else "VARCHAR" for name in job["header"]}
-    report = {**dict.fromkeys(job["keys"], "VARCHAR"), "row_count": "BIGINT", "total_minor": "BIGINT"}
-    options = "header = true, auto_detect = false, delim = ',', quote = '\"', escape = '\"'"
-    query = f"""
-        SELECT count(*)
-        FROM (SELECT {keys}, count(*) AS n, {minor} AS total
-              FROM read_csv($source, {options}, columns = {source}, encoding = '{job["encoding"]}') GROUP BY ALL)
-        FULL JOIN read_csv($report, {options}, columns = {report}) USING ({keys})
-        WHERE n IS DISTINCT FROM row_count OR total IS DISTINCT FROM total_minor"""
-    return int(duckdb.execute(query, {"source": job["source"], "report": job["report"]}).fetchone()[0])
-
-
-def with_polars(pl: Any, job: dict[str, Any]) -> int:
+def count_wrong(pl: Any, job: dict[str, Any]) -> int:
     amount = pl.Decimal(18, 2) if job["decimal"] else pl.Int64
     schema = {name: amount if name == "amount" else pl.String for name in job["header"]}
     if job["encoding"] == "utf-8":
@@ -50,16 +35,16 @@ def digest(path: str) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def main(peer: str, job: dict[str, Any]) -> None:
-    library = importlib.import_module(peer)
+def main(job: dict[str, Any]) -> None:
+    polars = importlib.import_module("polars")  # so that type checking needs no Polars
     start = time.perf_counter()
     with ThreadPoolExecutor(1) as pool:
         digests = pool.map(digest, [job["source"], job["report"]])
-        wrong = {"duckdb": with_duckdb, "polars": with_polars}[peer](library, job)
+        wrong = count_wrong(polars, job)
         if next(digests) != job["sha256"]:
             sys.exit("the source is not the pinned one")
     print(time.perf_counter() - start, wrong)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], json.loads(sys.argv[2]))
+    main(json.loads(sys.argv[1]))
