@@ -2,50 +2,58 @@ package amount
 
 import "encoding/binary"
 
-var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+const zeros = 0x3030303030303030 // eight times '0'
 
 // parseBare is a short cut for as long as cells are as programs write them: an optional minus,
-// digits and all the places. Signs and lengths vary at random, so it does not branch on them.
+// digits and all the places, in 16 bytes. Signs and lengths vary at random, so it does not branch on them.
 func (p *Parser) parseBare(cells [][]byte, values []Int) (done int) {
-	decimals := p.Decimals
-	if uint(decimals) >= uint(len(powersOfTen)) {
-		return 0
-	}
 	values = values[:len(cells)]
 	for i, cell := range cells {
-		if uint(len(cell)-1) >= 16 || cap(cell) < 24 {
+		size := uint(len(cell))
+		if size-1 >= 16 || cap(cell) < 16 {
 			return i
 		}
-		text, start, end := (*[24]byte)(cell[:24]), 0, len(cell)
-		if text[0] == '-' {
-			start = 1
+		// The cell goes to the end of two words, a digit to a byte, with a zero for the minus.
+		lower, minus := binary.LittleEndian.Uint64(cell[:8])^zeros, uint64(0)
+		if byte(lower) == '-'^'0' {
+			minus = 1
 		}
-		sign := -uint64(start)
-		var n, invalid uint64
-		if decimals > 0 {
-			if end -= decimals + 1; end < 0 || text[end] != p.Mark {
+		lower, upper := (lower-minus*('-'^'0'))<<(-size*8&63), uint64(0)
+		if size > 8 {
+			lower, upper = binary.LittleEndian.Uint64(cell[size-8:size])^zeros, lower
+		}
+		if places := uint(p.Decimals); places > 0 {
+			if places >= size || cell[size-1-places] != p.Mark {
 				return i
 			}
-			n, invalid = eightDigits(text, end+1, decimals)
+			lower, upper = closeUp(lower, upper>>56, places), closeUp(upper, 0, max(places, 8)-8)
 		}
-		if over := end - start - 8; over > 0 {
-			upper, bad := eightDigits(text, start, over)
-			n, invalid, start = n+upper*1e8*powersOfTen[decimals], invalid|bad, start+over
-		}
-		lower, bad := eightDigits(text, start, end-start)
-		if invalid|bad != 0 || end <= start {
+		if !allDigits(lower) || uint64(size) == minus {
 			return i
 		}
-		values[i] = FromInt64(int64((n + lower*powersOfTen[decimals]) ^ sign - sign))
+		n := eightDigits(lower)
+		if upper != 0 {
+			if !allDigits(upper) {
+				return i
+			}
+			n += eightDigits(upper) * 1e8
+		}
+		values[i] = FromInt64(int64((n ^ -minus) + minus))
 	}
 	return len(cells)
 }
 
-// eightDigits converts up to eight digits at once; invalid is 0 if they were all digits.
-func eightDigits(text *[24]byte, start, count int) (n, invalid uint64) {
-	n = (binary.LittleEndian.Uint64(text[start&15:]) ^ 0x3030303030303030) << (uint(-8*count) & 63)
-	invalid = (n + 0x7676767676767676 | n) & 0x8080808080808080
+// closeUp drops the byte before the last kept ones of a word, and lets another in at its start.
+func closeUp(word, first uint64, kept uint) uint64 {
+	moved := ^uint64(0) >> (8 * kept)
+	return word&^moved | (word<<8|first)&moved
+}
+
+func allDigits(n uint64) bool { return (n+0x7676767676767676|n)&0x8080808080808080 == 0 }
+
+// eightDigits converts a word that has a digit's value in each byte.
+func eightDigits(n uint64) uint64 {
 	n = n * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
 	n = n * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
-	return n * (10000<<32 + 1) >> 32, invalid
+	return n * (10000<<32 + 1) >> 32
 }

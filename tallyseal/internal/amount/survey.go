@@ -49,9 +49,13 @@ func (s *Survey) Readings() []*Reading { return s.readings }
 func (s *Survey) AddNext(cells [][]byte, scratch []Int) (done int, code fault.Code) {
 	if !s.Formatted {
 		plain := Parser{Digits: SourceDigits}
-		done, _ = plain.ParseAll(cells, scratch)
-		for _, whole := range scratch[:done] {
-			s.addToAll(whole)
+		if done, _ = plain.ParseAll(cells, scratch); done > 0 {
+			var earlier Int
+			for _, whole := range scratch[:done-1] {
+				earlier = earlier.Add(whole)
+			}
+			s.addToAll(earlier)
+			s.addToAll(scratch[done-1])
 		}
 	}
 	if done < len(cells) {

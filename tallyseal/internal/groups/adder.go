@@ -9,14 +9,8 @@ import (
 const (
 	privateGroups   = 12_000
 	privateKeyBytes = 512 << 10
+	privateSlots    = 1 << 15 // so sparse that most keys are in the first one tried
 )
-
-var inOrder = func() (indexes [scan.BatchSize]uint32) {
-	for i := range indexes {
-		indexes[i] = uint32(i)
-	}
-	return indexes
-}()
 
 // An Adder adds one goroutine's records to a Table. While the groups are few it keeps them to
 // itself and takes no lock; once they are many, it works in the table, so that each is stored once.
@@ -31,15 +25,12 @@ type Adder struct {
 // While the groups are few, that happens once for each and not for each record.
 func (t *Table) NewAdder(rewrite func(keys [][]byte) [][]byte) *Adder {
 	private := &shard{memory: &arena{}}
-	private.reserve(privateGroups) // a sparse table has few collisions to mispredict
+	private.reserve(privateSlots / 2)
 	return &Adder{table: t, rewrite: rewrite, private: private}
 }
 
 // Add counts records that follow one another from first on.
 func (a *Adder) Add(keys [][]byte, amounts []amount.Int, first scan.Position) {
-	if len(keys) == 0 {
-		return
-	}
 	if a.private == nil {
 		a.table.visit(&a.finder, a.rewrite(keys), func(indexes []uint32) {
 			for _, i := range indexes {
@@ -48,14 +39,25 @@ func (a *Adder) Add(keys [][]byte, amounts []amount.Int, first scan.Position) {
 		})
 		return
 	}
-	a.finder.prepare(keys)
-	a.private.find(&a.finder, inOrder[:len(keys)])
-	amounts = amounts[:len(keys)]
-	for i, g := range a.finder.found[:len(keys)] {
-		g.add(1, amounts[i], first+scan.Position(i))
-	}
+	a.addPrivately(keys, amounts, first)
 	if a.private.count > privateGroups || a.private.keyBytes > privateKeyBytes {
 		a.Flush()
+	}
+}
+
+func (a *Adder) addPrivately(keys [][]byte, amounts []amount.Int, first scan.Position) {
+	a.finder.prepare(keys)
+	s, all := a.private, a.finder.sought[:len(keys)]
+	for i, value := range amounts[:len(all)] {
+		want := &all[i]
+		var g *Group
+		if slot := s.slots[want.hash%privateSlots]; slot != 0 {
+			g = s.group(slot)
+		}
+		if g == nil || !want.is(g) {
+			g = s.search(uint32(want.hash), a.finder.keys[i])
+		}
+		g.add(1, value, first+scan.Position(i))
 	}
 }
 
@@ -66,18 +68,23 @@ func (a *Adder) Flush() {
 	}
 	var keys [][]byte
 	var own []*Group
-	left := a.private.count
 	for key, g := range a.private.all() {
-		if keys, own, left = append(keys, key), append(own, g), left-1; len(keys) == scan.BatchSize || left == 0 {
-			a.table.visit(&a.finder, a.rewrite(keys), func(indexes []uint32) {
-				for _, i := range indexes {
-					a.finder.found[i].add(own[i].Rows, own[i].Sum, own[i].First)
-				}
-			})
+		keys, own = append(keys, key), append(own, g)
+		if len(keys) == scan.BatchSize {
+			a.merge(keys, own)
 			keys, own = keys[:0], own[:0]
 		}
 	}
+	a.merge(keys, own)
 	a.private = nil
+}
+
+func (a *Adder) merge(keys [][]byte, own []*Group) {
+	a.table.visit(&a.finder, a.rewrite(keys), func(indexes []uint32) {
+		for _, i := range indexes {
+			a.finder.found[i].add(own[i].Rows, own[i].Sum, own[i].First)
+		}
+	})
 }
 
 func (g *Group) add(rows int64, sum amount.Int, first scan.Position) {

@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
-	"slices"
 
 	"hermes-tools/tallyseal/internal/scan"
 )
@@ -16,7 +15,6 @@ type finder struct {
 	keys    [][]byte
 	sought  [scan.BatchSize]sought
 	found   [scan.BatchSize]*Group
-	unsure  [scan.BatchSize]uint32
 	byShard [1 << shardBits][scan.BatchSize]uint32
 	touched uint32 // keeps the compiler from dropping loads that only warm the cache
 }
@@ -36,9 +34,18 @@ const (
 var (
 	seed      = maphash.MakeSeed()
 	wordSeeds = [4]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64(), rand.Uint64()}
-	// keyMasks[wordsSize-n:] begins with n bytes of ones.
-	keyMasks = [2 * wordsSize]byte(append(slices.Repeat([]byte{0xff}, wordsSize), make([]byte, wordsSize)...))
 )
+
+// keyMasks[n] keeps the first n bytes of three words, and has the length's byte as a fourth.
+var keyMasks = func() (masks [wordsSize][4]uint64) {
+	for n := range masks {
+		for i := range n {
+			masks[n][i/8] |= 0xff << (i % 8 * 8)
+		}
+		masks[n][3] = uint64(n+1) << 56
+	}
+	return masks
+}()
 
 func (f *finder) prepare(keys [][]byte) {
 	f.keys = keys
@@ -49,29 +56,21 @@ func (f *finder) prepare(keys [][]byte) {
 			all[i] = sought{hash: maphash.Bytes(seed, key), w2: math.MaxUint64} // like no group's words
 			continue
 		}
-		text, mask := &padded, (*[wordsSize]byte)(keyMasks[wordsSize-len(key):])
+		text, mask := &padded, &keyMasks[len(key)]
 		if cap(key) >= wordsSize {
 			text = (*[wordsSize]byte)(key[:wordsSize])
 		} else {
 			copy(padded[:], key)
 		}
-		w0 := word.Uint64(text[:]) & word.Uint64(mask[:])
-		w1 := word.Uint64(text[8:]) & word.Uint64(mask[8:])
-		w2 := word.Uint64(text[16:])&word.Uint64(mask[16:]) | uint64(len(key)+1)<<56
+		w0, w1, w2 := word.Uint64(text[:])&mask[0], word.Uint64(text[8:])&mask[1], word.Uint64(text[16:])&mask[2]|mask[3]
 		all[i] = sought{mix(mix(w0^wordSeeds[0], w1^wordSeeds[1])^wordSeeds[2], w2^wordSeeds[3]), w0, w1, w2}
 	}
 }
 
-// unconfirmed returns the keys that are long, or whose group was guessed wrongly.
-func (f *finder) unconfirmed(indexes []uint32) []uint32 {
-	word, unsure, n := binary.LittleEndian, f.unsure[:len(indexes)], 0
-	for _, i := range indexes {
-		g, want := f.found[i], &f.sought[i]
-		if (word.Uint64(g.key[:])^want.w0)|(word.Uint64(g.key[8:])^want.w1)|(word.Uint64(g.key[16:])^want.w2) != 0 {
-			unsure[n], n = i, n+1
-		}
-	}
-	return unsure[:n]
+// is reports whether a key is short and the group's.
+func (s *sought) is(g *Group) bool {
+	word := binary.LittleEndian
+	return word.Uint64(g.key[:]) == s.w0 && word.Uint64(g.key[8:]) == s.w1 && word.Uint64(g.key[16:]) == s.w2
 }
 
 func mix(a, b uint64) uint64 {

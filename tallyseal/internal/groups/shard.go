@@ -20,6 +20,7 @@ type Group struct {
 	hash     uint32
 	size     uint16
 	Reported bool
+	touched  bool // only ever written, to fetch the group into the cache
 }
 
 const (
@@ -37,8 +38,7 @@ type shard struct {
 	count    int
 	keyBytes int64
 	memory   *arena
-	shared   bool     // a table's, and so perhaps too large for the cache
-	_        [16]byte // rounds the size up to whole cache lines
+	_        [24]byte // rounds the size up to whole cache lines
 }
 
 func (s *shard) lock(wait bool) bool {
@@ -73,22 +73,21 @@ func probe(slots []uint32, hash, from uint32) uint32 {
 
 // find sets f.found for the given keys, making the groups that are new.
 //
-// In a large table each slot, group and long key is a cache miss. They are loaded ahead in
+// In a large table each slot, group and long key is a cache miss. They are touched ahead in
 // loops so bare that the processor waits for dozens at once, and not for one after another.
 func (s *shard) find(f *finder, indexes []uint32) {
 	s.reserve(s.count + len(indexes))
 	if s.count == 0 { // so that there is a group to guess
 		s.search(uint32(f.sought[indexes[0]].hash), f.keys[indexes[0]])
 	}
-	if s.shared {
-		s.touchSlots(f, indexes)
+	s.touchSlots(f, indexes)
+	s.guess(f, indexes)
+	if len(s.keyPages) > 0 {
+		s.touchKeys(f, indexes)
 	}
-	if s.guess(f, indexes); s.shared {
-		s.touchGroups(f, indexes)
-	}
-	for _, i := range f.unconfirmed(indexes) {
-		if key := f.keys[i]; string(s.keyOf(f.found[i])) != string(key) {
-			f.found[i] = s.search(uint32(f.sought[i].hash), key)
+	for _, i := range indexes {
+		if !f.sought[i].is(f.found[i]) {
+			f.found[i] = s.search(uint32(f.sought[i].hash), f.keys[i])
 		}
 	}
 }
@@ -101,25 +100,21 @@ func (s *shard) touchSlots(f *finder, indexes []uint32) {
 	f.touched += touched
 }
 
-// guess takes the first group with the key's tag, or else any.
+// guess takes the first group with the key's tag, or else any, and touches it.
 func (s *shard) guess(f *finder, indexes []uint32) {
 	slots, sought, found := s.slots, &f.sought, &f.found
 	for _, i := range indexes {
 		hash := uint32(sought[i].hash)
-		found[i] = s.group(max(slots[probe(slots, hash, hash)], 1))
+		g := s.group(max(slots[probe(slots, hash, hash)], 1))
+		found[i], g.touched = g, true // the processor goes on after a write that misses the cache, and not after a read
 	}
 }
 
-func (s *shard) touchGroups(f *finder, indexes []uint32) {
-	found, touched := &f.found, uint32(0)
+func (s *shard) touchKeys(f *finder, indexes []uint32) {
+	touched := uint32(0)
 	for _, i := range indexes {
-		touched += found[i].hash
-	}
-	if len(s.keyPages) > 0 {
-		for _, i := range indexes {
-			if key := s.keyOf(found[i]); len(key) > 0 {
-				touched += uint32(key[0] + key[len(key)-1])
-			}
+		if key := s.keyOf(f.found[i]); len(key) > 0 {
+			touched += uint32(key[0] + key[len(key)-1])
 		}
 	}
 	f.touched += touched

@@ -24,7 +24,7 @@ type Table struct {
 func NewTable(limits Limits) *Table {
 	t := &Table{limits: limits}
 	for i := range t.shards {
-		t.shards[i].memory, t.shards[i].shared = &t.memory, true
+		t.shards[i].memory = &t.memory
 	}
 	return t
 }

@@ -2,7 +2,6 @@ package scan
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -42,6 +41,7 @@ type worker struct {
 
 func newWorker(s *Scanner, consume Consumer) *worker {
 	w := &worker{index: index{delimiter: s.delimiter}, scanner: s, consume: consume}
+	w.fields, w.lines = make([]uint32, 0, s.pieceSize/4), make([]uint32, 0, s.pieceSize/8) // as growing would leave garbage
 	for c := range w.ink {
 		w.ink[c] = c != '"' && !isBlank([]byte{byte(c)}, s.delimiter)
 	}
@@ -50,11 +50,7 @@ func newWorker(s *Scanner, consume Consumer) *worker {
 }
 
 func (w *worker) process(c chunk) (counts, *Failure) {
-	sound, unsound := soundPrefix(c.text, w.scanner.declared)
-	code := w.build(sound, allLines)
-	if code != fault.StrayQuote {
-		code = cmp.Or(unsound, code)
-	}
+	sound, code := w.indexSound(c.text)
 	if c.previous != nil {
 		<-c.previous
 		defer close(c.consumed)
@@ -75,6 +71,22 @@ func (w *worker) process(c chunk) (counts, *Failure) {
 		return counts{}, w.fail(w.batch.First, uint32(w.field), fault.Fault{Code: code, Column: w.lastColumn(len(sound))})
 	}
 	return counts{records: int64(w.batch.First - first), rows: int64(w.line - w.crlfs)}, nil
+}
+
+// indexSound indexes text as far as it is sound, and returns that part and the first fault in it or at its end.
+func (w *worker) indexSound(text []byte) ([]byte, fault.Code) {
+	quoting := w.build(text, allLines)
+	if w.plain {
+		return text, quoting
+	}
+	sound, unsound := soundPrefix(text, w.scanner.declared)
+	switch {
+	case unsound == "":
+		return text, quoting
+	case w.build(sound, allLines) == fault.StrayQuote:
+		return sound, fault.StrayQuote
+	}
+	return sound, unsound
 }
 
 // lastColumn names the column in which the index breaks off, if it is a wanted one.

@@ -2,12 +2,15 @@ package scan
 
 import "encoding/binary"
 
-// classify fills in a block for each whole 64 bytes of text. It slices the bytes into eight
-// planes, each with one bit of all 64, so that comparing them all with a character takes a
-// handful of ANDs. The delimiter comes as planes too.
-func classify(blocks []block, text []byte, d *[7]uint64) {
-	word := binary.LittleEndian
-	for i := range blocks[:len(text)/64] {
+// Indexing goes over a stripe of this many blocks step by step, as short loops keep their values in registers.
+const stripeBlocks = 64
+
+// classify fills in the first n blocks of a stripe. It slices each 64 bytes into eight planes, each
+// with one bit of all 64, so that comparing them all with a character takes a handful of ANDs.
+// The delimiter comes as planes too. Plain text is ASCII without a NUL.
+func classify(blocks *[stripeBlocks]block, text *[64 * stripeBlocks]byte, n int, d *[7]uint64) (plain bool) {
+	word, usual := binary.LittleEndian, ^uint64(0)
+	for i := range min(n, stripeBlocks) {
 		in := (*[64]byte)(text[64*i:])
 		p0, p1 := swapBits(word.Uint64(in[0:]), word.Uint64(in[8:]), 1, 0x5555555555555555)
 		p2, p3 := swapBits(word.Uint64(in[16:]), word.Uint64(in[24:]), 1, 0x5555555555555555)
@@ -22,15 +25,19 @@ func classify(blocks []block, text []byte, d *[7]uint64) {
 		p2, p6 = swapBits(p2, p6, 4, 0x0f0f0f0f0f0f0f0f)
 		p3, p7 = swapBits(p3, p7, 4, 0x0f0f0f0f0f0f0f0f)
 
-		delimiters := ^((p0 ^ d[0]) | (p1 ^ d[1]) | (p2 ^ d[2]) | (p3 ^ d[3]) | (p4 ^ d[4]) | (p5 ^ d[5]) | (p6 ^ d[6]) | p7)
 		high := p7 | p6 | p4
 		breaks := p3 & (p0 ^ p1) &^ (p0 ^ p2 | p5 | high) // 00001010 and 00001101
-		quotes := p5 & p1 &^ (p0 | p2 | p3 | high)        // 00100010
+		others := p0 | p2 | p3 | high
+		quotes := p5 & p1 &^ others // 00100010
+		usual &= (others | p1 | p5) &^ p7
 
 		// Two masks tell the three classes apart, which saves putting a third in order.
-		a, b := transpose(delimiters|breaks), transpose(quotes|breaks)
-		blocks[i] = block{separators: a, breaks: b, quotes: b &^ a}
+		b := &blocks[i]
+		b.breaksOrQuotes = transpose(quotes | breaks)
+		delimiters := ^((p0 ^ d[0]) | (p1 ^ d[1]) | (p2 ^ d[2]) | (p3 ^ d[3]) | (p4 ^ d[4]) | (p5 ^ d[5]) | (p6 ^ d[6]) | p7)
+		b.separators = transpose(delimiters | breaks)
 	}
+	return usual == ^uint64(0)
 }
 
 // planes returns those of a block that is all c, which has to be ASCII.

@@ -17,25 +17,30 @@ type index struct {
 	lines     []uint32 // the offset after each of those line breaks; CR and LF each count
 	quotes    bool     // some field is quoted
 	escapes   bool     // and some field holds a doubled quote
+	plain     bool     // all of it is ASCII, and none is NUL
 }
 
 const allLines = math.MaxInt
 
+var spaces = bytes.Repeat([]byte{' '}, 64)
+
 // build indexes text until it has the given number of lines or meets a fault in the quoting.
 func (x *index) build(text []byte, lines int) fault.Code {
 	delimiter := planes(x.delimiter)
-	x.fields, x.lines = append(x.fields[:0], 0), x.lines[:0]
+	x.fields, x.lines, x.plain = append(x.fields[:0], 0), x.lines[:0], true
 	state := quoting{afterSeparator: 1}
-	var stripe [64]block // each step goes over all of these, as short loops keep their values in registers
-	for at := 0; at < len(text) && len(x.lines) < lines && !state.stray; at += 64 * len(stripe) {
-		part := text[at:min(at+64*len(stripe), len(text))]
-		blocks := stripe[:(len(part)+63)/64]
-		if classify(blocks, part, delimiter); len(part)%64 != 0 {
-			var padded [64]byte
-			copy(padded[:], part[len(part)&^63:])
-			padded[len(part)%64] = x.delimiter // so that the text may end with a closing quote
-			classify(blocks[len(blocks)-1:], padded[:], delimiter)
+	var stripe [stripeBlocks]block
+	var padded [64 * stripeBlocks]byte
+	for at := 0; at < len(text) && len(x.lines) < lines && !state.stray; at += len(padded) {
+		part, whole := text[at:min(at+len(padded), len(text))], &padded
+		if len(part) == len(padded) {
+			whole = (*[len(padded)]byte)(part)
+		} else {
+			copy(padded[copy(padded[:], part):], spaces)
+			padded[len(part)] = x.delimiter // so that the text may end with a closing quote
 		}
+		blocks := stripe[:(len(part)+63)/64]
+		x.plain = classify(&stripe, whole, len(blocks), delimiter) && x.plain
 		if bytes.IndexByte(part, '"') >= 0 || state.inside|state.afterClosing != 0 {
 			blocks = state.hideQuoted(blocks)
 		}
@@ -53,7 +58,7 @@ func (x *index) build(text []byte, lines int) fault.Code {
 }
 
 // A block has a bit for each of 64 bytes. Separators are delimiters and line breaks.
-type block struct{ separators, breaks, quotes uint64 }
+type block struct{ separators, breaksOrQuotes uint64 }
 
 // quoting is what one block has to know of the one before.
 type quoting struct {
@@ -70,21 +75,22 @@ func (q *quoting) hideQuoted(blocks []block) []block {
 	inside, afterSeparator, closed, escapes := q.inside, q.afterSeparator, q.afterClosing, q.escapes
 	for i := 0; i < len(blocks); {
 		b := &blocks[i]
-		quoted := prefixXOR(b.quotes) ^ inside
-		closing := b.quotes &^ quoted
+		quotes := b.breaksOrQuotes &^ b.separators
+		quoted := prefixXOR(quotes) ^ inside
+		closing := quotes &^ quoted
 		afterClosing := closing<<1 | closed
 		// A quote in the middle of an unquoted field is text, as in 24" screen.
-		if literal := b.quotes & quoted &^ (b.separators<<1 | afterSeparator | afterClosing); literal != 0 {
-			b.quotes &^= literal & -literal
+		if literal := quotes & quoted &^ (b.separators<<1 | afterSeparator | afterClosing); literal != 0 {
+			b.breaksOrQuotes &^= literal & -literal
 			continue
 		}
 		i++
-		if stray := afterClosing &^ (b.quotes | b.separators); stray != 0 {
+		if stray := afterClosing &^ (quotes | b.separators); stray != 0 {
 			quoted, blocks, q.stray = quoted|stray|-stray, blocks[:i], true
 		}
 		b.separators &^= quoted
 		inside, afterSeparator, closed = uint64(int64(quoted)>>63), b.separators>>63, closing>>63
-		escapes |= b.quotes & afterClosing
+		escapes |= quotes & afterClosing
 	}
 	q.inside, q.afterClosing, q.escapes, q.seen = inside, closed, escapes, true
 	return blocks
@@ -127,7 +133,7 @@ func appendLines(offsets []uint32, blocks []block, after uint32) []uint32 {
 	n := len(offsets)
 	offsets = slices.Grow(offsets, 64*len(blocks)+2)
 	for i := range blocks {
-		set, at := blocks[i].separators&blocks[i].breaks, n
+		set, at := blocks[i].separators&blocks[i].breaksOrQuotes, n
 		n += bits.OnesCount64(set)
 		for {
 			out := (*[2]uint32)(offsets[at : at+2])

@@ -224,13 +224,13 @@ func TestClassifyKnowsEveryByteInEveryPlace(t *testing.T) {
 	for _, delimiter := range []byte(delimitersToName) {
 		for c := range 256 {
 			for at := range 64 {
-				text := bytes.Repeat([]byte{'x'}, 64)
+				text := [64 * stripeBlocks]byte(bytes.Repeat([]byte{'x'}, 64*stripeBlocks))
 				text[at] = byte(c)
 				bit := func(is bool) uint64 { return map[bool]uint64{true: 1 << at}[is] }
-				var got [1]block
-				classify(got[:], text, planes(delimiter))
+				var got [stripeBlocks]block
+				plain := classify(&got, &text, 1, planes(delimiter))
 				if b := got[0]; b.separators != bit(byte(c) == delimiter || isBreak(byte(c))) ||
-					b.separators&b.breaks != bit(isBreak(byte(c))) || b.quotes != bit(c == '"') {
+					b.breaksOrQuotes != bit(isBreak(byte(c)) || c == '"') || plain != (c > 0 && c < utf8.RuneSelf) {
 					t.Fatalf("byte %#x at %d with delimiter %q: %+v", c, at, delimiter, b)
 				}
 			}

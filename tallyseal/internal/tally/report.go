@@ -21,13 +21,14 @@ const maxUnnamedColumns = 100
 type comparer struct {
 	*Source
 	Comparison
-	maxIssues     int
-	keys          keyMaker
-	parser        amount.Parser
-	record        int64
-	rows, amounts amount.Sum
-	matched       int64
-	awaitingSwap  map[[2]amount.Int][]*Issue
+	maxIssues      int
+	keys           keyMaker
+	parser         amount.Parser
+	counts, totals [scan.BatchSize]amount.Int
+	record         int64
+	rows, amounts  amount.Sum
+	matched        int64
+	awaitingSwap   map[[2]amount.Int][]*Issue
 }
 
 // Compare reads a report and lists its first maxIssues issues. It can be called once.
@@ -91,24 +92,23 @@ func (c *comparer) consume(b *scan.Batch) *scan.Failure {
 	keys, tooLong := c.keys.join(b)
 	width := len(c.keys.columns)
 	counts, totals, unnamed := b.Cells[width], b.Cells[width+1], b.Cells[width+2:]
+	goodCounts, countFault := c.parser.ParseAll(counts, c.counts[:])
+	goodTotals, totalFault := c.parser.ParseAll(totals, c.totals[:])
 	for i, g := range c.table.Find(c.keys.normalize(keys)) {
 		for _, cells := range unnamed {
 			if len(bytes.TrimSpace(cells[i])) > 0 {
 				return b.Fail(i, fault.Fault{Code: fault.ExtraColumn, Detail: "there is text in an extra column that has no name"})
 			}
 		}
-		rows, code := c.parser.Parse(counts[i])
-		if code == "" && !rows.Positive() {
-			code = fault.BadRowCount
+		switch {
+		case i == goodCounts:
+			return b.Fail(i, fault.Fault{Code: countFault, Column: contract.RowCount, Cell: string(counts[i])})
+		case !c.counts[i].Positive():
+			return b.Fail(i, fault.Fault{Code: fault.BadRowCount, Column: contract.RowCount, Cell: string(counts[i])})
+		case i == goodTotals:
+			return b.Fail(i, fault.Fault{Code: totalFault, Column: contract.TotalMinor, Cell: string(totals[i])})
 		}
-		if code != "" {
-			return b.Fail(i, fault.Fault{Code: code, Column: contract.RowCount, Cell: string(counts[i])})
-		}
-		total, code := c.parser.Parse(totals[i])
-		if code != "" {
-			return b.Fail(i, fault.Fault{Code: code, Column: contract.TotalMinor, Cell: string(totals[i])})
-		}
-		c.compare(keys[i], g, rows, total)
+		c.compare(keys[i], g, c.counts[i], c.totals[i])
 	}
 	if c.table.Overfull() {
 		return scan.Stop
