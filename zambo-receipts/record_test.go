@@ -29,6 +29,13 @@ func TestEveryRecordedPayload(t *testing.T) {
 	u.expect(0, object{"calls": 2, "page": "local"}, "status", "--session", "20270102_100932_bd592b")
 }
 
+func TestCallsOfATurnsTaskLandInItsSession(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	u.hook(u.event("pre_llm_call", "cron", "task_id", "random"), u.call("", "inside_execute_code", "task_id", "random"))
+	u.expect(0, object{"session": "cron", "calls": 1}, "status")
+}
+
 func TestCallsLandInTheirConversation(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "publish: false")

@@ -42,6 +42,9 @@ def register(ctx: Any) -> None:
     binary = Binary("zambo-receipts", ctx, SETTINGS)
     hook = Hook(binary, ctx)
 
+    def begin_turn(name: str, fields: Json) -> None:
+        hook.post(name, {key: fields.get(key) for key in ("session_id", "task_id")})  # not the conversation
+
     def end_turn(name: str, fields: Json) -> None:
         hook.post(name, fields)
         hook.drain(TURN_END_SECONDS)  # Hermes may exit next, without running exit handlers
@@ -65,6 +68,7 @@ def register(ctx: Any) -> None:
 
     for name in ("post_tool_call", "on_session_start", "subagent_start", "post_compaction"):
         hook.forward(name)
+    hook.forward("pre_llm_call", begin_turn)
     hook.forward("transform_llm_output", hook.add_notices)
     hook.forward("on_session_end", end_turn)
     hook.forward("on_session_finalize", end_session)

@@ -6,6 +6,7 @@ provides_tools: [zambo_wrap_session, zambo_verify_receipt, zambo_session_status]
 # Also post_compaction, where Hermes has it; older releases fault a manifest that lists it.
 provides_hooks:
   - post_tool_call
+  - pre_llm_call
   - on_session_start
   - on_session_end
   - on_session_finalize

@@ -87,6 +87,8 @@ func (r *recorder) store(e journal.Event) (err error) {
 		err = errors.Join(
 			r.Store.Link(e.Extra["child_session_id"].Text(), parent, true),
 			r.Store.Link(e.Extra["child_subagent_id"].Text(), parent, true))
+	case "pre_llm_call":
+		err = r.Store.Link(e.Extra["task_id"].Text(), e.Session, false)
 	case "post_compaction":
 		err = r.Store.Link(e.Session, e.Extra["old_session_id"].Text(), false)
 	case "on_session_start", "on_session_end":

@@ -81,6 +81,11 @@ class ReceiptsTest(host.AdapterTest):
         self.call()
         self.assertEqual(self.status()["calls"], 1)
 
+    def test_a_call_with_only_its_turns_task_id_finds_its_session(self):
+        self.assertIsNone(self.host.fire("pre_llm_call", session_id="hush-session", task_id="t", user_message="hush"))
+        self.host.fire("post_tool_call", session_id="", task_id="t", tool_name="terminal", result="hush")
+        self.assertEqual(self.status()["calls"], 1)
+
     def test_a_result_can_be_anything(self):
         results = [None, {"n": float("nan"), (1, 2): 3}, b"\xff", "\ud800", object(), "x" * 3_000_000]
         for result in results:
