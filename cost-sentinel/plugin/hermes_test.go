@@ -147,7 +147,7 @@ func TestRealHermesServesThePane(t *testing.T) {
 }
 
 func TestRealHermesShellHooks(t *testing.T) {
-	hermes, model := start(t, "chat_completions", "5", hermestest.Step{Tool: "todo", Args: "{}"})
+	hermes, model := start(t, "chat_completions", "5", hermestest.Step{Tool: "skills_list", Args: "{}"})
 	hermes.UseShellHooks()
 	hermes.Expect(0, "done", "chat", "-q", "go")
 	check(t, hermes, model, 2, "main", "main")
