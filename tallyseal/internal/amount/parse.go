@@ -30,15 +30,18 @@ type Parser struct {
 // ParseAll puts the cells' values, in minor units, into values. It stops after the cell that sets
 // Currency, or at one with a fault, and returns the number done. Cells must be free of NUL bytes.
 func (p *Parser) ParseAll(cells [][]byte, values []Int) (done int, code fault.Code) {
-	for hadCurrency := p.Currency != ""; hadCurrency == (p.Currency != ""); done++ {
+	hadCurrency := p.Currency != ""
+	for {
 		if done += p.parseBare(cells[done:], values[done:]); done == len(cells) {
-			break
+			return done, ""
 		}
 		if values[done], code = p.parse(cells[done]); code != "" {
-			break
+			return done, code
+		}
+		if done++; !hadCurrency && p.Currency != "" {
+			return done, ""
 		}
 	}
-	return done, code
 }
 
 // Parse is ParseAll for one cell.

@@ -37,14 +37,13 @@ func NewSurvey() *Survey {
 
 // IsNumber reports whether a cell is an amount in some format.
 func IsNumber(cell string) bool {
-	s := NewSurvey()
-	return s.addFormatted([]byte(cell)) == "" && s.Blanks == 0
+	return NewSurvey().addFormatted([]byte(cell)) == ""
 }
 
 // Readings returns those that fit every cell so far, the point first.
 func (s *Survey) Readings() []*Reading { return s.readings }
 
-// AddNext adds one or more of the cells and returns how many, or the fault that leaves no reading.
+// AddNext adds one or more of the cells and returns how many, or the fault that leaves no reading, as ParseAll does.
 // It needs scratch space for a value for each cell.
 func (s *Survey) AddNext(cells [][]byte, scratch []Int) (done int, code fault.Code) {
 	if !s.Formatted {
@@ -78,8 +77,7 @@ func (s *Survey) addFormatted(cell []byte) fault.Code {
 			fitting = append(fitting, r)
 		case fault.EmptyAmount:
 			s.Blanks++
-			s.addToAll(Int{})
-			return ""
+			return problem
 		default:
 			code = problem
 		}
@@ -111,7 +109,7 @@ func (r *Reading) add(value Int, places int) {
 	r.last, r.lastPlaces, r.Decimals = value, places, max(r.Decimals, places)
 }
 
-// LastIsSum reports whether the last amount is the sum of all the others.
+// LastIsSum reports whether the last amount that is not blank is the sum of all the others.
 func (r *Reading) LastIsSum() bool {
 	difference := new(big.Int)
 	for places, sum := range r.sums {

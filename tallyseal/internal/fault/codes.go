@@ -23,6 +23,8 @@ const (
 	DataAboveHeader Code = "data_above_header"
 	ReportTitle     Code = "report_title"
 	MarkdownFence   Code = "markdown_fence"
+	MarkdownTable   Code = "markdown_table"
+	RepeatedHeader  Code = "repeated_header"
 	ExtraColumn     Code = "extra_column"
 	UnclosedQuote   Code = "unclosed_quote"
 	StrayQuote      Code = "stray_quote"
@@ -54,13 +56,13 @@ type wording struct {
 	setting      string
 	advice       string
 	reportAdvice string // where the report needs other advice than the source
+	footer       bool   // a footer below the data can be the cause
 }
 
 const (
 	writeUTF8     = "write the report as plain UTF-8 CSV"
 	writeIntegers = "write plain integers, with totals in minor units and no decimal mark, grouping or currency"
 	quoteFields   = `put a field that holds a separator, a quote or a line break in quotes, and write a quote inside it as ""`
-	orFooter      = "if this is a footer below the data, set footer_rows"
 )
 
 var wordings = map[Code]wording{
@@ -87,15 +89,17 @@ var wordings = map[Code]wording{
 	RepeatedColumn: {problem: "the header has this column more than once"},
 	DataAboveHeader: {problem: "the rows above the header look like data, as in a file that was sorted with its header",
 		advice: "export it again with the header first"},
-	ReportTitle:   {problem: "there is a title or other text above the header", advice: "a sealed report holds only checked rows, so remove it"},
-	MarkdownFence: {problem: "there is a Markdown code fence", setting: "footer_rows", advice: orFooter, reportAdvice: "write the CSV alone, without the fence"},
-	ExtraColumn:   {advice: "a sealed report holds only checked cells, so keep to report_columns"},
-	UnclosedQuote: {problem: "a quote is opened and never closed", reportAdvice: quoteFields},
-	StrayQuote:    {problem: "text follows a closing quote, or an earlier quote was left unclosed", reportAdvice: quoteFields},
-	FieldCount:    {setting: "footer_rows", advice: orFooter, reportAdvice: "remove any note, and quote a field that holds the separator"},
+	ReportTitle:    {problem: "there is a title or other text above the header", advice: "a sealed report holds only checked rows, so remove it"},
+	MarkdownFence:  {problem: "there is a Markdown code fence", footer: true, reportAdvice: "write the CSV alone, without the fence"},
+	MarkdownTable:  {problem: "it is a Markdown table", advice: "write it as CSV, with commas and no line of dashes"},
+	RepeatedHeader: {problem: "this row repeats the header", advice: "a sealed report holds only checked rows, so remove it"},
+	ExtraColumn:    {advice: "a sealed report holds only checked cells, so keep to report_columns"},
+	UnclosedQuote:  {problem: "a quote is opened and never closed", reportAdvice: quoteFields},
+	StrayQuote:     {problem: "text follows a closing quote, or an earlier quote was left unclosed", reportAdvice: quoteFields},
+	FieldCount:     {footer: true, reportAdvice: "remove any note, and quote a field that holds the separator"},
 
-	EmptyAmount: {problem: "the number is missing", setting: "blank_amount",
-		advice:       "set blank_amount to zero to count it as 0, or footer_rows if this is a footer below the data",
+	EmptyAmount: {problem: "the number is missing", setting: "blank_amount", footer: true,
+		advice:       "set blank_amount to zero to count it as 0",
 		reportAdvice: "give every group both numbers, and leave out any total row or note"},
 	AmountFormat: {problem: "the number has a decimal mark, digit grouping or a currency", setting: "decimal_mark",
 		advice: "set decimals and decimal_mark to say how it is read", reportAdvice: writeIntegers},
@@ -105,11 +109,11 @@ var wordings = map[Code]wording{
 		advice: "see that decimal_mark is right"},
 	MixedCurrency: {problem: "the amount is in a second currency", advice: "export each currency on its own, or in a column to group by"},
 	Exponent:      {problem: "the number is in scientific notation, which may have lost digits", advice: "export it again with the numbers written out", reportAdvice: writeIntegers},
-	NotANumber:    {problem: "this is not a number", setting: "footer_rows", advice: orFooter, reportAdvice: writeIntegers},
+	NotANumber:    {problem: "this is not a number", footer: true, reportAdvice: writeIntegers},
 	BadRowCount:   {problem: "the count must be 1 or more", advice: "leave out a group that has no source records"},
 	NoRecords:     {problem: "it has no data records"},
-	TotalRow: {problem: "the last record looks like a total row: its key occurs nowhere else and its amount is the sum of the others",
-		setting: "footer_rows", advice: "set footer_rows to 1 to skip it, or to 0 if it is data"},
+	TotalRow: {problem: "this looks like a total row: its amount is the last, and the sum of the others",
+		setting: "footer_rows", advice: "set footer_rows to 1 to skip it, plus any rows below it, or to 0 if it is data"},
 
 	NumberTooLong: {problem: "the number has more digits than the limit, which is 24 in the source and 37 in the report"},
 

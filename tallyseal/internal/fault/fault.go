@@ -24,14 +24,24 @@ type Fault struct {
 	Column string // as the contract names it
 	Detail string // takes the place of the code's own description
 	Cell   string // for the operator alone; no part of the message
+	AtEnd  bool   // no data was seen after the record
 }
 
 // Setting returns the setting that resolves the fault, if there is one.
 func (f *Fault) Setting() string {
-	if f.File == Report {
+	switch setting := wordings[f.Code].setting; {
+	case f.File == Report:
 		return "" // settings describe the source
+	case setting == "" && f.mayBeFooter():
+		return "footer_rows"
+	default:
+		return setting
 	}
-	return wordings[f.Code].setting
+}
+
+// mayBeFooter is false wherever skipping the record as a footer would lose data.
+func (f *Fault) mayBeFooter() bool {
+	return f.File == Source && wordings[f.Code].footer && f.AtEnd && f.Record > 2
 }
 
 func (f *Fault) Error() string {
@@ -48,6 +58,9 @@ func (f *Fault) Error() string {
 	}
 	if advice != "" {
 		message += "; " + advice
+	}
+	if f.mayBeFooter() {
+		message += "; if this is a footer below the data, set footer_rows, and count in any total row above it"
 	}
 	return message
 }

@@ -27,7 +27,8 @@ func allocate[T Group | uint32 | byte](a *arena, n int) []T {
 
 func (a *arena) take(size int) (taken []byte) {
 	a.mutex.Lock()
-	if a.given += size; a.given <= smallTable {
+	a.given += size
+	if a.given <= smallTable {
 		a.free = make([]byte, size)
 	} else if len(a.free) < size {
 		a.free = make([]byte, max(slabSize, size))

@@ -132,7 +132,8 @@ func (s *shard) search(hash uint32, key []byte) *Group {
 }
 
 func (s *shard) insert(at, hash uint32, key []byte) *Group {
-	if s.count++; s.count > len(s.pages)*groupsPerPage {
+	s.count++
+	if s.count > len(s.pages)*groupsPerPage {
 		s.pages = append(s.pages, (*[groupsPerPage]Group)(allocate[Group](s.memory, groupsPerPage)))
 	}
 	s.slots[at] = hash&^numberMask | uint32(s.count)

@@ -82,12 +82,12 @@ func rowStarts(text []byte, delimiter byte) iter.Seq[int] {
 }
 
 // wholeRows returns the length of the complete rows in text, given that more text follows.
-func wholeRows(text []byte, delimiter byte) (length int) {
+func wholeRows(text []byte, delimiter byte) int {
 	text = bytes.TrimSuffix(text, []byte("\r")) // its LF may be yet to come
-	for length = range rowStarts(text, delimiter) {
-		break
+	for start := range rowStarts(text, delimiter) {
+		return start
 	}
-	return length
+	return 0
 }
 
 // lastRecords yields the rows of text that are not blank, with their offsets, last first.

@@ -2,7 +2,6 @@ package scan
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
 	"hermes-tools/tallyseal/internal/fault"
@@ -30,7 +29,7 @@ type worker struct {
 	index
 	scanner *Scanner
 	consume Consumer
-	ink     [256]bool // the bytes that no blank row has
+	ink     [256]bool // the bytes that no row to be skipped begins with
 
 	chunk
 	line, field int // how far it is in the index
@@ -45,6 +44,7 @@ func newWorker(s *Scanner, consume Consumer) *worker {
 	for c := range w.ink {
 		w.ink[c] = c != '"' && !isBlank([]byte{byte(c)}, s.delimiter)
 	}
+	w.ink[byteOrderMark[0]], w.ink[byteOrderMark[1]] = false, false // a repeated header may follow
 	w.batch = Batch{Cells: make([][][]byte, len(s.Columns)), worker: w}
 	return w
 }
@@ -63,7 +63,8 @@ func (w *worker) process(c chunk) (counts, *Failure) {
 		if failure := w.consume(&w.batch); failure != nil {
 			return counts{}, failure
 		}
-		if w.batch.First += Position(len(w.records)); misfit != nil {
+		w.batch.First += Position(len(w.records))
+		if misfit != nil {
 			return counts{}, w.fail(w.batch.First, uint32(w.field), *misfit)
 		}
 	}
@@ -100,6 +101,7 @@ func (w *worker) lastColumn(indexed int) string {
 
 // fail counts the rows before the one that begins with the given field.
 func (w *worker) fail(at Position, field uint32, f fault.Fault) *Failure {
+	f.AtEnd = !w.recordFollows(w.fields[field])
 	failure := &Failure{Fault: f, at: at}
 	for _, after := range w.lines {
 		if after <= w.fields[field] && pastLineEnd(w.text, int(after)-1) == int(after) {
@@ -109,62 +111,28 @@ func (w *worker) fail(at Position, field uint32, f fault.Fault) *Failure {
 	return failure
 }
 
-// gather finds the records of the next batch. It stops before one that does not fit the header.
-func (w *worker) gather() (misfit *fault.Fault) {
-	w.records = slices.Grow(w.records[:0], BatchSize)
-	for w.gatherPlain(); w.line < len(w.lines) && len(w.records) < BatchSize; w.gatherPlain() {
-		start, after := w.fields[w.field], w.lines[w.line]
-		row, fields := w.text[start:after-1], slices.Index(w.fields[w.field:], after)
-		if int(start) < w.footerAt && !isBlank(row, w.delimiter) {
-			if width := len(w.scanner.Header); fields != width {
-				return misfitFault(row, fields, width)
-			}
-			w.records = append(w.records, uint32(w.field))
-		}
-		lf := pastLineEnd(w.text, int(after)-1) - int(after)
-		w.line, w.field, w.crlfs = w.line+1+lf, w.field+fields+lf, w.crlfs+lf
-	}
-	return nil
-}
-
-// gatherPlain is gather's inner loop, for as long as it is plain to see that the rows are records.
-func (w *worker) gatherPlain() {
-	text, fields, lines, width := w.text[:w.footerAt], w.fields, w.lines, len(w.scanner.Header)
-	records, n, line, field := w.records[:BatchSize], len(w.records), w.line, w.field
-	for n < len(records) && line < len(lines) && field+width < len(fields) {
-		start, after := int(fields[field]), int(lines[line])
-		if int(fields[field+width]) != after || after >= len(text) || !w.ink[text[start]] && !w.ink[text[min(start+1, after-1)]] {
-			break
-		}
-		records[n], n, line, field = uint32(field), n+1, line+1, field+width
-		if text[after] == '\n' && text[after-1] == '\r' {
-			line, field = line+1, field+1
+// recordFollows reports whether the chunk goes on, after the row at an offset,
+// with one of the right width that has a digit in the last wanted column.
+func (w *worker) recordFollows(offset uint32) bool {
+	width, column := w.scanner.Width, w.scanner.Columns[len(w.scanner.Columns)-1]
+	for i := 1; i < len(w.lines) && int(w.lines[i]) <= w.footerAt; i++ {
+		first, _ := slices.BinarySearch(w.fields, w.lines[i-1])
+		row := w.fields[first:]
+		if row[0] > offset && width < len(row) && row[width] == w.lines[i] && bytes.ContainsAny(w.text[row[column]:row[column+1]], "0123456789") {
+			return true
 		}
 	}
-	w.crlfs += line - w.line - (n - len(w.records))
-	w.records, w.line, w.field = records[:n], line, field
-}
-
-func misfitFault(row []byte, fields, width int) *fault.Fault {
-	if IsFence(row) {
-		return &fault.Fault{Code: fault.MarkdownFence}
-	}
-	return &fault.Fault{Code: fault.FieldCount, Detail: fmt.Sprintf("the header has %d fields and this record has %d", width, fields)}
-}
-
-// IsFence reports whether a line opens or closes a Markdown code block.
-func IsFence(line []byte) bool {
-	line = bytes.TrimSpace(line)
-	return bytes.HasPrefix(line, []byte("```")) || bytes.HasPrefix(line, []byte("~~~"))
+	return false
 }
 
 func (w *worker) cutCells() {
 	for c, column := range w.scanner.Columns {
 		cells := slices.Grow(w.batch.Cells[c][:0], len(w.records))[:len(w.records)]
 		cutColumn(cells, w.text, w.fields[min(column, len(w.fields)):], w.records)
-		if w.batch.Cells[c] = cells; w.quotes {
+		if w.quotes {
 			w.unquote(cells)
 		}
+		w.batch.Cells[c] = cells
 	}
 }
 

@@ -11,7 +11,8 @@ import (
 func (x *index) unquote(fields [][]byte) {
 	for i, field := range fields {
 		if len(field) > 1 && field[0] == '"' {
-			if field = field[1 : len(field)-1]; x.escapes {
+			field = field[1 : len(field)-1]
+			if x.escapes {
 				field = unescape(field)
 			}
 			fields[i] = field
@@ -25,7 +26,8 @@ func unescape(content []byte) []byte {
 		return content
 	}
 	for i := kept; i < len(content); i, kept = i+1, kept+1 {
-		if content[kept] = content[i]; content[i] == '"' {
+		content[kept] = content[i]
+		if content[i] == '"' {
 			i++
 		}
 	}

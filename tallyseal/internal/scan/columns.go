@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
@@ -33,7 +34,7 @@ func AppendLoose(to, text []byte) []byte {
 func loose(names []string) []string {
 	forms := make([]string, len(names))
 	for i, name := range names {
-		forms[i] = string(AppendLoose(nil, []byte(name)))
+		forms[i] = string(AppendLoose(nil, []byte(strings.TrimPrefix(name, byteOrderMark))))
 	}
 	return forms
 }

@@ -3,11 +3,13 @@
 // A field that starts with a quote runs to the matching one, with "" for a quote within; elsewhere
 // a quote is text. LF, CRLF and CR end a row. The delimiter is the comma, semicolon, tab or pipe
 // with which some row holds the wanted columns: that row is the header, and record 1. Blank
-// rows are skipped and get no record number.
+// rows are skipped and get no record number. The first record sets the width of all: that of the
+// header, less any unnamed columns at its end or plus one empty field.
 package scan
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"iter"
 	"slices"
@@ -34,17 +36,22 @@ const (
 // A Scanner is a file whose header has been found.
 type Scanner struct {
 	Header  []string
+	Width   int        // the number of fields in a record
 	Columns []int      // where each wanted column stands
 	Titles  [][]string // the lines above the header, less a sep= line; nil for a blank one
 
-	wanted    []string
-	file      io.Reader
-	decoder   *decoder
-	rest      []byte // text that has been read and is in no chunk yet
-	declared  bool
-	delimiter byte
-	headerRow int64
-	pieceSize int
+	// SkipRepeats has rows that repeat the header skipped, as in files that were joined. Else they are a fault.
+	SkipRepeats bool
+
+	wanted     []string
+	headerLine []byte
+	file       io.Reader
+	decoder    *decoder
+	rest       []byte // text that has been read and is in no chunk yet
+	declared   bool
+	delimiter  byte
+	headerRow  int64
+	pieceSize  int
 }
 
 // Open reads a file up to its header. Without a declared encoding, it is UTF-8 or has a byte
@@ -58,9 +65,6 @@ func Open(file io.Reader, declared encoding.Encoding, wanted []string) (*Scanner
 			return nil, err
 		}
 		head = s.decoder.appendText(head, piece, done)
-		if problem := otherFormat(head); problem != nil {
-			return nil, problem
-		}
 		lines := head
 		if !done {
 			lines = head[:bytes.LastIndexAny(bytes.TrimSuffix(head, []byte("\r")), "\r\n")+1]
@@ -73,7 +77,7 @@ func Open(file io.Reader, declared encoding.Encoding, wanted []string) (*Scanner
 		case done && len(bytes.TrimSpace(head)) == 0:
 			return nil, &fault.Fault{Code: fault.EmptyFile}
 		case done || size == maxHeadSize:
-			return nil, problem
+			return nil, cmp.Or(otherFormat(head), problem)
 		}
 	}
 }
@@ -106,7 +110,9 @@ func (s *Scanner) findHeader(head []byte) (candidate, *fault.Fault) {
 	if problem != nil {
 		return header, problem
 	}
-	s.Header, s.delimiter = header.cells, header.delimiter
+	s.Width, _ = header.recordWidth(sound)
+	s.Header = header.cells[:min(s.Width, len(header.cells))]
+	s.delimiter, s.headerLine = header.delimiter, sound[header.start:header.lineEnd]
 	for title := range candidates(sound[:header.start], top, []byte{s.delimiter}) {
 		s.Titles = append(s.Titles, title.asTitle())
 	}
@@ -134,15 +140,32 @@ func candidates(head []byte, start int, delimiters []byte) iter.Seq[candidate] {
 			if length < 0 {
 				return
 			}
-			for _, x.delimiter = range delimiters {
+			for _, delimiter := range delimiters {
+				x.delimiter = delimiter
 				cells, end, quoting := x.firstRow(head[start:])
-				if !yield(candidate{cells, quoting, x.delimiter, head[start : start+length], start, start + end}) {
+				if !yield(candidate{cells, quoting, delimiter, head[start : start+length], start, start + end}) {
 					return
 				}
 			}
 			start = pastLineEnd(head, start+length)
 		}
 	}
+}
+
+// recordWidth returns the number of fields in a record under this header, and that in the first row below, if any.
+func (c candidate) recordWidth(head []byte) (width, below int) {
+	blanks := bytes.TrimLeft(head[c.lineEnd:], "\r\n \t"+string(c.delimiter))
+	rest := head[bytes.LastIndexAny(head[:len(head)-len(blanks)], "\r\n")+1:]
+	x := index{delimiter: c.delimiter}
+	cells, end, _ := x.firstRow(rest)
+	width, below = len(c.cells), len(cells)
+	switch {
+	case isBlank(rest[:end], c.delimiter):
+	case below == width+1 && rest[end-1] == c.delimiter,
+		below < width && strings.Join(c.cells[below:], "") == "":
+		width = below
+	}
+	return width, below
 }
 
 func (c candidate) asTitle() []string {
@@ -158,16 +181,13 @@ func (c candidate) asTitle() []string {
 // likeliestHeader takes the first row with the most words, among those as wide as the row below.
 func likeliestHeader(rows iter.Seq[candidate], head []byte) (candidate, *fault.Fault) {
 	var best candidate
-	var x index
 	most := 0
 	for row := range rows {
 		words := len(slices.DeleteFunc(slices.Clone(row.cells), func(cell string) bool { return !isWord(cell) }))
 		if words <= most || len(row.cells) < 2 {
 			continue
 		}
-		x.delimiter = row.delimiter
-		below, _, _ := x.firstRow(bytes.TrimLeft(head[row.lineEnd:], "\r\n"))
-		if len(below) == len(row.cells) || below == nil && most == 0 {
+		if width, below := row.recordWidth(head); below == width || below == 0 && most == 0 {
 			best, most = row, words
 		}
 	}

@@ -99,7 +99,8 @@ func (r *run) next(buffer, spare []byte) []chunk {
 		return nil
 	}
 	piece, last, err := readPiece(r.file, buffer)
-	if r.readErr = err; last || err != nil {
+	r.readErr = err
+	if last || err != nil {
 		r.stopped.Store(true)
 	}
 	r.cutting.take() // before the next reader can
@@ -122,7 +123,8 @@ func (r *run) cut(piece []byte, last bool, spare []byte) []chunk {
 	}
 	r.rest = append(r.rest[:0], text[length:]...)
 	ready := r.held.add(chunk{number: r.chunks, text: text[:length], footerAt: length})
-	if r.chunks++; last {
+	r.chunks++
+	if last {
 		r.held.markFooter()
 	}
 	for i := 0; i < len(ready) && r.latest != nil; i++ {

@@ -151,7 +151,10 @@ func readSlowly(body string, delimiter rune, footer int) (want reading, footerIs
 
 func checkBody(t *testing.T, body string, delimiter rune, how setup) reading {
 	t.Helper()
-	got := scanAll(t, open(t, fmt.Sprintf("a%cb%[1]cc\n%s", delimiter, body), "a", "b"), how)
+	body = strings.TrimRight(body, "\x1a")
+	s := open(t, fmt.Sprintf("a%cb%[1]cc\n%s", delimiter, body), "a", "b")
+	s.Width, s.headerLine = 3, []byte("\x00") // whatever the first record is like, and though one may be like the header
+	got := scanAll(t, s, how)
 	if got.Fault.Code == fault.MarkdownFence {
 		got.Fault.Code = fault.FieldCount
 	}

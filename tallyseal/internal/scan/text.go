@@ -17,6 +17,9 @@ import (
 // slack is room after a text, for a final line end and for loads that reach past a cell.
 const slack = 32
 
+// byteOrderMark turns up in a header when a file is saved again, or joined to another.
+const byteOrderMark = "\ufeff"
+
 // A decoder turns one piece of a file after another into UTF-8.
 type decoder struct {
 	transformer transform.Transformer
@@ -31,7 +34,8 @@ func newDecoder(declared encoding.Encoding) *decoder {
 	return &decoder{transformer: unicode.BOMOverride(fallback)}
 }
 
-// appendText appends a piece's text. After the last piece, it ends the last line if need be.
+// appendText appends a piece's text. After the last piece, it drops the byte with which DOS marks
+// the end of a file, and ends the last line if need be.
 func (d *decoder) appendText(text, piece []byte, last bool) []byte {
 	if len(d.pending) > 0 {
 		piece = append(d.pending, piece...)
@@ -43,7 +47,11 @@ func (d *decoder) appendText(text, piece []byte, last bool) []byte {
 		text, piece = text[:len(text)+written], piece[read:]
 	}
 	d.pending = append(d.pending[:0], piece...)
-	if last && len(text) > 0 && !isBreak(text[len(text)-1]) {
+	if !last {
+		return text
+	}
+	text = bytes.TrimSuffix(text, []byte("\x1a"))
+	if len(text) > 0 && !isBreak(text[len(text)-1]) {
 		text = append(text, '\n')
 	}
 	return text
@@ -82,19 +90,24 @@ func soundPrefix(text []byte, declared bool) ([]byte, fault.Code) {
 	}
 }
 
-// otherFormats are what people rename to .csv, by their first bytes.
-var otherFormats = [...]struct{ magic, name string }{
-	{"PK\x03\x04", "an xlsx workbook or another zip archive"},
-	{"\xd0\xcf\x11\xe0", "an xls workbook"},
-	{"\x1f\x8b", "a gzip archive"},
-	{"%PDF-", "a PDF document"},
-	{"PAR1\x15", "a Parquet file"},
+// otherFormats are what gets the name .csv, by their first bytes.
+var otherFormats = map[string][]string{
+	"an xlsx workbook or another zip archive": {"PK\x03\x04"},
+	"an xls workbook":                         {"\xd0\xcf\x11\xe0"},
+	"a gzip archive":                          {"\x1f\x8b"},
+	"a PDF document":                          {"%PDF-"},
+	"a Parquet file":                          {"PAR1\x15"},
+	"JSON":                                    {"[{", "[\n", `{"`, "{\n"},
+	"HTML or XML":                             {"<?xml", "<!", "<html", "<table"},
 }
 
+// otherFormat names what a file without a header is instead, if it can.
 func otherFormat(head []byte) *fault.Fault {
-	for _, format := range otherFormats {
-		if bytes.HasPrefix(head, []byte(format.magic)) {
-			return &fault.Fault{Code: fault.NotCSV, Detail: "it is " + format.name + ", not CSV"}
+	for name, starts := range otherFormats {
+		for _, start := range starts {
+			if bytes.HasPrefix(head, []byte(start)) {
+				return &fault.Fault{Code: fault.NotCSV, Detail: "it is " + name + ", not CSV"}
+			}
 		}
 	}
 	return nil

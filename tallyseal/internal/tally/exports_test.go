@@ -43,14 +43,22 @@ func TestEverydayFormsReadLikeTheCleanFile(t *testing.T) {
 		"all quoted":         rewriting(`[^,\n]+`, `"$0"`),
 		"blank lines":        replacing("team", "\n \nteam", "\n", "\n\n  \n"),
 		"empty cells":        replacing("\nBoreal", "\n,\n\"\",\"\"\n,,,,\nBoreal"),
+		"mark saved as text": rewriting(`^team`, "\"\ufeffteam\""),
 		"header case":        rewriting(`^team`, " TEAM\u00a0"),
 		"trailing separator": replacing("\n", ",,\n"),
+		"in records only":    rewriting(`(\d)\n`, "$1,\r\n"),
+		"in the header only": rewriting(`^(.*)\n`, "$1,,\n"),
+		"wider blank row":    rewriting(`^(.*)\n`, "$1\n,,\n,,,\n"),
+		"DOS end":            rewriting(`$`, "\x1a"),
+		"DOS end in a row":   rewriting(`\n$`, "\x1a"),
 		"padded numbers":     rewriting(`,(\d+)`, ", +$1 "),
 	}
 	sourceOnly := map[string]func(string) string{
 		"titles":           rewriting(`^`, "\"Q3\" export; team list\n\"unclosed\nYear,2026\n\n"),
+		"JSON title":       rewriting(`^`, "{\"version\": 2}\n"),
 		"long titles":      rewriting(`^`, strings.Repeat(strings.Repeat("title ", 20)+"\r\n", 900)),
 		"repeated columns": replacing("team,", "x,x,,team,", "Atlas", `1,24" screen,,Atlas`, "Boreal", ",,,Boreal", "Cedar", "\"a\nb\",2,3,Cedar"),
+		"joined files":     replacing("Boreal,2500", sourceHeader+"Boreal,2500", "Cedar,-500", "\ufeff"+sourceHeader+"Cedar,-500"),
 		"Unicode minus":    replacing("-", "−"),
 		"trailing minus":   replacing("-500", "500-"),
 		"brackets":         replacing("-500", "(500)"),
@@ -96,6 +104,19 @@ func TestSourceIsBlockedUntilTheSettingIsThere(t *testing.T) {
 	}
 }
 
+func TestRepeatedHeaderIsNoRecordThoughItsAmountIsANumber(t *testing.T) {
+	source, err := ReadSource(strings.NewReader("team,2026\nA,1\nteam,2026\nA,2\n"), &contract.Contract{GroupBy: []string{"team"}, AmountColumn: "2026"}, 1)
+	hermestest.Must(t, err)
+	if source.total.String() != "3" || source.summary.Skipped != 1 {
+		t.Errorf("the total is %s, with %d rows skipped", source.total, source.summary.Skipped)
+	}
+}
+
+func TestTotalRowIsNotHiddenByBlanks(t *testing.T) {
+	trial{source: "id,team,amount\n1,A,10\n2,,5\nTotal,,15\n"}.expect(t, "source.csv total_row 4 amount footer_rows")
+	trial{source: cleanSource + "Total,20000\nExported today,\n", with: contract.Contract{BlankAmount: "zero"}}.expect(t, "source.csv total_row 8 amount footer_rows")
+}
+
 func TestWhatIsNoTotalRow(t *testing.T) {
 	trial{source: sourceHeader + "A,1\nB,2\nC,3\n", report: reportHeader + "A,1,1\nB,1,2\nC,1,3\n", with: contract.Contract{FooterRows: new(0)}}.expect(t)
 	trial{source: sourceHeader + "A,1\nB,2\nA,3\n", report: reportHeader + "A,2,4\nB,1,2\n"}.expect(t)
@@ -122,7 +143,14 @@ func TestSourceFaults(t *testing.T) {
 		cleanSource + "D,\x801\n":              "bad_encoding 8 amount encoding",
 		"team,note,amount\nD,\xe9,1\n":         "bad_encoding 2 encoding",
 		cleanSource + "D\x00,1\n":              "nul_byte 8 team encoding",
-		cleanSource + sourceHeader:             "not_a_number 8 amount footer_rows",
+		cleanSource + "D,n/a\nEnd\n":           "not_a_number 8 amount footer_rows",
+		cleanSource + "D,n/a\n\nE,1\n":         "not_a_number 8 amount",
+		cleanSource + "D\r\nE,1\r\n":           "field_count 8",
+		cleanSource + "D,1,\n":                 "field_count 8 footer_rows",
+		sourceHeader + "D,n/a\n":               "not_a_number 2 amount",
+		sourceHeader + "A,1,\nB,1,000\nC,1,\n": "field_count 3",
+		sourceHeader + "A,1,\nB,1\n\nC,1,\n":   "field_count 3",
+		"team,amount,note\nA,1,000,\nB,5,\n":   "field_count 3 footer_rows",
 		cleanSource + tooLongKey + ",x\nD,y\n": "key_too_long 8",
 	} {
 		trial{source: source, report: rightReport}.expect(t, "source.csv "+want)
@@ -139,18 +167,24 @@ var tooLongKey = strings.Repeat("k", maxKeySize+1)
 
 func TestReportFaults(t *testing.T) {
 	for report, want := range map[string]string{
-		"":                                      "empty_file 0",
-		"Totals\n" + rightReport:                "report_title 0",
-		"```csv\n" + rightReport + "```\n":      "markdown_fence 0",
-		rightReport + "```\n":                   "markdown_fence 5",
-		"team,row_count,total_minor,note\n":     "extra_column 1",
-		"team,row_count,total_minor,\nA,1,1,hi": "extra_column 2",
-		"team,total_minor\n":                    "missing_column 0 row_count",
-		rightReport + "All good.\n":             "field_count 5",
-		rightReport + "Total,,20000\n":          "empty_amount 5 row_count",
-		rightReport + "D,0,0\n":                 "bad_row_count 5 row_count",
-		rightReport + "D,1,40.00\n":             "amount_format 5 total_minor",
-		rightReport + "D\xe9,1,1\n":             "bad_encoding 5 team",
+		"": "empty_file 0",
+		`[{"team":"A","row_count":1,"total_minor":1}]`:        "not_csv 0",
+		"Totals\n" + rightReport:                              "report_title 0",
+		"```csv\n" + rightReport + "```\n":                    "markdown_fence 0",
+		rightReport + "```\n":                                 "markdown_fence 5",
+		"team,row_count,total_minor,note\n":                   "extra_column 1",
+		"team,row_count,total_minor,\nA,1,1,hi":               "extra_column 2",
+		"team,total_minor\n":                                  "missing_column 0 row_count",
+		"| team | row_count | total_minor |\n|:--|--:|---|\n": "markdown_table 2",
+		"team | row_count | total_minor\n- | - | -\n":         "markdown_table 2",
+		reportHeader + "Atlas,-,-\n":                          "empty_amount 2 row_count",
+		rightReport + reportHeader:                            "repeated_header 5",
+		reportHeader + "A,1,1,\nB,1,1,hi\n":                   "field_count 3",
+		rightReport + "All good.\n":                           "field_count 5",
+		rightReport + "Total,,20000\n":                        "empty_amount 5 row_count",
+		rightReport + "D,0,0\n":                               "bad_row_count 5 row_count",
+		rightReport + "D,1,40.00\n":                           "amount_format 5 total_minor",
+		rightReport + "D\xe9,1,1\n":                           "bad_encoding 5 team",
 	} {
 		with := contract.Contract{Encoding: "cp1252", BlankAmount: "zero", DecimalMark: ".", FooterRows: new(0)}
 		trial{source: cleanSource, report: report, with: with}.expect(t, "report.csv "+want)
@@ -169,6 +203,8 @@ func TestPropose(t *testing.T) {
 		{"A;1.000;\nB;5;\n", `decimal_mark: "." with decimals: 3, or decimal_mark: "," with decimals: 0`, contract.Contract{}},
 		{"A;;x\nB;5;\n", "no amount: 1", contract.Contract{BlankAmount: "zero"}},
 		{"A;1,5;\nB;2;\nTotal;3,50;\n\nPage 1;;\nEnd\n", "Record 4 looks like a total row", contract.Contract{Decimals: 2, DecimalMark: ",", FooterRows: new(3)}},
+		{"A;1;\n;2;\n;3;Total\n", "Record 4 looks like a total row", contract.Contract{FooterRows: new(1)}},
+		{"A;1;\nB;2;\nTotal;3;\n;;signed\nEnd\n", "Record 4 looks like a total row", contract.Contract{FooterRows: new(3)}},
 		{"x;1;\nCafé;1;\ny;1;\ncafe\u0301 ;1;\nY;1;\n", "Unicode form: 2, first at records 3 and 5", contract.Contract{}},
 	} {
 		got := trial{}.contract()

@@ -38,8 +38,9 @@ func (c *comparer) hintAtTotal(issue *Issue, expected, reported amount.Int) {
 	if issue == nil {
 		return
 	}
+	issue.Hint = scaleHint(expected.Big(), reported.Big())
 	// Two flipped signs can look like a swap, and are the likelier mistake.
-	if issue.Hint = scaleHint(expected.Big(), reported.Big()); reported != expected.Neg() {
+	if reported != expected.Neg() {
 		pair := [2]amount.Int{expected, reported}
 		c.awaitingSwap[pair] = append(c.awaitingSwap[pair], issue)
 	}

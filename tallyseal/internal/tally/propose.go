@@ -52,21 +52,26 @@ func Propose(file io.Reader, c *contract.Contract) (_ *Proposal, err error) {
 	}}
 	s := &Source{contract: c, table: groups.NewTable(limits)}
 	survey, only := amount.NewSurvey(), s.newCounter() // a survey needs the amounts in order
-	only.parse = survey.AddNext
+	only.parse, only.blankIsZero = survey.AddNext, true
 	if s.summary, err = scanner.RunInOrder(footer, only.consume); err != nil {
 		return nil, err
 	}
 	if err := s.sumUp(only); err != nil {
 		return nil, err
 	}
-	p.Records, p.Groups = s.summary.Records, s.groups
+	p.Records = s.summary.Records
 	if len(scanner.Titles) > 0 {
 		p.note("The header is line %d; the lines above it are skipped.", len(scanner.Titles)+1)
 	}
+	totalRows := 0
+	if s.maybeTotal != nil && slices.ContainsFunc(survey.Readings(), (*amount.Reading).LastIsSum) {
+		p.Records = s.summary.Record(s.maybeTotal.at) - 2
+		totalRows = int(s.summary.Records - p.Records)
+		survey.Blanks -= int64(totalRows - 1) // the rows below it have no amount
+	}
 	p.proposeAmounts(c, survey)
-	hasTotal := s.endsAlone != nil && slices.ContainsFunc(survey.Readings(), (*amount.Reading).LastIsSum)
-	p.proposeFooter(c, noteRows, hasTotal)
-	p.noteKeys(s)
+	p.proposeFooter(c, totalRows, noteRows)
+	p.surveyKeys(s)
 	return p, nil
 }
 
@@ -74,7 +79,7 @@ func Propose(file io.Reader, c *contract.Contract) (_ *Proposal, err error) {
 // lone first cell. With two columns a lone first cell may be a record with a blank amount, and is left in.
 func isNote(cells []string, s *scan.Scanner) bool {
 	return !hasAmount(cells, s) &&
-		(len(cells) != len(s.Header) || len(cells) > 2 && strings.TrimSpace(strings.Join(cells[1:], "")) == "")
+		(len(cells) != s.Width || len(s.Header) > 2 && strings.TrimSpace(strings.Join(cells[1:], "")) == "")
 }
 
 func (p *Proposal) proposeAmounts(c *contract.Contract, survey *amount.Survey) {
@@ -93,28 +98,32 @@ func (p *Proposal) proposeAmounts(c *contract.Contract, survey *amount.Survey) {
 	}
 }
 
-func (p *Proposal) proposeFooter(c *contract.Contract, noteRows int, hasTotal bool) {
-	rows := noteRows
-	if hasTotal {
-		p.note("Record %d looks like a total row, and footer_rows skips it. If it is data, set footer_rows to %d.", p.Records+1, rows)
-		rows, p.Records, p.Groups = rows+1, p.Records-1, p.Groups-1
+func (p *Proposal) proposeFooter(c *contract.Contract, totalRows, noteRows int) {
+	if totalRows > 0 {
+		p.note("Record %d looks like a total row, and footer_rows skips it. If it is data, set footer_rows to %d.", p.Records+2, noteRows)
 	}
 	if noteRows > 0 {
 		p.note("Rows of text at the end, which footer_rows skips: %d. See that none is a record that was cut short.", noteRows)
 	}
-	if rows > 0 {
+	if rows := totalRows + noteRows; rows > 0 {
 		c.FooterRows = &rows
 	}
 }
 
-func (p *Proposal) noteKeys(s *Source) {
-	if s.blankKeys > 0 {
-		p.note("Groups with a blank key cell: %d. The report needs a row for each.", s.blankKeys)
-	}
+// surveyKeys counts the groups, and notes the keys that may surprise.
+func (p *Proposal) surveyKeys(s *Source) {
 	seed, firsts := maphash.MakeSeed(), make(map[uint64]scan.Position, s.groups)
 	lookAlikes, one, other := 0, scan.Position(0), scan.Position(math.MaxUint64)
 	var blurred []byte
+	blankKeys := 0
 	for key, g := range s.table.All() {
+		if s.summary.Record(g.First) > p.Records+1 {
+			continue // the footer's
+		}
+		if hasBlankCell(key) {
+			blankKeys++
+		}
+		p.Groups++
 		blurred = appendBlurred(blurred[:0], key, spacing|letterCase|unicodeForm)
 		hash, first := maphash.Bytes(seed, blurred), g.First
 		if seen, ok := firsts[hash]; ok {
@@ -124,6 +133,9 @@ func (p *Proposal) noteKeys(s *Source) {
 			}
 		}
 		firsts[hash] = first
+	}
+	if blankKeys > 0 {
+		p.note("Groups with a blank key cell: %d. The report needs a row for each.", blankKeys)
 	}
 	if lookAlikes > 0 {
 		p.note("Keys that differ from another only in spacing, case or Unicode form: %d, first at records %d and %d. "+

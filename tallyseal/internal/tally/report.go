@@ -101,6 +101,8 @@ func (c *comparer) consume(b *scan.Batch) *scan.Failure {
 			}
 		}
 		switch {
+		case i == goodCounts && c.record == 1 && isRule(counts[i]) && isRule(b.Cells[0][i]):
+			return b.Fail(i, fault.Fault{Code: fault.MarkdownTable})
 		case i == goodCounts:
 			return b.Fail(i, fault.Fault{Code: countFault, Column: contract.RowCount, Cell: string(counts[i])})
 		case !c.counts[i].Positive():
@@ -114,6 +116,11 @@ func (c *comparer) consume(b *scan.Batch) *scan.Failure {
 		return scan.Stop
 	}
 	return tooLong
+}
+
+// isRule reports whether a cell is of the line that Markdown draws under a table's header.
+func isRule(cell []byte) bool {
+	return bytes.Contains(cell, []byte("-")) && len(bytes.Trim(cell, "-: ")) == 0
 }
 
 func (c *comparer) compare(key []byte, g *groups.Group, rows, total amount.Int) {
@@ -143,7 +150,8 @@ func (c *comparer) compare(key []byte, g *groups.Group, rows, total amount.Int) 
 
 // add counts an issue at the current record, and returns it if it is one of those listed.
 func (c *comparer) add(kind string, key []byte, g *groups.Group, expected, reported amount.Int) *Issue {
-	if c.IssueCount++; len(c.Issues) == c.maxIssues {
+	c.IssueCount++
+	if len(c.Issues) == c.maxIssues {
 		return nil
 	}
 	issue := &Issue{Kind: kind, ReportRecord: c.record, key: bytes.Clone(key), expected: expected, reported: reported}

@@ -2,6 +2,7 @@
 package tally
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -20,13 +21,13 @@ var limits = groups.Limits{Groups: 20_000_000, KeyBytes: 1 << 30}
 
 // A Source is the groups that a report has to match.
 type Source struct {
-	contract  *contract.Contract
-	table     *groups.Table
-	summary   *scan.Summary
-	groups    int64
-	blankKeys int64
-	total     amount.Int
-	endsAlone *groups.Group // that of the last record, if it has no other and follows two or more
+	contract   *contract.Contract
+	table      *groups.Table
+	summary    *scan.Summary
+	groups     int64
+	blankKeys  int64
+	total      amount.Int
+	maybeTotal *record // the last record with an amount, if its place and key are those of a total row
 }
 
 // ReadSource groups a source with the given number of goroutines. It may stop early at a fault.
@@ -53,8 +54,8 @@ func ReadSource(file io.Reader, c *contract.Contract, workers int) (_ *Source, e
 	if err := s.sumUp(counters...); err != nil {
 		return nil, err
 	}
-	if last := s.endsAlone; c.FooterRows == nil && last != nil && last.Sum.Add(last.Sum) == s.total {
-		return nil, &fault.Fault{Code: fault.TotalRow, Record: s.summary.Record(last.First), Column: c.AmountColumn}
+	if last := s.maybeTotal; c.FooterRows == nil && last != nil && last.amount.Add(last.amount) == s.total {
+		return nil, &fault.Fault{Code: fault.TotalRow, Record: s.summary.Record(last.at), Column: c.AmountColumn}
 	}
 	return s, nil
 }
@@ -71,16 +72,20 @@ func openSource(file io.Reader, c *contract.Contract) (*scan.Scanner, error) {
 		return nil, err
 	}
 	scanner, err := scan.Open(file, encoding, c.SourceColumns())
-	if err == nil && c.GroupBy != nil && titlesAreData(scanner) {
+	if err != nil {
+		return nil, err
+	}
+	if c.GroupBy != nil && titlesAreData(scanner) {
 		return nil, &fault.Fault{Code: fault.DataAboveHeader}
 	}
-	return scanner, err
+	scanner.SkipRepeats = true
+	return scanner, nil
 }
 
 // titlesAreData reports whether skipping the rows above the header could lose records:
 // they run right up to it, and each is as wide as it and has a number for an amount.
 func titlesAreData(s *scan.Scanner) bool {
-	isTitle := func(row []string) bool { return row != nil && (len(row) != len(s.Header) || !hasAmount(row, s)) }
+	isTitle := func(row []string) bool { return row != nil && (len(row) != s.Width || !hasAmount(row, s)) }
 	return len(s.Titles) > 0 && s.Titles[len(s.Titles)-1] != nil && !slices.ContainsFunc(s.Titles, isTitle)
 }
 
@@ -109,76 +114,24 @@ func (s *Source) sumUp(counters ...*counter) error {
 		if hasBlankCell(key) {
 			s.blankKeys++
 		}
-		if g.Rows == 1 && s.summary.Records > 2 && s.summary.Record(g.First) == s.summary.Records+1 {
-			s.endsAlone = g
-		}
 	}
+	s.findTotalRow(slices.MaxFunc(counters, func(a, b *counter) int { return cmp.Compare(a.last.at, b.last.at) }))
 	return nil
+}
+
+// findTotalRow takes a last amount that follows two or more records, and whose key occurs nowhere
+// else or is blank, as it is when the word "Total" stands in another column.
+func (s *Source) findTotalRow(c *counter) {
+	if s.summary.Record(c.last.at) < 4 {
+		return
+	}
+	key := c.keys.normalize([][]byte{c.last.key})
+	if s.table.Find(key)[0].Rows == 1 || len(bytes.Trim(key[0], " \x00")) == 0 {
+		s.maybeTotal = &c.last
+	}
 }
 
 func tooManyGroups() *fault.Fault {
 	return &fault.Fault{Code: fault.TooManyGroups,
 		Detail: fmt.Sprintf("there are more than %d groups, or their keys exceed %d MiB", limits.Groups, limits.KeyBytes>>20)}
-}
-
-// A counter is one goroutine's part in grouping the source.
-type counter struct {
-	source  *Source
-	parser  amount.Parser
-	parse   func(cells [][]byte, values []amount.Int) (int, fault.Code) // the parser's, or a survey's
-	keys    keyMaker
-	adder   *groups.Adder
-	amounts [scan.BatchSize]amount.Int
-
-	firstCurrency *scan.Failure // the fault there, should another counter have met another one earlier
-}
-
-func (s *Source) newCounter() *counter {
-	c := &counter{source: s, parser: s.contract.AmountParser(), keys: newKeyMaker(s.contract)}
-	c.parse, c.adder = c.parser.ParseAll, s.table.NewAdder(c.keys.normalize)
-	return c
-}
-
-func (c *counter) consume(b *scan.Batch) *scan.Failure {
-	keys, tooLong := c.keys.join(b)
-	cells, settings := b.Cells[len(b.Cells)-1][:len(keys)], c.source.contract
-	fail := func(i int, code fault.Code) *scan.Failure {
-		return b.Fail(i, fault.Fault{Code: code, Column: settings.AmountColumn, Cell: string(cells[i])})
-	}
-	for done := 0; done < len(cells); {
-		n, code := c.parse(cells[done:], c.amounts[done:])
-		switch done += n; {
-		case code == fault.EmptyAmount && settings.BlankAmount != "":
-			done++
-		case code != "":
-			return fail(done, code)
-		case c.parser.Currency != "" && c.firstCurrency == nil:
-			c.firstCurrency = fail(done-1, fault.MixedCurrency)
-		}
-	}
-	if c.adder.Add(keys, c.amounts[:], b.First); c.source.table.Overfull() {
-		return scan.Stop
-	}
-	return tooLong
-}
-
-// secondCurrency finds the fault that no counter can see alone.
-func secondCurrency(counters []*counter) (first *scan.Failure) {
-	for _, c := range counters {
-		for _, other := range counters {
-			if c.firstCurrency != nil && other.firstCurrency != nil &&
-				c.parser.Currency != other.parser.Currency && other.firstCurrency.Compare(c.firstCurrency) < 0 {
-				first = earliest(first, c.firstCurrency)
-			}
-		}
-	}
-	return first
-}
-
-// earliest takes nil for no failure.
-func earliest(a, b *scan.Failure) *scan.Failure {
-	if a != nil && b != nil && b.Compare(a) < 0 {
-		return b
-	}
-	return cmp.Or(a, b)
 }

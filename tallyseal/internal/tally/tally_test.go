@@ -192,7 +192,7 @@ func TestFirstFaultOnAnyNumberOfCores(t *testing.T) {
 		tr.source = sourceHeader + plain + "Atlas,$1\n" + plain + "Atlas,€1\n" + plain + "Atlas,$1\nAtlas,x\n" + plain
 		tr.expect(t, "source.csv mixed_currency 60003 amount")
 		tr.source = sourceHeader + plain + "Atlas,x\n" + plain + "Atlas\n" + plain + "\xff"
-		tr.expect(t, "source.csv not_a_number 30002 amount footer_rows")
+		tr.expect(t, "source.csv not_a_number 30002 amount")
 	}
 }
 
