@@ -137,7 +137,7 @@ func FuzzParse(f *testing.F) {
 		if strings.Contains(cell, "\x00") {
 			t.Skip()
 		}
-		p := Parser{Digits: SourceDigits, Decimals: int(decimals % 10), Mark: '.'}
+		p := Parser{Digits: SourceDigits, Decimals: int(decimals % 17), Mark: '.'}
 		got := read(p, cell)
 		value, code := p.parse([]byte(cell))
 		if got != string(code) && (code != "" || got != value.String()) {

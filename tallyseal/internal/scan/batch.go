@@ -29,7 +29,7 @@ type worker struct {
 	index
 	scanner *Scanner
 	consume Consumer
-	ink     [256]bool // the bytes that no row to be skipped begins with
+	ink     [256]bool // bytes that rule out a blank row, or a header after a byte order mark
 
 	chunk
 	line, field int // how far it is in the index
@@ -44,7 +44,7 @@ func newWorker(s *Scanner, consume Consumer) *worker {
 	for c := range w.ink {
 		w.ink[c] = c != '"' && !isBlank([]byte{byte(c)}, s.delimiter)
 	}
-	w.ink[byteOrderMark[0]], w.ink[byteOrderMark[1]] = false, false // a repeated header may follow
+	w.ink[byteOrderMark[0]], w.ink[byteOrderMark[1]] = false, false
 	w.batch = Batch{Cells: make([][][]byte, len(s.Columns)), worker: w}
 	return w
 }

@@ -57,7 +57,7 @@ func (x *index) build(text []byte, lines int) fault.Code {
 	return ""
 }
 
-// A block has a bit for each of 64 bytes. Separators are delimiters and line breaks.
+// A block has a bit for each of 64 bytes. Separators are delimiters and line breaks, so a break is in both masks.
 type block struct{ separators, breaksOrQuotes uint64 }
 
 // quoting is what one block has to know of the one before.

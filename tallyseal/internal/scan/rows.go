@@ -41,9 +41,11 @@ func (w *worker) gatherPlain() {
 	records, n, line, field := w.records[:BatchSize], len(w.records), w.line, w.field
 	for n < len(records) && line < len(lines) && field+named < len(fields) {
 		start, after := int(fields[field]), int(lines[line])
-		if int(fields[field+named])+width-named != after || after >= len(text) ||
-			!w.ink[text[start]] && !w.ink[text[min(start+1, after-1)]] ||
-			text[start] == header[0] && after-1-start == len(header) {
+		if int(fields[field+named])+width-named != after || after >= len(text) {
+			break
+		}
+		maybeBlank := !w.ink[text[start]] && !w.ink[text[min(start+1, after-1)]]
+		if maybeBlank || text[start] == header[0] && after-1-start == len(header) {
 			break
 		}
 		records[n], n, line, field = uint32(field), n+1, line+1, field+width

@@ -149,8 +149,8 @@ func TestSwapWithAnIssueThatIsNotListed(t *testing.T) {
 
 // Sizes are such that pieces, private tables and the shared one all come into play.
 func TestSumsAgreeWithBigOnAnyNumberOfCores(t *testing.T) {
-	random := rand.New(rand.NewPCG(3, 3))
-	for _, groupCount := range []int{50, 40_000} {
+	for groupCount, ending := range map[int]string{50: "x,", 40_000: "x"} {
+		random := rand.New(rand.NewPCG(3, 3))
 		type total struct {
 			rows, first int
 			sum         big.Int
@@ -168,7 +168,8 @@ func TestSumsAgreeWithBigOnAnyNumberOfCores(t *testing.T) {
 			}
 			totals[key].rows++
 			totals[key].sum.Add(&totals[key].sum, value)
-			fmt.Fprintf(&source, "%s,%s,x\r\n%s", key, value, strings.Repeat("\r\n", random.IntN(9)/8))
+			skipped := []string{"\r\n", "a,amount,b\r\n", ""}[min(random.IntN(20), 2)]
+			fmt.Fprintf(&source, "%s,%s,%s\r\n%s", key, value, ending, skipped)
 		}
 		report.WriteString("a,b,row_count,total_minor\n")
 		var want []string
@@ -193,6 +194,8 @@ func TestFirstFaultOnAnyNumberOfCores(t *testing.T) {
 		tr.expect(t, "source.csv mixed_currency 60003 amount")
 		tr.source = sourceHeader + plain + "Atlas,x\n" + plain + "Atlas\n" + plain + "\xff"
 		tr.expect(t, "source.csv not_a_number 30002 amount")
+		tr.source = sourceHeader + plain + plain + "Total,600000.00\n" + strings.Repeat(",\n", 100_000)
+		tr.expect(t, "source.csv total_row 60002 amount footer_rows")
 	}
 }
 
