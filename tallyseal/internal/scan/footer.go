@@ -1,5 +1,7 @@
 package scan
 
+const maxCarried = 32 << 10
+
 // A Footer says which of a file's last records are not data. Blank rows do not count.
 type Footer struct {
 	Rows int
@@ -16,16 +18,36 @@ type heldChunks struct {
 	total     int
 }
 
-// add returns the chunks that cannot hold the footer.
-func (h *heldChunks) add(c chunk) (released []chunk) {
-	records := 0
-	if h.Rows > 0 {
-		for range lastRecords(c.text, h.delimiter) {
-			if records++; records == h.Rows {
-				break
-			}
+// carry returns the length of text without its last Rows records, if those are short. They can then wait
+// for the next chunk and nothing need be held, so that a chunk is parsed by the core that has just read it.
+func (h *heldChunks) carry(text []byte) (length int, carried bool) {
+	if records, start := h.countLast(text); records == h.Rows && start > 0 && len(text)-start <= maxCarried {
+		return start, true
+	}
+	return len(text), false
+}
+
+// countLast counts up to Rows records from the end of text, and returns where they begin.
+func (h *heldChunks) countLast(text []byte) (records, start int) {
+	if h.Rows == 0 {
+		return 0, 0
+	}
+	for start = range lastRecords(text, h.delimiter) {
+		if records++; records == h.Rows {
+			break
 		}
 	}
+	return records, start
+}
+
+// add returns the chunks that cannot hold the footer.
+func (h *heldChunks) add(c chunk, carried bool) (released []chunk) {
+	if carried {
+		released = append(h.chunks, c)
+		h.chunks, h.records, h.total = nil, nil, 0
+		return released
+	}
+	records, _ := h.countLast(c.text)
 	if records == 0 { // so that a million blank rows at the end need not be kept
 		return []chunk{c}
 	}

@@ -53,11 +53,11 @@ func (s *Scanner) Run(footer Footer, consumers ...Consumer) (*Summary, error) {
 	return (&run{Scanner: s}).scan(footer, consumers)
 }
 
-// RunInOrder gives all the records to one consumer, and reads ahead of it on another core.
-func (s *Scanner) RunInOrder(footer Footer, consume Consumer) (*Summary, error) {
+// RunInOrder is Run with the consumers called one at a time, in the order of the file. Reading and indexing stay parallel.
+func (s *Scanner) RunInOrder(footer Footer, consumers ...Consumer) (*Summary, error) {
 	r := &run{Scanner: s, latest: make(chan struct{})}
 	close(r.latest)
-	return r.scan(footer, []Consumer{consume, consume})
+	return r.scan(footer, consumers)
 }
 
 func (r *run) scan(footer Footer, consumers []Consumer) (*Summary, error) {
@@ -117,12 +117,12 @@ func (r *run) cut(piece []byte, last bool, spare []byte) []chunk {
 		r.chunks, r.rest = r.chunks+1, nil
 		return nil
 	}
-	length := len(text)
+	length, carried := len(text), false
 	if !last {
-		length = wholeRows(text, r.delimiter)
+		length, carried = r.held.carry(text[:wholeRows(text, r.delimiter)])
 	}
 	r.rest = append(r.rest[:0], text[length:]...)
-	ready := r.held.add(chunk{number: r.chunks, text: text[:length], footerAt: length})
+	ready := r.held.add(chunk{number: r.chunks, text: text[:length], footerAt: length}, carried)
 	r.chunks++
 	if last {
 		r.held.markFooter()

@@ -151,7 +151,6 @@ func readSlowly(body string, delimiter rune, footer int) (want reading, footerIs
 
 func checkBody(t *testing.T, body string, delimiter rune, how setup) reading {
 	t.Helper()
-	body = strings.TrimRight(body, "\x1a")
 	s := open(t, fmt.Sprintf("a%cb%[1]cc\n%s", delimiter, body), "a", "b")
 	s.Width, s.headerLine = 3, []byte("\x00") // whatever the first record is like, and though one may be like the header
 	got := scanAll(t, s, how)
@@ -210,10 +209,11 @@ func TestNeitherPiecesNorWorkersChangeTheResult(t *testing.T) {
 }
 
 func FuzzScan(f *testing.F) {
-	for _, body := range []string{"1,2,3\n", "\"a\"\"\",\"\r\n\",x\"y\r\n\n,,\n", "1,\"2\"x,3", "1,2,\"3", "\"\",\"\",\" \"\n\xe9,,"} {
+	for _, body := range []string{"1,2,3\n", "\"a\"\"\",\"\r\n\",x\"y\r\n\n,,\n", "1,\"2\"x,3", "1,2,\"3", ",2,3\x1a", "\"\",\"\",\" \"\n\xe9,,"} {
 		f.Add(body, uint8(3), uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, body string, pieceSize, footer uint8) {
+		body = strings.TrimRight(body, "\x1a") // neither oracle knows DOS's end of file
 		got := checkBody(t, body, ',', setup{int(pieceSize), 1, int(footer % 3)})
 		// encoding/csv rewrites CRLF in a field, takes a lone CR for text and accepts any bytes.
 		rows, err := csv.NewReader(strings.NewReader("a,b,c\n" + body)).ReadAll()
@@ -263,12 +263,13 @@ func TestRunInOrder(t *testing.T) {
 	s := open(t, "a,b\n"+text.String()+"footer\n", "a", "b")
 	s.pieceSize = 100
 	var got strings.Builder
-	_, err := s.RunInOrder(Footer{Rows: 1}, func(b *Batch) *Failure {
+	consume := func(b *Batch) *Failure {
 		for _, cell := range b.Cells[0] {
 			fmt.Fprintf(&got, "%s,x\n", cell)
 		}
 		return nil
-	})
+	}
+	_, err := s.RunInOrder(Footer{Rows: 1}, consume, consume)
 	hermestest.Must(t, err)
 	equal(t, "records", text.String(), got.String())
 }

@@ -51,12 +51,15 @@ func Propose(file io.Reader, c *contract.Contract) (_ *Proposal, err error) {
 		return true
 	}}
 	s := &Source{contract: c, table: groups.NewTable(limits)}
-	survey, only := amount.NewSurvey(), s.newCounter() // a survey needs the amounts in order
-	only.parse, only.blankIsZero = survey.AddNext, true
-	if s.summary, err = scanner.RunInOrder(footer, only.consume); err != nil {
+	survey, counters := amount.NewSurvey(), []*counter{s.newCounter(), s.newCounter()}
+	for _, each := range counters {
+		each.parse, each.blankIsZero = survey.AddNext, true
+	}
+	// The survey needs the amounts in order.
+	if s.summary, err = scanner.RunInOrder(footer, counters[0].consume, counters[1].consume); err != nil {
 		return nil, err
 	}
-	if err := s.sumUp(only); err != nil {
+	if err := s.sumUp(counters); err != nil {
 		return nil, err
 	}
 	p.Records = s.summary.Records

@@ -41,7 +41,7 @@ func (s *Source) Compare(file io.Reader, maxIssues int) (_ *Comparison, err erro
 	c := &comparer{Source: s, maxIssues: maxIssues, keys: newKeyMaker(s.contract), record: 1,
 		parser: amount.Parser{Digits: amount.ReportDigits}, awaitingSwap: map[[2]amount.Int][]*Issue{}}
 	c.Issues = []*Issue{}
-	summary, err := scanner.RunInOrder(scan.Footer{}, c.consume)
+	summary, err := scanner.RunInOrder(scan.Footer{}, c.consume, c.consume)
 	switch {
 	case err != nil:
 		return nil, err

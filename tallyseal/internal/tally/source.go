@@ -51,7 +51,7 @@ func ReadSource(file io.Reader, c *contract.Contract, workers int) (_ *Source, e
 	if s.summary, err = scanner.Run(footer, consumers...); err != nil {
 		return nil, err
 	}
-	if err := s.sumUp(counters...); err != nil {
+	if err := s.sumUp(counters); err != nil {
 		return nil, err
 	}
 	if last := s.maybeTotal; c.FooterRows == nil && last != nil && last.amount.Add(last.amount) == s.total {
@@ -96,7 +96,7 @@ func hasAmount(row []string, s *scan.Scanner) bool {
 }
 
 // sumUp gathers what the counters have found.
-func (s *Source) sumUp(counters ...*counter) error {
+func (s *Source) sumUp(counters []*counter) error {
 	for _, c := range counters {
 		c.adder.Flush()
 	}
