@@ -101,6 +101,15 @@ for _ in range(20):
         self.assertEqual({file.stat().st_mode & 0o777 for file in (data / "pending").iterdir()}, {0o600})
         self.eventually(lambda: self.report()["today_known_rows"] == 40 and not os.listdir(data / "pending"))
 
+    def test_an_event_that_the_first_release_left_waiting_is_booked(self):
+        pending = self.host.home / "plugin-data" / "cost-sentinel" / "pending"
+        pending.mkdir()
+        (pending / "1798884578816234400-0f.json").write_text(
+            '{"hook_event_name": "post_api_request", "session_id": "s1", "extra": {"event_id": "0f", '
+            '"model": "test-model", "usage": {"input_tokens": 1000}}, "tool_name": null, "tool_input": null}\n'
+        )
+        self.assertEqual((self.report()["today_spend_usd"], os.listdir(pending)), (0.1, []))
+
     def test_an_event_that_kills_the_child_holds_up_no_other(self):
         heard = self.scratch / "heard"
         picky = f"while read -r line; do case $line in *poison*) exit 1;; esac; echo >>{heard}; echo {{}}; done"

@@ -73,13 +73,17 @@ class ReceiptsTest(host.AdapterTest):
         self.call()
         self.assertEqual(self.host.tool("zambo_wrap_session", {}, session_id="hush-session")["calls"], 2)
 
-    def test_a_cut_off_waiting_event_holds_nothing_up(self):
+    def test_waiting_events_are_recorded_and_cut_off_ones_hold_nothing_up(self):
         pending = self.host.home / "plugin-data" / "zambo-receipts" / "pending"
         pending.mkdir(parents=True)
         (pending / "1.json").write_text('{"hook_event_name": "post_')
         (pending / "2.json").touch()
+        (pending / "3.json").write_text(  # as the first release writes it
+            '{"hook_event_name": "post_tool_call", "session_id": "hush-session", "extra": {"event_id": "0f", '
+            '"ended_at": 1798884578.8, "result": "hush"}, "tool_name": "terminal", "tool_input": {}}\n'
+        )
         self.call()
-        self.assertEqual(self.status()["calls"], 1)
+        self.assertEqual(self.status()["calls"], 2)
 
     def test_a_call_with_only_its_turns_task_id_finds_its_session(self):
         self.assertIsNone(self.host.fire("pre_llm_call", session_id="hush-session", task_id="t", user_message="hush"))
