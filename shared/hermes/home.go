@@ -88,6 +88,14 @@ func (h Home) ConfigPath() string {
 	return filepath.Join(h.Dir, "config.yaml")
 }
 
+// ProfileFlag returns what follows a program's name in a command for that profile: " -p NAME", or nothing.
+func ProfileFlag(profile string) string {
+	if profile == "default" || profile == "custom" {
+		return ""
+	}
+	return " -p " + profile
+}
+
 // profile returns a sibling of h. It has to exist, so that a typo does not start a new ledger.
 func (h Home) profile(name string) (Home, error) {
 	name = strings.ToLower(strings.TrimSpace(name))

@@ -120,11 +120,7 @@ func (i Installation) nextStep() string {
 	if i.Enabled {
 		return "restart Hermes, where it is already enabled"
 	}
-	hermes := "hermes"
-	if i.Profile != "default" && i.Profile != "custom" {
-		hermes += " -p " + i.Profile
-	}
-	return fmt.Sprintf("run `%s plugins enable %s` and restart Hermes", hermes, i.Plugin)
+	return fmt.Sprintf("run `hermes%s plugins enable %s` and restart Hermes", ProfileFlag(i.Profile), i.Plugin)
 }
 
 func (h Home) pluginDir(plugin string) string {

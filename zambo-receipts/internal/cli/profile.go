@@ -81,6 +81,16 @@ func (a *app) openProfile() (*profile, error) {
 	return p, nil
 }
 
+// openSession is openProfile for a command about one session.
+func (a *app) openSession(flag sessionFlag) (*profile, journal.Target, error) {
+	p, err := a.openProfile()
+	if err != nil {
+		return nil, journal.Target{}, err
+	}
+	target, err := flag.find(p.Store)
+	return p, target, err
+}
+
 // idleBudget keeps a pile of idle sessions from holding up an answer. What is left waits for the next one.
 const idleBudget = 250 * time.Millisecond
 

@@ -29,11 +29,7 @@ and their salts, which are private: hand over one pair to open one value.`,
 }
 
 func (a *app) show(flag sessionFlag) error {
-	p, err := a.openProfile()
-	if err != nil {
-		return err
-	}
-	target, err := flag.find(p.Store)
+	_, target, err := a.openSession(flag)
 	if err != nil {
 		return err
 	}

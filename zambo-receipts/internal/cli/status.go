@@ -44,11 +44,7 @@ type status struct {
 }
 
 func (a *app) status(flag sessionFlag) error {
-	p, err := a.openProfile()
-	if err != nil {
-		return err
-	}
-	target, err := flag.find(p.Store)
+	p, target, err := a.openSession(flag)
 	if err != nil {
 		return err
 	}
@@ -133,10 +129,7 @@ func (s *status) describeCalls() string {
 }
 
 func (s *status) describePlugin() string {
-	flag := ""
-	if s.Profile != "default" && s.Profile != "custom" {
-		flag = " -p " + s.Profile
-	}
+	flag := hermes.ProfileFlag(s.Profile)
 	switch install := fmt.Sprintf("run `%s%s install`", name, flag); s.Plugin {
 	case "foreign":
 		return fmt.Sprintf("not installed in profile %s, where another plugin has its name: %s", s.Profile, install)

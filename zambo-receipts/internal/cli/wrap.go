@@ -63,11 +63,7 @@ func (a *app) wrap(o wrapOptions) error {
 	if err := checkOut(o.out); err != nil {
 		return err
 	}
-	p, err := a.openProfile()
-	if err != nil {
-		return err
-	}
-	target, err := o.session.find(p.Store)
+	p, target, err := a.openSession(o.session)
 	if err != nil {
 		return err
 	}
