@@ -233,7 +233,7 @@ class Hook:
     def post_notices(self, session: str) -> None:
         """Show the session's notices in the current chat, where Hermes can."""
         with contextlib.suppress(Exception):  # absent in older releases, refused under plugin isolation
-            while (notices := self._notices.get(session)) and self._ctx.post_message(notices[0]) is not False:
+            while (notices := self._notices.get(session)) and self._ctx.post_message(notices[0]).ok:
                 notices.pop(0)
 
     def take_notices(self, session: str) -> str:

@@ -4,81 +4,199 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/signal"
-	"syscall"
-
-	"github.com/go-json-experiment/json/jsontext"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
 )
 
-// MaxEventBytes bounds one event. A tool's whole result travels in it.
-const MaxEventBytes = 256 << 20
+const (
+	storeTimeout = 2 * time.Second        // for a database that has been working; doubled while it takes in pending/
+	shortTimeout = 150 * time.Millisecond // for one that has not
+	retryDelay   = 250 * time.Millisecond
+)
 
-// Reply is a hook's answer to one event. The zero Reply has nothing to say.
-type Reply struct {
-	Block  string // refuse the request with this message
-	Notice string // a text for the person
-	Err    error  // the event was not stored
-	Retry  bool   // with Err: sending it again may work
+var errSlow = errors.New("the database did not answer in time")
+
+// Handler is a tool's side of the hook. E is its event, cut down to what is stored, and able to go through JSON.
+type Handler[E any] struct {
+	Pending string
+	// Parse gives an event its identity and time, or returns nil for one that is not ours. It must not use the
+	// database or keep raw, and it can run beside Apply.
+	Parse func(raw []byte) (*E, error)
+	// Apply stores an event, and changes nothing for a repeat. Nobody sees its reply to a late one.
+	// After any error but an Unstorable one, it gets the event again.
+	Apply func(event *E, late bool) (Reply, error)
+	// IsQuestion, if set, picks the events that are worth nothing later. When one cannot be answered,
+	// Refusal returns the message that blocks the request, or "" to admit it.
+	IsQuestion func(event *E) bool
+	Refusal    func(cause error) string
+	Close      func()
 }
 
-// Block refuses a request.
-func Block(message string) Reply { return Reply{Block: message} }
-
-// Failed reports an event that was not stored.
-func Failed(err error, retry bool) Reply { return Reply{Err: err, Retry: retry} }
-
-// ServeHook hands each JSON object of in to handle and writes its reply as one line, until in
-// ends or is malformed. The event's bytes are valid only during the call; as Hermes may send them,
-// they can repeat a member name or hold text that is not valid Unicode.
-func ServeHook(in io.Reader, out io.Writer, handle func(event []byte) Reply) {
-	// Hermes can exit without waiting for an answer; what it has written must still be stored.
-	signal.Ignore(syscall.SIGPIPE)
-	limited := &io.LimitedReader{R: in}
-	events := jsontext.NewDecoder(limited, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	for {
-		limited.N = MaxEventBytes
-		event, err := events.ReadValue()
-		var reply Reply
-		switch {
-		case err != nil && limited.N == 0:
-			reply.Err = fmt.Errorf("event is larger than %d MiB", MaxEventBytes>>20)
-		case errors.Is(err, io.EOF):
-			return
-		case errors.Is(err, io.ErrUnexpectedEOF):
-			reply.Err = errors.New("malformed event: the JSON is cut off")
-		case err != nil:
-			reply.Err = fmt.Errorf("malformed event: %w", err)
-		case event.Kind() != '{':
-			reply.Err = errors.New("malformed event: not a JSON object")
-		default:
-			reply = handle(event)
+// Serve answers each event of in with one line on out, once the event is in the database or in pending/.
+func (h Handler[E]) Serve(in io.Reader, out io.Writer) {
+	s := &server[E]{Handler: h, wake: make(chan struct{}, 1)}
+	s.Apply = func(event *E, late bool) (Reply, error) {
+		reply, err := h.Apply(event, late)
+		if err == nil {
+			s.stored.Add(1)
+			s.failure.Store(nil)
 		}
-		_, _ = out.Write(reply.line())
-		if err != nil {
-			return
-		}
+		return reply, err
+	}
+	go s.retry()
+	ServeHook(in, out, s.answer)
+	s.ended.Store(true)
+	_ = s.release(s.spool)
+	if s.run(func() {}, shortTimeout) && s.Close != nil { // A hung database must not keep the process.
+		s.Close()
 	}
 }
 
-// line spells the reply out by hand: a reflecting encoder would add to every start.
-func (r Reply) line() []byte {
-	line := []byte{'{'}
-	member := func(name, text string) {
-		if len(line) > 1 {
-			line = append(line, ',')
+// server uses the database from other goroutines, so that it can answer when the database does not.
+type server[E any] struct {
+	Handler[E]
+	database sync.Mutex
+	stored   atomic.Int64
+	failure  atomic.Pointer[error] // set until an event is stored again
+	ended    atomic.Bool
+	wake     chan struct{}
+
+	memory sync.Mutex
+	held   []*E   // the events that found no room in pending/
+	marker string // the file whose name counts them
+}
+
+func (s *server[E]) answer(raw []byte) Reply {
+	event, err := s.parse(raw)
+	if err != nil {
+		s.setAside(newName(), err)
+	}
+	if event == nil || err != nil {
+		return Reply{Err: err}
+	}
+	question := s.IsQuestion != nil && s.IsQuestion(event)
+	reply, err := s.store(event, question)
+	switch {
+	case err == nil:
+		return reply
+	case question:
+		reply = Reply{Block: s.Refusal(err), Err: err, Retry: true}
+	case isUnstorable(err):
+		name := newName()
+		_ = save(s.Pending, name, event)
+		s.setAside(name, err)
+		return Reply{Err: err}
+	default:
+		_ = s.release(s.spool, event)
+		reply = Reply{Waiting: err.Error()}
+	}
+	s.fail(err)
+	return reply
+}
+
+// store applies an event after all that are waiting, unless that takes too long.
+func (s *server[E]) store(event *E, question bool) (Reply, error) {
+	timeout, cause := storeTimeout, errSlow
+	if failure := s.failure.Load(); failure != nil && !question {
+		return Reply{}, *failure
+	} else if failure != nil {
+		timeout, cause = shortTimeout, *failure
+	} else if !question && s.stored.Load() == 0 && len(list(s.Pending, parsedSuffix)) > 0 {
+		timeout = shortTimeout // A shell hook is a new process, and only pending/ tells it of earlier failures.
+	}
+	var reply Reply
+	var err error
+	var abandoned atomic.Bool
+	if !s.run(func() {
+		if abandoned.Load() {
+			return
+		} else if err = s.catchUp(); err == nil && !abandoned.Load() {
+			reply, err = s.apply(event, false)
 		}
-		line, _ = jsontext.AppendQuote(append(line, `"`+name+`":`...), text) // bad UTF-8 becomes U+FFFD
+	}, timeout) {
+		abandoned.Store(true)
+		return Reply{}, cause
 	}
-	if r.Block != "" {
-		member("action", "block")
-		member("message", r.Block)
+	return reply, err
+}
+
+// run reports whether a job on the database ended in time. It gives more time while events are being stored.
+func (s *server[E]) run(job func(), timeout time.Duration) bool {
+	start, done := time.Now(), make(chan struct{})
+	go func() {
+		s.database.Lock()
+		defer s.database.Unlock()
+		job()
+		close(done)
+	}()
+	for seen := int64(-1); seen != s.stored.Load() && time.Since(start) < 2*storeTimeout; {
+		seen = s.stored.Load()
+		select {
+		case <-done:
+			return true
+		case <-time.After(timeout):
+		}
 	}
-	if r.Notice != "" {
-		member("notice", r.Notice)
+	return false
+}
+
+func (s *server[E]) catchUp() error {
+	if err := s.TakeIn(); err != nil {
+		return err
 	}
-	if r.Err != nil {
-		member("error", r.Err.Error())
-		line = fmt.Appendf(line, `,"retry":%t`, r.Retry)
+	return s.release(func(event *E) error {
+		if _, err := s.apply(event, true); !isUnstorable(err) {
+			return err
+		}
+		return s.spool(event) // TakeIn will set it aside.
+	})
+}
+
+func (s *server[E]) fail(err error) {
+	s.failure.Store(&err)
+	select {
+	case s.wake <- struct{}{}:
+	default:
 	}
-	return append(line, "}\n"...)
+}
+
+func (s *server[E]) retry() {
+	for range s.wake {
+		time.Sleep(retryDelay)
+		_ = s.release(s.spool)
+		s.database.Lock()
+		if !s.ended.Load() {
+			if err := s.catchUp(); err != nil {
+				s.fail(err)
+			}
+		}
+		s.database.Unlock()
+	}
+}
+
+func (s *server[E]) spool(event *E) error { return save(s.Pending, newName(), event) }
+
+// release passes the events in memory, and then the new ones, to put. It holds on to those that put cannot take.
+// Their number is kept in the name of an empty file, since a full disk usually has room for that.
+func (s *server[E]) release(put func(*E) error, events ...*E) (err error) {
+	s.memory.Lock()
+	defer s.memory.Unlock()
+	for s.held = append(s.held, events...); len(s.held) > 0; s.held = s.held[1:] {
+		if err = put(s.held[0]); err != nil {
+			break
+		}
+	}
+	if previous := s.marker; len(s.held) > 0 {
+		s.marker = filepath.Join(filepath.Dir(s.Pending), fmt.Sprintf("%d-%s%s", len(s.held), newName(), lostSuffix))
+		if os.Rename(previous, s.marker) != nil {
+			_ = os.WriteFile(s.marker, nil, 0o600)
+		}
+	} else if previous != "" {
+		os.Remove(previous)
+		s.marker = ""
+	}
+	return err
 }

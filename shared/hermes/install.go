@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-//go:embed bridge.py events.py
+//go:embed bridge.py events.py hook.py
 var bridge embed.FS
 
 // binaryFile holds the binary's path for bridge.py, and marks a plugin folder as ours.
@@ -61,8 +61,13 @@ func (h Home) Install(plugin, version string, files fs.FS, allProfiles bool) (do
 			return done, err
 		}
 	}
+	manifest, err := fs.ReadFile(files, "plugin.yaml")
+	if err != nil {
+		return done, err
+	}
+	manifest = manifestFor(manifest, version)
 	for _, home := range homes {
-		installation, err := home.install(plugin, version, files)
+		installation, err := home.install(plugin, manifest, files)
 		if err != nil {
 			return done, fmt.Errorf("profile %s: %w", home.Profile, err)
 		}
@@ -71,7 +76,7 @@ func (h Home) Install(plugin, version string, files fs.FS, allProfiles bool) (do
 	return done, nil
 }
 
-func (h Home) install(plugin, version string, files fs.FS) (Installation, error) {
+func (h Home) install(plugin string, manifest []byte, files fs.FS) (Installation, error) {
 	done := Installation{Plugin: plugin, Profile: h.Profile, Dir: h.pluginDir(plugin), MovedAside: []string{}}
 	state, err := h.PluginState(plugin)
 	if err != nil {
@@ -88,7 +93,7 @@ func (h Home) install(plugin, version string, files fs.FS) (Installation, error)
 	defer os.RemoveAll(work)
 	// Hermes looks two levels deep, so it cannot find what a killed run leaves at the third.
 	fresh, old := filepath.Join(work, "new", plugin), filepath.Join(work, "new", "old")
-	if err := writeFolder(fresh, version, files); err != nil {
+	if err := writeFolder(fresh, manifest, files); err != nil {
 		return done, err
 	}
 	for _, folder := range h.foreignFolders(plugin) {
@@ -163,12 +168,8 @@ func (h Home) moveAside(plugin, folder string) (string, error) {
 	return aside, os.Rename(folder, aside)
 }
 
-func writeFolder(dir, version string, files fs.FS) error {
+func writeFolder(dir string, manifest []byte, files fs.FS) error {
 	binary, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	manifest, err := fs.ReadFile(files, "plugin.yaml")
 	if err != nil {
 		return err
 	}
@@ -176,7 +177,7 @@ func writeFolder(dir, version string, files fs.FS) error {
 		return err
 	}
 	return errors.Join(
-		os.WriteFile(filepath.Join(dir, "plugin.yaml"), fmt.Appendf(manifest, "version: %q\n", version), 0o644),
+		os.WriteFile(filepath.Join(dir, "plugin.yaml"), manifest, 0o644),
 		os.CopyFS(dir, bridge),
 		os.WriteFile(filepath.Join(dir, binaryFile), []byte(binary), 0o644),
 	)

@@ -39,7 +39,7 @@ func TestInstallAgainReplacesOurFolder(t *testing.T) {
 	manifest, _ := os.ReadFile(filepath.Join(dir, "plugin.yaml"))
 	got := []any{names(t, filepath.Dir(dir)), names(t, dir), string(recorded), string(manifest), done.String()}
 	want := []any{
-		[]string{"tool"}, []string{"binary-path", "bridge.py", "events.py", "plugin.yaml", "skills"}, binary, "name: tool\nversion: \"2\"\n",
+		[]string{"tool"}, []string{"binary-path", "bridge.py", "events.py", "hook.py", "plugin.yaml", "skills"}, binary, "name: tool\nversion: \"2\"\n",
 		"Installed tool in " + dir + "\nNext: run `hermes -p work plugins enable tool` and restart Hermes\n",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -35,7 +35,7 @@ def _root() -> Path:
 
 
 provide("hermes_constants", get_hermes_home=current_home.get, get_default_hermes_root=_root)
-logging.disable(logging.WARNING)
+logging.getLogger().addHandler(logging.NullHandler())
 _started: list[subprocess.Popen[bytes]] = []
 
 
@@ -66,6 +66,8 @@ class Host:
         self.commands: dict[str, Any] = {}
         self.skills: list[Path] = []
         self.unloaders: list[Callable[[], None]] = []
+        self.posted: list[str] = []
+        self.in_chat = False  # Without a live chat, post_message fails.
         self.folder = home / "plugins" / BINARY.name
         current_home.set(home)
         if not self.folder.exists():
@@ -99,6 +101,12 @@ class Host:
 
     def get_config(self, key: str, default: object = None) -> object:
         return self.settings.get(key, default)
+
+    def post_message(self, text: str) -> Any:
+        """Like Hermes 0.23, report failure only in the handle."""
+        if self.in_chat:
+            self.posted.append(text)
+        return types.SimpleNamespace(ok=self.in_chat, pending=False)
 
     def unload(self) -> None:
         for callback in self.unloaders:

@@ -106,7 +106,7 @@ class GateTest(CostTest):
 
     def test_a_warning_is_posted_where_hermes_can(self):
         posted = []
-        self.host.post_message = posted.append
+        self.host.in_chat, self.host.posted = True, posted
         self.cost("set 0.2")
         self.request()
         self.request(model="unheard-of", base_url="http://127.0.0.1:11434/v1")
