@@ -8,6 +8,7 @@ import json
 import logging
 import math
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -23,6 +24,8 @@ DEADLINE_SECONDS = 5.0  # The binary answers sooner, even when its database hang
 BYTES_A_SECOND = 10e6  # A large event gets more time.
 PAUSE_SECONDS = 60.0  # A binary that hangs twice is left alone for this long.
 POST_SECONDS = 0.5
+# Hermes delivers nothing of a reply with such a first or last line.
+SILENT = re.compile(r"\A\[SILENT]|\A(SILENT|NO[_ ]REPLY)$|^(\[SILENT]|SILENT|NO[_ ]REPLY)\Z", re.I | re.M)
 
 
 class _Child:
@@ -123,6 +126,10 @@ class Hook:
         if problem and problem != self._last_problem:
             _log(f"{self._binary.name}: {problem}")
         self._last_problem = problem
+        for text in filter(None, map(reply.get, ("log", "message", "notice"))):
+            _log(text)
+        if reply.get("action") == "block":
+            self._notices.pop(session, None)  # A refusal makes earlier warnings stale.
         if notice := reply.get("notice"):
             self._show(notice, session)
         return reply
@@ -134,14 +141,16 @@ class Hook:
     def add_notices(self, _name: str, fields: Json) -> str | None:
         """Handle transform_llm_output by putting the notices under the turn's reply."""
         notices = self.take_notices(fields.get("session_id") or "")
-        return f"{fields.get('response_text')}\n\n{notices}" if notices else None
+        if not notices:
+            return None
+        reply = str(fields.get("response_text") or "").strip()
+        return notices if SILENT.search(reply) else f"{reply}\n\n{notices}"
 
     def close(self) -> None:
         while self._children:
             self._children.popitem()[1].stop()
 
     def _show(self, notice: str, session: str) -> None:
-        _log(notice)
         if _scripted():
             with contextlib.suppress(OSError, ValueError):
                 print(notice, file=sys.__stderr__, flush=True)  # `hermes -z` points sys.stderr at nothing.

@@ -23,6 +23,7 @@ var errNotObject = errors.New("malformed event: not a JSON object")
 type Reply struct {
 	Block   string // the request is refused with this message
 	Notice  string // a text for the person
+	Log     string // a text for Hermes's log alone
 	Waiting string // why the event is in pending/ and not yet in the database
 	Err     error  // why the event was not stored, or the question not answered
 	Retry   bool   // with Err: sending it again may work
@@ -82,6 +83,9 @@ func (r Reply) line() []byte {
 	}
 	if r.Notice != "" {
 		member("notice", r.Notice)
+	}
+	if r.Log != "" {
+		member("log", r.Log)
 	}
 	if r.Waiting != "" {
 		member("waiting", r.Waiting)
