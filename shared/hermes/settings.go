@@ -1,6 +1,7 @@
 package hermes
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -28,8 +29,10 @@ func (e *SettingError) Error() string {
 }
 
 // Settings fills into, a pointer to a struct with `yaml:"key"` tags, from the plugin's settings.
-// Fields are strings, bools, ints, string slices or pointers to those; one whose key is absent
-// or has no value keeps its default. A wrong or unknown key does not stop the others being filled.
+// A field is a string, a bool, an int, a []string, a pointer to one of those, a map[string]any for nested
+// text, or a map from names to pointers to further settings. A field whose key is absent or has no value keeps
+// its default, except that `yaml:"key,nonempty"` makes a key with no value an error.
+// A wrong or unknown key does not stop the others being filled.
 func (h Home) Settings(plugin string, into any) error {
 	top, err := h.config()
 	if err != nil {
@@ -62,16 +65,19 @@ func ReadSettings(path, plugin string, into any) error {
 
 // form is a settings struct that is being filled from a file.
 type form struct {
-	file   string
-	keys   []string
-	fields []reflect.Value
+	file     string
+	path     string // It is the keys that lead to a nested form, each followed by a dot.
+	keys     []string
+	fields   []reflect.Value
+	nonempty []bool
 }
 
 func newForm(file string, into any) form {
 	f := form{file: file}
 	for field, value := range reflect.ValueOf(into).Elem().Fields() {
-		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" && key != "-" {
+		if key, option, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" && key != "-" {
 			f.keys, f.fields = append(f.keys, key), append(f.fields, value)
+			f.nonempty = append(f.nonempty, option == "nonempty")
 		}
 	}
 	return f
@@ -102,11 +108,20 @@ func (f form) fillFromEntry(top section, plugin string, effective section) error
 func (f form) fill(written, effective section) (err error) {
 	for i, key := range f.keys {
 		node, inFile := written[key]
-		if seen, ok := effective[key]; ok && (!inFile || !lostSpelling(&seen, f.fields[i].Type())) {
+		field := f.fields[i]
+		if field.Kind() == reflect.Map && field.Type().Elem().Kind() == reflect.Pointer {
+			err = cmp.Or(err, f.fillNamed(field, key, written, effective))
+			continue
+		}
+		if seen, ok := effective[key]; ok && (!inFile || !holdsText(field.Type()) || !lostSpelling(&seen)) {
 			node = seen
 		}
-		if problem := assign(f.fields[i].Addr().Interface(), &node); problem != "" && err == nil {
-			err = &SettingError{File: f.file, Key: key, Problem: problem}
+		problem := assign(field.Addr().Interface(), &node)
+		if f.nonempty[i] && inFile && unalias(&node).ShortTag() == "!!null" {
+			problem = "has no value"
+		}
+		if problem != "" && err == nil {
+			err = &SettingError{File: f.file, Key: f.path + key, Problem: problem}
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(written)) {
@@ -117,24 +132,57 @@ func (f form) fill(written, effective section) (err error) {
 	return err
 }
 
+// fillNamed fills a map from names to whole sets of settings.
+func (f form) fillNamed(field reflect.Value, key string, written, effective section) error {
+	written, writtenErr := written.at(f.file, key)
+	effective, effectiveErr := effective.at(f.file, key)
+	named := maps.Clone(effective)
+	if err := cmp.Or(writtenErr, effectiveErr); err != nil {
+		return err
+	} else if maps.Copy(named, written); len(named) == 0 {
+		return nil
+	} else if f.path != "" {
+		return &SettingError{File: f.file, Key: f.path + key, Problem: "cannot be nested"}
+	}
+	field.Set(reflect.MakeMap(field.Type()))
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		value := reflect.New(field.Type().Elem().Elem())
+		field.SetMapIndex(reflect.ValueOf(name), value)
+		nested := newForm(f.file, value.Interface())
+		nested.path = key + "." + name + "."
+		own, ownErr := named.at(f.file, name)
+		seen, seenErr := effective.at(f.file, name)
+		if err := cmp.Or(ownErr, seenErr, nested.fill(own, seen)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (f form) unknown(key string, known []string) error {
 	problem := "unknown setting"
 	if len(known) > 0 {
 		nearest := slices.MinFunc(known, func(a, b string) int { return distance(key, a) - distance(key, b) })
 		problem += "; did you mean " + nearest + "?"
 	}
-	return &SettingError{File: f.file, Key: strconv.Quote(key), Problem: problem}
+	return &SettingError{File: f.file, Key: strconv.Quote(f.path + key), Problem: problem}
 }
 
 func distance(typed, key string) int {
 	return levenshtein.ComputeDistance(strings.ToLower(typed), key)
 }
 
-// lostSpelling reports whether Hermes made a number or a boolean of what should be text.
-func lostSpelling(seen *yaml.Node, target reflect.Type) bool {
-	if target.Kind() == reflect.Pointer || target.Kind() == reflect.Slice {
-		target = target.Elem()
+func holdsText(field reflect.Type) bool {
+	if field.Kind() == reflect.Pointer || field.Kind() == reflect.Slice {
+		field = field.Elem()
 	}
-	unquoted := func(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Style == 0 }
-	return target.Kind() == reflect.String && (unquoted(seen) || slices.ContainsFunc(seen.Content, unquoted))
+	return field.Kind() == reflect.String || field.Kind() == reflect.Map
+}
+
+// lostSpelling reports whether Hermes made a number or a boolean of some text in a value, or a boolean of a key.
+func lostSpelling(seen *yaml.Node) bool {
+	if seen.Kind == yaml.ScalarNode {
+		return seen.Style == 0 || seen.Value == "true" || seen.Value == "false"
+	}
+	return slices.ContainsFunc(seen.Content, lostSpelling)
 }

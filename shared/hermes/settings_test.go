@@ -16,6 +16,10 @@ type settings struct {
 	Publish bool     `yaml:"publish"`
 	Rows    *int     `yaml:"footer_rows"`
 	GroupBy []string `yaml:"group_by"`
+
+	Mode  string               `yaml:"mode,nonempty"`
+	Where map[string]any       `yaml:"where"`
+	Jobs  map[string]*settings `yaml:"jobs"`
 }
 
 func entry(flow string) string {
@@ -37,7 +41,10 @@ func TestSettings(t *testing.T) {
 		"digest of digits": {config: entry("{publish: no, digest: " + digits + "}"), want: settings{Digest: digits}},
 		"digest as float":  {config: entry("{publish: no, digest: 12e34}"), want: settings{Digest: "12e34"}},
 		"zero is set":      {config: entry("{publish: no, footer_rows: 0}"), want: settings{Rows: new(0)}},
-		"names stay text":  {config: entry("{publish: no, group_by: [no, 007, null]}"), want: settings{GroupBy: []string{"no", "007", "null"}}},
+		"names stay text": {
+			config: entry("{publish: no, group_by: [no, 007, null]}"),
+			want:   settings{GroupBy: []string{"no", "007", "null"}},
+		},
 		"variables": {
 			config: entry(`{publish: "${SWITCH}", digest: "${env:SWITCH}/${UNSET_NAME}/$SWITCH/${"}`),
 			want:   settings{Digest: "off/${UNSET_NAME}/$SWITCH/${"},
@@ -59,6 +66,21 @@ func TestSettings(t *testing.T) {
 			config:    entry("{publish: no, digest: 0017, group_by: [no, team]}"),
 			effective: `{"tool": {"digest": 15, "group_by": [false, "team"]}}`,
 			want:      settings{Digest: "0017", GroupBy: []string{"no", "team"}},
+		},
+		"nested text": {
+			config:    entry("{publish: no, where: {no: {not: [007, null]}, empty: }}"),
+			effective: `{"tool": {"where": {"false": {"not": [7, null]}, "empty": null}}}`,
+			want:      settings{Where: map[string]any{"no": map[string]any{"not": []any{"007", "null"}}, "empty": nil}},
+		},
+		"named settings": {
+			config:    entry(`{publish: no, jobs: {a: {digest: "${IN_DOTENV}", group_by: [no], footer_rows: 1}}}`),
+			effective: `{"tool": {"jobs": {"a": {"digest": "x", "group_by": [false]}, "b": {"digest": "y"}}}}`,
+			want: settings{Jobs: map[string]*settings{
+				"a": {Digest: "x", GroupBy: []string{"no"}, Rows: new(1)}, "b": {Digest: "y"},
+			}},
+		},
+		"a value that only Hermes sees": {
+			config: entry("{publish: no, mode: }"), effective: `{"tool": {"mode": "x"}}`, want: settings{Mode: "x"},
 		},
 		"or is about another plugin": {config: entry("{publish: no}"), effective: `{"other": {"publish": true}}`},
 	} {
@@ -97,6 +119,12 @@ func TestWrongSettings(t *testing.T) {
 		entry("{group_by: [[a]]}"):              "group_by: must be a list",
 		entry("{digest: [a]}"):                  "digest: must be a single value",
 		entry("{publish: no, publish: yes}"):    "already defined",
+		entry("{mode: }"):                       "mode: has no value",
+		entry("{where: [a]}"):                   "where: must be a map",
+		entry("{where: {a: b, a: c}}"):          "each name once",
+		entry("{jobs: {a: {digst: x}}}"):        `"jobs.a.digst": unknown setting`,
+		entry("{jobs: &j {a: {jobs: *j}}}"):     "jobs.a.jobs: cannot be nested",
+		entry("{jobs: [a]}"):                    "jobs: line 5",
 		entry("publish"):                        "plugins.entries.tool.settings: line 5",
 		entry("{}") + "      publish: false\n":  "publish: belongs under `settings:`",
 		entry("{}") + "      setings: {a: b}\n": "did you mean settings?",
@@ -138,6 +166,7 @@ func TestTimezone(t *testing.T) {
 
 func FuzzSettings(f *testing.F) {
 	f.Add("{publish: no, group_by: [a, '${B}'], footer_rows: 3}")
+	f.Add("where: &a {x: *a}")
 	f.Add("&a {<<: *a, digest: *a}")
 	path := filepath.Join(f.TempDir(), "contract.yaml")
 	f.Fuzz(func(t *testing.T, text string) {

@@ -25,10 +25,46 @@ func assign(target any, node *yaml.Node) (problem string) {
 	if list, ok := target.(*[]string); ok {
 		return assignList(list, node)
 	}
+	if field := reflect.ValueOf(target).Elem(); field.Kind() == reflect.Map {
+		tree, isMap := textTree(node, maxDepth).(map[string]any)
+		if !isMap {
+			return "must be a map with each name once, such as {a: b}"
+		}
+		field.Set(reflect.ValueOf(tree))
+		return ""
+	}
 	if node.Kind != yaml.ScalarNode {
 		return "must be a single value"
 	}
 	return assignText(reflect.ValueOf(target).Elem(), expand(node.Value))
+}
+
+// maxDepth is how deeply a value can be nested. An alias can make one endless.
+const maxDepth = 4
+
+// textTree returns a string, a []any or a map[string]any. It returns nil for no value, or one that cannot be read.
+func textTree(node *yaml.Node, depth int) any {
+	switch node = unalias(node); {
+	case depth == 0 || node.ShortTag() == "!!null" && node.Value == "":
+		return nil
+	case node.Kind == yaml.ScalarNode:
+		return expand(node.Value)
+	case node.Kind == yaml.SequenceNode:
+		var items []any
+		for _, item := range node.Content {
+			items = append(items, textTree(item, depth-1))
+		}
+		return items
+	}
+	members, err := toSection(node)
+	if err != nil {
+		return nil
+	}
+	tree := map[string]any{}
+	for key, member := range members {
+		tree[key] = textTree(&member, depth-1)
+	}
+	return tree
 }
 
 func assignList(list *[]string, node *yaml.Node) (problem string) {
