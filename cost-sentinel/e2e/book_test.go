@@ -219,3 +219,22 @@ func TestTheFirstZoneIsHermesOwn(t *testing.T) {
 		home.Expect(want, "timezone", "timezone")
 	}
 }
+
+func TestAPriceSinceADayMendsWhatWasNotBilled(t *testing.T) {
+	home := newHome(t)
+	home.Run("timezone", "UTC")
+	hook := home.Hook()
+	for i, c := range []struct{ day, status string }{{"01", "estimated"}, {"02", "estimated"}, {"03", "actual"}} {
+		at, _ := time.Parse(time.DateOnly, "2025-03-"+c.day)
+		hook.Send(kit.Event("post_api_request", "s", fmt.Sprint(i), kit.Tokens(1_000_000, 0),
+			kit.Extra{"ended_at": at.Unix(), "cost": kit.Extra{"amount_usd": "10", "status": c.status, "source": "hermes"}}))
+	}
+	home.Expect("0", "price m --input 2 --output 2", "repriced_calls")
+	home.Expect("1", "price m --input 2 --output 2 --since 2025-03-02", "repriced_calls")
+	home.Expect("0", "price m --input 3 --output 3", "repriced_calls")
+	home.Expect("10 2 10", "report --days 36500", "days.*.cost_usd")
+	home.CheckTotals()
+	home.CheckCopy(home)
+	output, _ := home.Try("price", "m", "--free", "--since", "2/3/2025")
+	contains(t, output, "--since takes a date")
+}

@@ -128,7 +128,7 @@ func TestADamagedLedgerIsReportedAndKept(t *testing.T) {
 			for _, pair := range [][2]string{{"warn", "warn"}, {"off", "off"}, {"resume", "warn"}} {
 				command, mode := pair[0], pair[1]
 				contains(t, home.Run(command), "Only the mode file")
-				equal(t, "mode file", read(t, home.Path("mode")), mode+"\n")
+				equal(t, "mode file", read(t, home.Path("mode")), mode+" override\n")
 			}
 			reply, _ = hook.Try(kit.Event("pre_llm_call", "s", ""))
 			equal(t, "the answer in warn mode", fmt.Sprint(reply.Action, reply.Retry), "true")
@@ -226,7 +226,7 @@ func TestANewerFormatIsNotTouched(t *testing.T) {
 	home.Hook().Book("s", "1", "1")
 	contains(t, home.JSON("report", "problems.0"), "data.db", "newer")
 	equal(t, "rows", home.SQL("data.db", "SELECT count(*) FROM api_calls"), "0")
-	home.SQL("fleet.db", "PRAGMA user_version = 2")
+	home.SQL("fleet.db", "PRAGMA user_version = 3")
 	output, status := home.Try("set", "2")
 	contains(t, output, "fleet.db", "newer")
 	equal(t, "exit status", status, 1)

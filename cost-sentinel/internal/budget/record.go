@@ -2,14 +2,16 @@ package budget
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
 // The kinds of call.
 const (
-	Main   = "main"
-	Aux    = "aux"
-	Failed = "error" // has no cost, and is in no total
+	Main    = "main"
+	Aux     = "aux"
+	History = "history" // stands for the CallCount requests that only Hermes's own history knew of
+	Failed  = "error"   // has no cost, and is in no total
 )
 
 // Class says how sure a cost is.
@@ -44,9 +46,24 @@ type Cost struct {
 	Source string
 }
 
-// Repriced is the Source of a cost that a user's price gave to a call that was assumed, local or
-// unpriced. Such a call follows the price when it is set again, so that a slip can be mended.
-const Repriced = "user_repriced"
+// Where a cost came from, when not from Hermes or the provider.
+const (
+	UserPrice = "user"
+	PriceBook = "price_book"
+	// Repriced is the user's price, given to a call that was assumed, local or unpriced. Such a call
+	// follows the price when it is set again, so that a slip can be mended.
+	Repriced = "user_repriced"
+	// Unreported is the price of the input of a request whose usage nobody reported.
+	Unreported = "unreported"
+)
+
+// Estimate returns a cost that was worked out from a known price.
+func Estimate(amount NanoUSD, source string) Cost {
+	return Cost{Amount: amount, Class: Priced, Status: "estimated", Source: source}
+}
+
+// Billed reports whether the provider has said what the call cost, or a subscription covers it.
+func (c Cost) Billed() bool { return c.Status == "actual" || c.Status == "included" }
 
 // Label returns the cost in a word, with ~ before an estimate.
 func (c Cost) Label() string {
@@ -65,6 +82,7 @@ func (c Cost) Label() string {
 
 // Call is one request to a model.
 type Call struct {
+	Row          int64 // its id in the ledger that it was read from, or 0
 	EventID      string
 	Seconds      float64
 	Kind         string
@@ -107,6 +125,7 @@ type Group struct {
 	Name      string // of the model, platform or root session
 	Provider  string // only by model
 	Class     Class
+	Job       string `db:"-"` // the cron job; only by model
 }
 
 // Total is one roll-up.
@@ -115,6 +134,34 @@ type Total struct {
 	Cost   NanoUSD
 	Calls  int64
 	Tokens int64
+
+	Usage    Tokens  `db:"-"` // the four kinds of token that Tokens adds up
+	CaughtUp NanoUSD `db:"-"` // the part of Cost that is of the kind History
+}
+
+// Count adds a call to the total or, with a sign of -1, takes it away.
+func (t *Total) Count(c *Call, sign int64) {
+	t.Cost += NanoUSD(sign) * c.Cost.Amount
+	t.Tokens += sign * c.Tokens.Total()
+	t.Usage.Input += sign * c.Tokens.Input
+	t.Usage.Output += sign * c.Tokens.Output
+	t.Usage.CacheRead += sign * c.Tokens.CacheRead
+	t.Usage.CacheWrite += sign * c.Tokens.CacheWrite
+	if c.Kind == History {
+		t.CaughtUp += NanoUSD(sign) * c.Cost.Amount
+		sign *= max(1, c.CallCount)
+	}
+	t.Calls += sign
+}
+
+// JobOf returns the id of the cron job that a session is a run of, or "". Hermes calls a run cron_JOB_DATE_TIME.
+func JobOf(session string) string {
+	const stamp = len("_20060102_150405")
+	rest, isCron := strings.CutPrefix(session, "cron_")
+	if !isCron || len(rest) <= stamp || strings.Trim(rest[len(rest)-stamp:], "_0123456789") != "" {
+		return ""
+	}
+	return rest[:len(rest)-stamp]
 }
 
 // MaxHold is how long a request that is never heard of again keeps its hold.

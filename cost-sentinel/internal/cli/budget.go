@@ -68,7 +68,7 @@ func (a *app) setMode(mode budget.Mode) error {
 		return err
 	}
 	home, _ := hermes.FindHome(a.profile) // it was found a moment ago
-	if fileErr := sentinel.WriteMode(home, mode); fileErr != nil {
+	if fileErr := sentinel.OverrideMode(home, mode); fileErr != nil {
 		return errors.Join(err, fileErr)
 	}
 	a.complain(err)

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/cost-sentinel/internal/price"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
@@ -15,6 +17,7 @@ import (
 type priceOptions struct {
 	rates       [5]string // in the order of sentinel.RateFlags
 	free, clear bool
+	since       string
 }
 
 func (a *app) newPrice() *cobra.Command {
@@ -34,10 +37,12 @@ func (a *app) newPrice() *cobra.Command {
 				return err
 			case model == "" || budget.Cut(model, budget.MaxName) != model:
 				return budget.Invalid("a model's name has 1 to %d characters", budget.MaxName)
+			case o.since != "" && (rates == nil || model == price.AnyModel):
+				return budget.Invalid("--since goes with one model's rates or with --free")
 			case rates == nil && !o.clear:
 				return a.with(func(s *sentinel.Sentinel) error { return a.showPrice(s, model, nil) })
 			}
-			return a.change(func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetPrice(model, rates) },
+			return a.change(func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetPrice(model, rates, o.since) },
 				func(s *sentinel.Sentinel, o sentinel.Outcome) error { return a.showPrice(s, model, &o.Calls) })
 		},
 	}
@@ -50,6 +55,7 @@ func (a *app) newPrice() *cobra.Command {
 	}
 	flags.BoolVar(&o.free, "free", false, "the model costs nothing, and always passes the gate")
 	flags.BoolVar(&o.clear, "clear", false, "remove the price that was set")
+	flags.StringVar(&o.since, "since", "", "also reprice calls from this `DATE` on that had a price, unless they were billed")
 	return command
 }
 
@@ -65,7 +71,9 @@ func (o *priceOptions) parse(given func(flag string) bool) (*price.Rates, error)
 			*field, rated = int64(amount), true
 		}
 	}
-	switch {
+	switch _, err := time.Parse(time.DateOnly, o.since); {
+	case given("since") && err != nil:
+		return nil, budget.Invalid("--since takes a date such as 2026-12-31, not %q", o.since)
 	case o.free && o.clear || rated && (o.free || o.clear):
 		return nil, budget.Invalid("give rates, --free or --clear, not two of them")
 	case rated && (!given("input") || !given("output")):
@@ -101,8 +109,8 @@ func (r shownRates) String() string {
 }
 
 func (a *app) showPrice(s *sentinel.Sentinel, model string, repriced *int64) error {
-	q, err := s.Quote(model)
-	if err != nil {
+	var q sentinel.Quote
+	if err := s.Ledger.View(func(tx *ledger.Tx) { q = sentinel.QuoteOf(tx, model, "") }); err != nil {
 		return err
 	}
 	result := struct {
@@ -133,11 +141,11 @@ func (a *app) showPrice(s *sentinel.Sentinel, model string, repriced *int64) err
 
 func origin(model string, q sentinel.Quote) string {
 	switch {
-	case model == sentinel.AnyModel:
+	case model == price.AnyModel:
 		return "the rate assumed for unknown models"
-	case q.Cost.Source == sentinel.SourceUser:
+	case q.Cost.Source == budget.UserPrice:
 		return "your price"
-	case q.Cost.Source == sentinel.SourceBook:
+	case q.Cost.Source == budget.PriceBook:
 		return fmt.Sprintf("the price at %s on %s, from %s; a figure from Hermes goes first", q.Price.Seller, price.Date(), price.Source())
 	case q.Cost.Class == budget.Local:
 		return "free, since it last ran on a local address"

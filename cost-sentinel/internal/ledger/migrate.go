@@ -1,87 +1,84 @@
 package ledger
 
 import (
-	_ "embed"
+	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/gofrs/flock"
 )
 
-// version is the format that this release writes, kept in PRAGMA user_version.
-const version = 1
+//go:embed migrations
+var migrations embed.FS
+
+// A schema names, for each version in turn, the files in migrations/ that lead to it. The version that a
+// database has reached is its PRAGMA user_version.
+type schema []string
+
+var (
+	fleetSchema = schema{"1_*.sql", "2_*.sql"}
+	copySchema  = schema{"1_calls.sql"}
+)
 
 // backupSuffix names the copy of a ledger as the Python plugin left it.
 const backupSuffix = ".original"
 
-var (
-	//go:embed migrations/1_calls.sql
-	callsSchema string
-	//go:embed migrations/1_fleet.sql
-	fleetSchema string
-)
-
-// outdated reports whether a database, main or an attached one, needs migrating.
-func (s *statements) outdated(database string) bool {
-	var found int64
-	if s.one("PRAGMA "+database+".user_version", nil, &found); found > version {
+// version returns that of a database, main or an attached one, and fails if it is newer than the schema.
+func (s *statements) version(database string, known schema) (found int) {
+	if s.one("PRAGMA "+database+".user_version", nil, &found); found > len(known) {
 		s.Fail(fmt.Errorf("its format, %d, is newer than this release knows; upgrade cost-sentinel", found))
 	}
-	return s.err == nil && found < version
+	return found
 }
 
-// migrate brings an empty file, or one of the Python plugin, to the current format in one
-// transaction, of which finish is a part.
-func (f *file) migrate(schema string, finish func(s *statements, original bool)) error {
-	var outdated, original bool
-	err := f.transact("BEGIN", func(s *statements) {
-		outdated = s.outdated("main")
-		original = outdated && s.one("SELECT 1 FROM sqlite_schema WHERE name = 'api_calls'", nil)
-	})
-	if err != nil || !outdated {
-		return err
+// migrate brings a file to the current version in one transaction. Work on the calls themselves is left as jobs.
+func (f *file) migrate(to schema) error {
+	s := f.statements()
+	if s.version("main", to) == len(to) || s.err != nil {
+		return blame(f.path, s.err)
 	}
-	if original {
-		if err := f.backUp(); err != nil {
-			return blame(f.path, err)
-		}
+	// SQLite's busy timeout does not cover two processes that both turn on the write-ahead log.
+	lock := flock.New(f.path + ".lock")
+	defer lock.Close()
+	s.Fail(lock.Lock())
+	from := s.version("main", to)
+	if from == 0 && s.exists("SELECT 1 FROM sqlite_schema WHERE name = 'api_calls'") {
+		f.backUp(s)
 	}
-	if err := f.run("PRAGMA journal_mode = WAL"); err != nil {
-		return err
+	if s.exec("PRAGMA journal_mode = WAL"); from == len(to) || s.err != nil {
+		return blame(f.path, s.err)
 	}
-	return f.transact("BEGIN IMMEDIATE", func(s *statements) {
-		if s.outdated("main") {
-			s.exec(schema + fmt.Sprint("PRAGMA user_version = ", version))
-			finish(s, original)
+	return f.transact(func(s *statements) {
+		s.exec(fmt.Sprint("PRAGMA user_version = ", len(to)))
+		for _, pattern := range to[from:] {
+			names, _ := fs.Glob(migrations, "migrations/"+pattern)
+			for _, name := range names {
+				script, _ := migrations.ReadFile(name)
+				s.exec(string(script))
+			}
 		}
 	})
 }
 
-// backUp keeps a copy of the Python plugin's ledger, and makes both private. Of several processes
-// at it, the first to finish wins, and none migrates before that.
-func (f *file) backUp() error {
+// backUp keeps a copy of the Python plugin's ledger, and makes both private.
+func (f *file) backUp(s *statements) {
 	for _, suffix := range []string{"", "-wal", "-shm"} {
-		_ = os.Chmod(f.path+suffix, 0o600) // a file of another owner works all the same
+		_ = os.Chmod(f.path+suffix, 0o600) // A file of another owner works all the same.
 	}
 	_ = os.Chmod(filepath.Dir(f.path), 0o700)
 	if _, err := os.Stat(f.path + backupSuffix); !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return
 	}
 	backup, err := os.CreateTemp(filepath.Dir(f.path), ".backup-")
-	if err != nil {
-		return err
+	if s.Fail(err); err != nil {
+		return
 	}
 	defer os.Remove(backup.Name())
-	defer backup.Close()
-	if err := f.run("VACUUM INTO ?", backup.Name()); err != nil {
-		return err
+	s.exec("VACUUM INTO ?", backup.Name())
+	if s.Fail(errors.Join(backup.Sync(), backup.Close())); s.err == nil {
+		s.Fail(os.Rename(backup.Name(), f.path+backupSuffix))
 	}
-	if err := backup.Sync(); err != nil {
-		return err
-	}
-	if _, err := os.Stat(f.path + backupSuffix); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return os.Rename(backup.Name(), f.path+backupSuffix)
 }

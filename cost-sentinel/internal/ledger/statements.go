@@ -2,44 +2,13 @@ package ledger
 
 import (
 	"context"
-	"database/sql/driver"
-	"errors"
-	"fmt"
-	"io"
+	"database/sql"
 )
 
-// connection is the driver's own. Each ledger has one for its whole life, so database/sql would add
-// only its conversions, which take as long as SQLite does.
-type connection interface {
-	driver.Conn
-	driver.ExecerContext
-	driver.QueryerContext
-}
-
-// statements runs SQL until the first error, which it keeps; later statements do nothing.
+// statements runs SQL until the first error, which it keeps. Later statements do nothing.
 type statements struct {
-	conn connection
+	conn *sql.Conn
 	err  error
-}
-
-func named(name string, value any) driver.NamedValue {
-	return driver.NamedValue{Name: name, Value: value}
-}
-
-// bind takes int64, float64, string, bool, nil and named values.
-func bind(args []any) []driver.NamedValue {
-	values := make([]driver.NamedValue, len(args))
-	for i, arg := range args {
-		value, isNamed := arg.(driver.NamedValue)
-		if n, isInt := arg.(int); isInt {
-			value.Value = int64(n)
-		} else if !isNamed {
-			value.Value = arg
-		}
-		value.Ordinal = i + 1
-		values[i] = value
-	}
-	return values
 }
 
 // exec returns the number of rows that the statement changed.
@@ -47,11 +16,10 @@ func (s *statements) exec(query string, args ...any) (changed int64) {
 	if s.err != nil {
 		return 0
 	}
-	result, err := s.conn.ExecContext(context.Background(), query, bind(args))
-	if err == nil {
-		changed, err = result.RowsAffected()
+	var result sql.Result
+	if result, s.err = s.conn.ExecContext(context.Background(), query, args...); s.err == nil {
+		changed, s.err = result.RowsAffected()
 	}
-	s.err = err
 	return changed
 }
 
@@ -60,45 +28,28 @@ func (s *statements) each(query string, args, into []any, row func()) {
 	if s.err != nil {
 		return
 	}
-	rows, err := s.conn.QueryContext(context.Background(), query, bind(args))
+	rows, err := s.conn.QueryContext(context.Background(), query, args...)
 	if s.Fail(err); err != nil {
 		return
 	}
 	defer rows.Close()
-	values := make([]driver.Value, len(rows.Columns()))
-	for s.err == nil {
-		if s.err = rows.Next(values); errors.Is(s.err, io.EOF) {
-			s.err = nil
-			return
-		}
-		for i, target := range into {
-			if s.err == nil && !store(target, values[i]) {
-				s.err = fmt.Errorf("column %s holds %#v, which is of the wrong type", rows.Columns()[i], values[i])
-			}
-		}
-		if s.err == nil {
+	for s.err == nil && rows.Next() {
+		if s.err = rows.Scan(into...); s.err == nil {
 			row()
 		}
 	}
-}
-
-func store(target any, value driver.Value) (ok bool) {
-	switch target := target.(type) {
-	case *string:
-		*target, ok = value.(string)
-	case *int64:
-		*target, ok = value.(int64)
-	case *float64:
-		*target, ok = value.(float64)
-	case *bool:
-		*target, ok = value != int64(0), true
-	}
-	return ok
+	s.Fail(rows.Err())
 }
 
 // one is each for a query with at most one row. It reports whether there was one.
 func (s *statements) one(query string, args []any, into ...any) (found bool) {
 	s.each(query, args, into, func() { found = true })
+	return found
+}
+
+// exists reports whether a query has a row.
+func (s *statements) exists(query string, args ...any) (found bool) {
+	s.one("SELECT EXISTS ("+query+")", args, &found)
 	return found
 }
 
@@ -112,7 +63,7 @@ func (s *statements) Fail(err error) {
 	}
 }
 
-// list returns a copy of item for each row, which into has to scan into item.
+// list returns a copy of item for each row. The pointers in into have to point into item.
 func list[T any](s *statements, item *T, into []any, query string, args ...any) (items []T) {
 	s.each(query, args, into, func() { items = append(items, *item) })
 	return items

@@ -13,30 +13,36 @@ type Tx struct {
 	Now      time.Time // read once, in the install's zone
 	Settings map[string]string
 
-	ledger   *Ledger
-	pending  rollUp
-	revision int64 // the latest that was given out; 0 until a row is written
+	ledger        *Ledger
+	began         time.Time
+	rollUp        map[budget.Group]*budget.Total // changes to the totals that have yet to be written
+	written       map[string]bool                // the profiles whose calls were written
+	revision      int64                          // the latest that was given out; 0 until a row is written
+	recounts      []job                          // the unfinished changes of zone; nil until they are read
+	modeFile      budget.Mode                    // what the mode file holds
+	budgetChanged bool
 }
 
-// UpdateCopies has every profile's copy brought up to date after the transaction.
-func (tx *Tx) UpdateCopies() { tx.ledger.reconcileDue = true }
-
 func (l *Ledger) begin(s *statements) *Tx {
-	tx := &Tx{statements: s, ledger: l, Now: l.config.Now(), Settings: map[string]string{}, pending: rollUp{}}
+	tx := &Tx{
+		statements: s, Settings: map[string]string{}, ledger: l, began: time.Now(),
+		rollUp: map[budget.Group]*budget.Total{}, written: map[string]bool{},
+	}
 	var key, value string
 	s.each("SELECT key, value FROM main.settings", nil, []any{&key, &value}, func() { tx.Settings[key] = value })
-	tx.enterZone()
+	tx.Now = l.config.Now().In(tx.zone(tx.Settings[budget.KeyZone]))
 	return tx
 }
 
-func (tx *Tx) enterZone() {
-	l, name := tx.ledger, tx.Settings[budget.KeyZone]
-	if tx.err == nil && (l.zone == nil || l.zone.String() != name) {
-		l.zone, tx.err = time.LoadLocation(name)
+func (tx *Tx) zone(name string) *time.Location {
+	if tx.ledger.zones[name] == nil {
+		zone, err := time.LoadLocation(name)
+		if tx.Fail(err); err != nil {
+			return time.UTC
+		}
+		tx.ledger.zones[name] = zone
 	}
-	if tx.err == nil {
-		tx.Now = tx.Now.In(l.zone)
-	}
+	return tx.ledger.zones[name]
 }
 
 // Today returns the current day in the install's zone.
@@ -45,11 +51,13 @@ func (tx *Tx) Today() string { return budget.DayOf(tx.Now) }
 // Budget returns the budget that is in force.
 func (tx *Tx) Budget() budget.Budget { return budget.Read(tx.Settings, tx.Today()) }
 
-// Set stores a setting; an empty value removes it. A new zone starts a Recount.
+// Set stores a setting; an empty value removes it. A new zone starts a job that moves the calls to their days.
 func (tx *Tx) Set(key, value string) {
-	if tx.Settings[key] == value {
+	old := tx.Settings[key]
+	if old == value {
 		return
 	}
+	tx.budgetChanged = tx.budgetChanged || budget.Chosen(key)
 	if value == "" {
 		delete(tx.Settings, key)
 		tx.exec("DELETE FROM main.settings WHERE key = ?", key)
@@ -58,7 +66,10 @@ func (tx *Tx) Set(key, value string) {
 		tx.exec("INSERT INTO main.settings VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2", key, value)
 	}
 	if key == budget.KeyZone {
-		tx.enterZone()
-		tx.startRecount()
+		tx.saveRollUp()
+		tx.addJob(key, tx.Now.Location().String())
+		tx.Now = tx.Now.In(tx.zone(value))
+		// Only a session's last day depends on the zone, and that matters only where it could be today.
+		tx.exec("UPDATE session_totals SET day = '' WHERE day >= ?", budget.DaysBefore(tx.Now, 3))
 	}
 }

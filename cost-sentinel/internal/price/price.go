@@ -94,6 +94,11 @@ func (p Price) Cost(u budget.Tokens) int64 {
 	return cappedSum(rates.Cost(u), p.FeeNanoUSD)
 }
 
+// Amount is Cost within the bounds of what the ledger stores.
+func (p Price) Amount(u budget.Tokens) budget.NanoUSD {
+	return min(budget.NanoUSD(p.Cost(u)), budget.MaxAmount)
+}
+
 // Free reports whether no request can cost anything.
 func (p Price) Free() bool {
 	return p.Rates.Filled() == Rates{} && len(p.Tiers) == 0 && p.FeeNanoUSD == 0

@@ -203,7 +203,7 @@ func TestTotalsFollowAModel(t *testing.T) {
 			in.send("cost_update", kit.Extra{"event_id": c.id, "cost": kit.Extra{"amount_usd": c.cost.Decimal(), "status": "actual"}})
 		case n < 93:
 			rates[model] = budget.NanoUSD(random.Int64N(1e9))
-			in.must(in.SetPrice(model, new(price.NewRates(int64(rates[model]), 0))))
+			in.must(in.SetPrice(model, new(price.NewRates(int64(rates[model]), 0)), ""))
 			for _, c := range calls {
 				if c.model == model && !c.settled {
 					c.cost = rates[model]

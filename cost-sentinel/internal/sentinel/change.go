@@ -1,49 +1,13 @@
 package sentinel
 
 import (
-	"crypto/rand"
 	"errors"
-	"strings"
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/cost-sentinel/internal/price"
+	"hermes-tools/shared/hermes"
 )
-
-// change puts a change on record and applies it.
-func (s *Sentinel) change(tx *ledger.Tx, key, value string) {
-	c := s.newChange(tx, key, value)
-	tx.Note(c, true) // joining a fleet drops the marks that were made outside it
-	apply(tx, c)
-}
-
-func (s *Sentinel) newChange(tx *ledger.Tx, key, value string) budget.Change {
-	return budget.Change{ID: rand.Text(), Seconds: budget.Seconds(tx.Now), Profile: s.Home.Profile, Key: key, Value: value}
-}
-
-// apply makes a change. What a price or a zone does to past calls is left as a backlog.
-func apply(tx *ledger.Tx, c budget.Change) {
-	if c.Key == budget.KeyReset {
-		r := budget.ParseReset(c.Value)
-		tx.Rearm(warningSubject(budget.Day, tx.Now, r.Profile, ""))
-		tx.Void(r.Profile, r.From, r.Until)
-		return
-	}
-	c.ApplyTo(tx.Set)
-	if model, rates, isPrice := newRates(c); isPrice {
-		startRepricing(tx, model, rates)
-	}
-}
-
-// newRates returns the rates that a change gives to a model's repriceable calls, if it does.
-func newRates(c budget.Change) (model string, rates price.Rates, ok bool) {
-	model, isPrice := strings.CutPrefix(c.Key, budget.KeyPrice)
-	if isPrice && model == AnyModel && c.Value == "" {
-		return model, defaultAssumed, true
-	}
-	rates, ok = decodeRates(c.Value)
-	return model, rates, ok && isPrice
-}
 
 // Outcome is the state that a change left.
 type Outcome struct {
@@ -53,21 +17,15 @@ type Outcome struct {
 
 // commit makes the change that choose returns.
 func (s *Sentinel) commit(choose func(*ledger.Tx) (key, value string)) (o Outcome, err error) {
-	var backlog bool
 	err = s.Ledger.Update(func(tx *ledger.Tx) {
-		_ = s.mirror(tx)
-		key, value := choose(tx)
-		s.change(tx, key, value)
-		o, backlog = Outcome{Budget: tx.Budget(), Calls: step(tx)}, hasBacklog(tx)
-		tx.Fail(s.mirror(tx))
+		tx.Change(choose(tx))
+		o = Outcome{Budget: tx.Budget(), Calls: tx.Step()}
 	})
 	if err != nil {
 		return o, err
 	}
-	if backlog {
-		calls, err := s.finishBacklog()
-		o.Calls, s.Trouble = o.Calls+calls, errors.Join(s.Trouble, err)
-	}
+	calls, err := s.Ledger.FinishJobs()
+	o.Calls, s.Trouble = o.Calls+calls, errors.Join(s.Trouble, err)
 	if s.fleetErr == nil {
 		o.Calls += s.sync()
 	}
@@ -106,37 +64,34 @@ func (s *Sentinel) SetZone(zone string) (Outcome, error) {
 	return s.set(budget.KeyZone, zone)
 }
 
-// SetPrice sets a model's rates, or with nil removes them.
-func (s *Sentinel) SetPrice(model string, rates *price.Rates) (Outcome, error) {
-	if rates == nil {
-		return s.set(priceKey(model), "")
-	}
-	return s.set(priceKey(model), encodeRates(*rates))
+// SetPrice sets a model's rates, or with nil removes them. If since is a day, calls from that day on
+// get the rates even if they had a price.
+func (s *Sentinel) SetPrice(model string, rates *price.Rates, since string) (Outcome, error) {
+	return s.commit(func(tx *ledger.Tx) (string, string) {
+		if rates == nil {
+			return price.Key(model), ""
+		}
+		r := price.Repricing{Rates: *rates}
+		if since != "" {
+			r.Since = max(1, budget.Seconds(budget.Start(since, tx.Now.Location())))
+		}
+		return price.Key(model), r.Setting()
+	})
 }
 
-// Quote returns a model's price, on the route of its last call if it has one.
-func (s *Sentinel) Quote(model string) (q Quote, err error) {
-	err = s.Ledger.View(func(tx *ledger.Tx) {
-		r := route{model: model}
-		if calls := tx.LastCalls(model); len(calls) > 0 {
-			r.provider = calls[0].Provider
-			if calls[0].Cost.Class == budget.Local {
-				r.baseURL = "http://localhost"
-			}
-		}
-		q = quote(tx.Settings, r, tx.Now)
-	})
-	return q, err
+// OverrideMode sets the mode when the ledger does not work.
+func OverrideMode(home hermes.Home, mode budget.Mode) error {
+	return ledger.OverrideMode(dataDir(home), mode)
 }
 
 // Reset takes today's calls, in the current scope, out of every total.
 func (s *Sentinel) Reset() (Outcome, error) {
 	var calls int64
 	o, err := s.commit(func(tx *ledger.Tx) (string, string) {
-		profile := s.ScopeProfile(tx.Budget())
-		calls = tx.SpendSince(profile, tx.Today()).Calls
-		from := budget.Start(tx.Today(), tx.Now.Location())
-		return budget.KeyReset, budget.Reset{From: budget.Seconds(from), Until: budget.Seconds(tx.Now), Profile: profile}.String()
+		from := budget.Seconds(budget.Start(tx.Today(), tx.Now.Location()))
+		reset := budget.Reset{From: from, Until: budget.Seconds(tx.Now), Profile: s.ScopeProfile(tx.Budget())}
+		calls = tx.SpendSince(reset.Profile, tx.Today()).Calls
+		return budget.KeyReset, reset.String()
 	})
 	o.Calls = calls
 	return o, err

@@ -52,8 +52,11 @@ func (h *Hook) open() (err error) {
 		h.drop()
 	}
 	if h.sentinel == nil {
-		h.sentinel, err = open(h.home, h.now, hookPatience)
+		h.sentinel, err = open(h.home, h.now, hookBusyTimeout)
 		h.waiting = true
+	}
+	if err == nil && (h.waiting || h.sentinel.Ledger.NeedsSync()) {
+		_ = h.sentinel.Ledger.Sync() // fleet.db works without the copies, and status tells what is wrong with them.
 	}
 	return err
 }
@@ -77,8 +80,9 @@ func (h *Hook) Handle(text []byte) hermes.Reply {
 		return reply
 	}
 	reply = hermes.Failed(err, true)
+	mode, _ := ledger.ReadMode(dataDir(h.home))
 	switch {
-	case handlers[e.Name].asks && readMode(h.home) == budget.Block:
+	case handlers[e.Name].asks && mode == budget.Block:
 		reply.Block = fmt.Sprintf("cost-sentinel stopped this request: it is in block mode and could not check the budget. %v.\n"+
 			"Mend that, or run `/cost warn` (in a shell: `cost-sentinel warn`) to go on without a hard limit. Then send your prompt again.", err)
 	case !handlers[e.Name].asks && e.Extra.EventID == "":
@@ -145,16 +149,9 @@ func (s *Sentinel) handle(e *event) (hermes.Reply, error) {
 }
 
 func (s *Sentinel) transact(e *event) (reply hermes.Reply, err error) {
-	handler, transact := handlers[e.Name], s.Ledger.Record
-	if handler.asks {
-		transact = s.Ledger.Update
-	}
-	err = transact(func(tx *ledger.Tx) {
+	err = s.Ledger.Update(func(tx *ledger.Tx) {
 		tx.Heard(s.Home.Profile)
-		if !s.modeInStep(tx) {
-			_ = s.mirror(tx)
-		}
-		reply = handler.apply(s, tx, e)
+		reply = handlers[e.Name].apply(s, tx, e)
 	})
 	return reply, err
 }

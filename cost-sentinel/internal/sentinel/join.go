@@ -46,7 +46,6 @@ func (s *Sentinel) Join(url, wanted string, now time.Time) (joined Joined, err e
 		forgetFleet(tx)
 		joined = s.mergeSettings(tx, reply.Changes, reply.Joined)
 		s.storeReply(tx, fleet.News{}, fleet.Reply{Revision: reply.Revision, Pushed: reply.Pushed, Totals: reply.Totals})
-		tx.Fail(s.mirror(tx))
 		tx.Fail(client.Write(membershipPath(s.Home)))
 	})
 	if err == nil {
@@ -67,7 +66,7 @@ func (s *Sentinel) mergeSettings(tx *ledger.Tx, history []budget.Change, since f
 		if c.Key != budget.KeyReset {
 			c.ApplyTo(func(key, value string) { theirs[key] = value })
 		} else if first && resetsAllSince(c, since) {
-			apply(tx, c)
+			tx.Apply(c)
 		}
 	}
 	has := func(key string) bool { _, found := theirs[key]; return found }
@@ -83,9 +82,9 @@ func (s *Sentinel) mergeSettings(tx *ledger.Tx, history []budget.Change, since f
 			continue
 		}
 		if has(key) || joined.TookBudget && slices.Contains(budget.Keys(), key) {
-			apply(tx, budget.Change{Key: key, Value: theirs[key]})
+			tx.Apply(budget.Change{Key: key, Value: theirs[key]})
 		} else if ours[key] != "" {
-			tx.Note(s.newChange(tx, key, ours[key]), true)
+			tx.Note(tx.NewChange(key, ours[key]), true)
 		}
 	}
 	return joined

@@ -13,6 +13,7 @@ import (
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/fleet"
 	"hermes-tools/cost-sentinel/internal/ledger"
+	"hermes-tools/cost-sentinel/internal/price"
 	"hermes-tools/shared/hermes"
 )
 
@@ -117,9 +118,9 @@ func (s *Sentinel) exchange(l *link) (result exchanged) {
 		}
 		s.storeReply(tx, news, reply)
 		changed, behind := len(reply.Changes) > 0, len(news.Calls) >= fleet.BatchCalls || reply.Pushed < news.To
-		backlog := hasBacklog(tx)
+		backlog := tx.HasJobs()
 		if changed || backlog && !behind {
-			step(tx)
+			tx.Step()
 		}
 		// A change or a step may have rewritten calls. Those booked meanwhile are their own process's to send.
 		result.more = changed || backlog || behind || len(tx.Unsent()) > 0
@@ -143,9 +144,9 @@ func gatherNews(tx *ledger.Tx, asking *event) fleet.News {
 
 func repriceElsewhere(ctx context.Context, client *fleet.Client, changes []budget.Change) (repriced int64, err error) {
 	for _, c := range changes {
-		if model, rates, isPrice := newRates(c); isPrice && err == nil {
+		if r, isPrice := price.ParseChange(c); isPrice && err == nil {
 			var calls int64
-			calls, err = client.Reprice(ctx, model, func(call budget.Call) budget.Cost { return reprice(call, model, rates) })
+			calls, err = client.Reprice(ctx, r.Model, r.Cost)
 			repriced += calls
 		}
 	}
@@ -170,10 +171,9 @@ func (s *Sentinel) storeReply(tx *ledger.Tx, news fleet.News, reply fleet.Reply)
 	for _, c := range reply.Changes {
 		// Our own settings are applied again, since the database's order is the one that all machines share.
 		if first := tx.Note(c, false); c.Key != budget.KeyReset || first && resetsAllSince(c, joined) {
-			apply(tx, c)
+			tx.Apply(c)
 		}
 	}
-	_ = s.mirror(tx)
 }
 
 // sync exchanges until there is no news left, for a command. Its result is in Fleet.

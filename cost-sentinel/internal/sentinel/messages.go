@@ -110,7 +110,8 @@ func RateFields(r *price.Rates) []*int64 {
 }
 
 func priceFlags(value string) (flags string) {
-	rates, set := decodeRates(value)
+	r, set := price.ParseChange(budget.Change{Key: budget.KeyPrice, Value: value})
+	rates := r.Rates
 	if !set {
 		return " --clear"
 	} else if rates == (price.Rates{}) {

@@ -19,8 +19,8 @@ const Name = "cost-sentinel"
 
 // How long to wait for a lock. The adapter gives the gate two seconds in all.
 const (
-	hookPatience    = time.Second
-	commandPatience = 3 * time.Second
+	hookBusyTimeout    = time.Second
+	commandBusyTimeout = 3 * time.Second
 )
 
 // Sentinel is one profile's view of the install's ledger.
@@ -42,10 +42,10 @@ func copyOf(home hermes.Home) ledger.Copy {
 }
 
 // open does as little as an event needs.
-func open(home hermes.Home, now func() time.Time, patience time.Duration) (*Sentinel, error) {
+func open(home hermes.Home, now func() time.Time, busyTimeout time.Duration) (*Sentinel, error) {
 	l, err := ledger.Open(ledger.Config{
-		Dir: dataDir(home), Own: copyOf(home), Now: now, Patience: patience,
-		FirstSettings: func() (map[string]string, error) { return firstSettings(home, now()) },
+		Dir: dataDir(home), Own: copyOf(home), Now: now, BusyTimeout: busyTimeout,
+		FirstZone: func() string { return installZone(home, now()) },
 		Copies: func() ([]ledger.Copy, error) {
 			homes, err := home.Profiles()
 			copies := []ledger.Copy{copyOf(home)}
@@ -65,23 +65,13 @@ func open(home hermes.Home, now func() time.Time, patience time.Duration) (*Sent
 
 // Open opens the ledger for a command, with everything that was waiting taken in.
 func Open(home hermes.Home, now func() time.Time) (*Sentinel, error) {
-	s, err := open(home, now, commandPatience)
+	s, err := open(home, now, commandBusyTimeout)
 	if err != nil {
 		return nil, err
 	}
-	s.Trouble = errors.Join(s.Ledger.Reconcile(), s.bookWaiting(), s.followMembership())
-	var inStep, backlog bool
-	if err := s.Ledger.View(func(tx *ledger.Tx) { inStep, backlog = s.mirrored(tx), hasBacklog(tx) }); err != nil {
-		s.Close()
-		return nil, err
-	}
-	if !inStep {
-		s.Trouble = errors.Join(s.Trouble, s.Ledger.Update(func(tx *ledger.Tx) { tx.Fail(s.mirror(tx)) }))
-	}
-	if backlog {
-		_, err := s.finishBacklog()
-		s.Trouble = errors.Join(s.Trouble, err)
-	}
+	s.Trouble = errors.Join(s.Ledger.Sync(), s.bookWaiting(), s.followMembership())
+	_, err = s.Ledger.FinishJobs()
+	s.Trouble = errors.Join(s.Trouble, err)
 	s.sync()
 	return s, nil
 }
@@ -90,7 +80,7 @@ func Open(home hermes.Home, now func() time.Time) (*Sentinel, error) {
 func (s *Sentinel) Close() {
 	s.flush(s.link)
 	s.link.close()
-	s.Ledger.CloseForExit()
+	s.Ledger.Close()
 }
 
 // unnamedZone is the machine's zone where nothing gives its name, as when a container is lent the host's.

@@ -31,7 +31,7 @@ func keepWaiting(home hermes.Home, e *event) error {
 	if _, err := os.Stat(path); err == nil {
 		return nil
 	}
-	return replaceFile(path, text)
+	return os.WriteFile(path, text, 0o600)
 }
 
 // withoutSecrets keeps only the origin of an address, whose other parts may hold a key.

@@ -26,8 +26,8 @@ func interrupted(t *testing.T, key, value string) (*kit.Home, *Hook, *Sentinel) 
 	hermestest.Must(t, err)
 	t.Cleanup(s.Close)
 	hermestest.Must(t, s.Ledger.Update(func(tx *ledger.Tx) {
-		s.change(tx, key, value)
-		if step(tx); !hasBacklog(tx) {
+		tx.Change(key, value)
+		if tx.Step(); !tx.HasJobs() {
 			t.Error("one transaction went through the whole history")
 		}
 	}))
@@ -46,7 +46,7 @@ func expectToday(t *testing.T, s *Sentinel, want ledger.Spend) {
 }
 
 func TestRepricingStartsWithTodayAndOutlivesItsCommand(t *testing.T) {
-	home, hook, s := interrupted(t, priceKey("m"), encodeRates(price.NewRates(int64(budget.USD), 0)))
+	home, hook, s := interrupted(t, price.Key("m"), price.Repricing{Rates: price.NewRates(int64(budget.USD), 0)}.Setting())
 	hermestest.Must(t, hook.Handle(kit.Event("post_api_request", "s", "new", kit.Tokens(1000, 0))).Err)
 	expectToday(t, s, ledger.Spend{Counted: 1081 * budget.USD / 1000, Calls: 1081})
 	home.Expect("45.001 0", "report --days 36500", "by_profile.0.cost_usd", "by_profile.0.unpriced_rows")

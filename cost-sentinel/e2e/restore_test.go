@@ -1,0 +1,75 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	kit "hermes-tools/cost-sentinel/internal/testkit"
+	"hermes-tools/shared/hermestest"
+)
+
+// bookDollars has a hook of its own book some calls of $1.
+func bookDollars(home *kit.Home, prefix string, calls int) {
+	hook := home.Hook()
+	defer hook.Close()
+	for i := range calls {
+		hook.Book("s", fmt.Sprint(prefix, i), "1")
+	}
+}
+
+func TestNoLogIsLeftBehind(t *testing.T) {
+	home := blocking(t, "5")
+	bookDollars(home, "a", 1)
+	home.Run("status")
+	left, _ := filepath.Glob(home.Path("*.db-*"))
+	equal(t, "files of SQLite", fmt.Sprint(left), "[]")
+}
+
+func TestAnOlderFileGetsWhatItLacks(t *testing.T) {
+	for _, file := range []string{"fleet.db", "data.db"} {
+		t.Run(file, func(t *testing.T) {
+			home := newHome(t)
+			work := home.AddProfile("work")
+			home.Run("set", "100")
+			bookDollars(home, "reset", 2)
+			older := read(t, home.Path(file))
+			home.Run("reset")
+			bookDollars(home, "a", 4)
+			bookDollars(work, "b", 2)
+			home.Run("set", "6")
+			home.Run("block")
+
+			hermestest.Must(t, os.WriteFile(home.Path(file), []byte(older), 0o600))
+			equal(t, "admitted", home.Hook().Admits("s", "next"), false)
+			home.Expect("6 6 block 0", "report", "spend_usd", "daily_limit_usd", "enforce", "problems.#")
+			home.CheckTotals()
+			home.CheckCopy(home)
+			home.CheckCopy(work)
+		})
+	}
+}
+
+func TestTheStepsForADamagedLedgerWorkBesideARunningHook(t *testing.T) {
+	home := blocking(t, "5")
+	running := home.Hook()
+	running.Book("s", "1", "1")
+	file, err := os.OpenFile(home.Path("fleet.db"), os.O_WRONLY, 0)
+	hermestest.Must(t, err)
+	_, err = file.WriteString("not a database any more")
+	hermestest.Must(t, err)
+	hermestest.Must(t, file.Close())
+
+	output, _ := home.Try("status")
+	contains(t, output, "move it aside with its -wal and -shm files")
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		hermestest.Must(t, os.Rename(home.Path("fleet.db"+suffix), home.Path("damaged.db"+suffix)))
+	}
+	other := home.Hook()
+	other.Book("s", "2", "1")
+	running.Book("s", "3", "1")
+	other.Book("s", "4", "1")
+	home.Expect("4 5 block 0", "report", "spend_usd", "daily_limit_usd", "enforce", "problems.#")
+	equal(t, "integrity", home.SQL("fleet.db", "PRAGMA integrity_check"), "ok")
+}
