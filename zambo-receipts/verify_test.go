@@ -43,7 +43,23 @@ func TestOversizedFileIsRefusedUnread(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "sparse.json")
 	hermestest.Must(t, os.WriteFile(path, nil, 0o600))
 	hermestest.Must(t, os.Truncate(path, 1<<30+1))
-	newUser(t).expect(2, object{"verdict": "rejected: it is larger than 1024 MiB"}, "verify", path)
+	contains(t, newUser(t).expect(1, object{"verdict": "not checked"}, "verify", path)["error"].(string), "1024 MiB")
+}
+
+// endless is a stream that never ends.
+type endless struct{}
+
+func (endless) Read(buffer []byte) (int, error) { return len(buffer), nil }
+
+func TestEndlessInputIsRefused(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	verify := u.home.Command(u.binary, "verify", "-")
+	verify.Stdin = endless{}
+	output, _ := verify.CombinedOutput()
+	if contains(t, string(output), "larger than 256 MiB"); verify.ProcessState.ExitCode() != 1 {
+		t.Errorf("the exit status is %d", verify.ProcessState.ExitCode())
+	}
 }
 
 // The files in testdata/v1 were written by release 0.1.0, and must never be regenerated.

@@ -15,11 +15,11 @@ import (
 // outcome is "ok", or the kind of failure and its reason.
 func outcome(t *testing.T, document []byte) (string, *Report) {
 	t.Helper()
-	value, err := rawjson.Parse(document)
+	read, err := Read(document)
 	hermestest.Must(t, err)
 	var report Report
 	var failure *Failure
-	switch err := report.Check(value.Object()); {
+	switch err := report.Check(read); {
 	case err == nil:
 		return "ok", &report
 	case !errors.As(err, &failure):
@@ -229,7 +229,7 @@ func TestHandoverIsHeldToItsClosingReceipt(t *testing.T) {
 
 	// Drop a step, and mend all that is not hashed.
 	cut := handover.Object()
-	first := cut["steps"].First(1)[0]
+	first := cut["steps"].Array()[0]
 	steps := []Step{{first.Get("id").Text(), strings.TrimPrefix(first.Get("output_hash").Text(), "sha256:")}}
 	cut["steps"] = rawjson.Value("[" + string(first) + "]")
 	cut["merkle_root"], cut["steps_digest"] = rawjson.String(MerkleRoot(SeqOutputLeaves, steps)), rawjson.String(StepsDigest(steps))

@@ -65,7 +65,7 @@ func bytesAgree(o rawjson.Object) bool {
 
 // readOutput notes what a hosted payload's output is: a refusal, a journal entry or a handover's close.
 func (r *Report) readOutput(o rawjson.Object, output rawjson.Value) {
-	steps := o["steps"].First(1)
+	steps := o["steps"].Array()
 	r.Refused = output.Get("executed").Is("false") || o["execution_status"].Text() == "not_executed" ||
 		len(steps) > 0 && steps[0].Get("status").Text() == "rejected_before_execution"
 	if output.Get("merkle_root") != nil {
@@ -115,7 +115,7 @@ const HandoverKind = "Zambo handover"
 func (r *Report) checkHandover(o rawjson.Object) error {
 	r.Kind, r.ID = HandoverKind, o["id"].Text()
 	var steps []Step
-	for i, value := range o["steps"].Elements() {
+	for i, value := range o["steps"].Array() {
 		step := value.Object()
 		if isWithheld(step) {
 			return fmt.Errorf("step %d: %w", i+1, ErrWithheld)
@@ -181,7 +181,7 @@ func closes(output, handover rawjson.Object, steps []Step) bool {
 		}
 	}
 	return output["handover_id"].Text() == handover["id"].Text() && isSeq(output["count"], len(steps)) &&
-		slices.EqualFunc(output["children"].First(len(steps)+1), steps, func(child rawjson.Value, step Step) bool {
+		slices.EqualFunc(output["children"].Array(), steps, func(child rawjson.Value, step Step) bool {
 			return Step{child.Get("id").Text(), child.Get("output_hash").Text()} == step
 		})
 }

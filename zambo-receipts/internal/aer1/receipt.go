@@ -131,7 +131,7 @@ func (r *Report) checkInputs(o, inner rawjson.Object) *Failure {
 		return Malformed("input_hash is not %s", prefixedHash.want)
 	case inner["inputs"] == nil:
 		r.Skip("input_hash: the payload does not hold the inputs")
-	case hash.Text() != "sha256:"+Hash(inner["inputs"].AppendCanonical(nil)):
+	case hash.Text() != "sha256:"+Hash(inner["inputs"].Canonical()):
 		return Differs("input_hash is not the SHA-256 of the payload's inputs")
 	default:
 		r.Pass("input_hash is the SHA-256 of the payload's inputs")

@@ -24,7 +24,6 @@ type Report struct {
 	Journal  []rawjson.Value `json:"-"` // the Zambo journal entries among the hashed bytes
 	Handover string          `json:"-"` // the handover that a closing receipt names
 	Closing  string          `json:"-"` // the closing receipt that a handover holds
-	Timeline []Entry         `json:"-"`
 	Digest   string          `json:"-"` // of the timeline's last entry
 }
 
@@ -68,8 +67,8 @@ func (f *Failure) At(entry int) *Failure {
 var ErrWithheld = errors.New("the issuer withholds this record's hashed bytes, so nothing can be recomputed")
 
 // Check recognises a document by its members and checks it. The error is a *Failure or ErrWithheld.
-func (r *Report) Check(o rawjson.Object) error {
-	switch {
+func (r *Report) Check(document *Document) error {
+	switch o := document.Members; {
 	case o["kind"].Text() == "zambo_handover":
 		return r.checkHandover(o)
 	case o["type"].Text() == workflowType || o["workflow_id"] != nil && o["steps"] != nil && o["canonical_bytes"] == nil:
@@ -77,7 +76,7 @@ func (r *Report) Check(o rawjson.Object) error {
 	case o["canonical_bytes"] != nil || o["output_hash"] != nil || o["receipt_schema_version"] != nil:
 		return r.checkReceipt(o, isHosted(o))
 	case o["timeline"] != nil:
-		return r.CheckTimeline(o["timeline"], o["commitment"])
+		return r.CheckTimeline(document)
 	case o["receipt"].IsObject():
 		return r.checkReply(o)
 	case o["merkle_root"] != nil:

@@ -39,11 +39,26 @@ func pattern(expression string) func(string) bool {
 }
 
 // IsUUID reports whether text is a lower-case UUID of any version.
-var IsUUID = pattern(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+func IsUUID(text string) bool {
+	return len(text) == 36 && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-' &&
+		countHexDigits(text) == 32
+}
+
+// IsHash reports whether text is 32 bytes in lower-case hex.
+func IsHash(text string) bool { return len(text) == 64 && countHexDigits(text) == 64 }
+
+// countHexDigits uses a table, because it runs on every call of a receipt and random digits defeat branch prediction.
+func countHexDigits(text string) (count int) {
+	for i := range len(text) {
+		count += int(hexDigits[text[i]])
+	}
+	return count
+}
+
+var hexDigits = [256]byte{'0': 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 'a': 1, 1, 1, 1, 1, 1}
 
 var (
 	isUUID4      = pattern(`.{14}4.{4}[89ab].{16}`)
-	isHash       = pattern(`[0-9a-f]{64}`)
 	isProvenance = pattern(LoggedByAgent + `|OBSERVED VIA GATEWAY|EXECUTED BY [A-Z0-9][A-Z0-9 ._-]*`)
 	isWebLink    = pattern(`https?://\S+`)
 	isTimeShaped = pattern(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)`)
@@ -57,7 +72,7 @@ func isTime(text string) bool {
 
 func isPrefixedHash(text string) bool {
 	hash, prefixed := strings.CutPrefix(text, "sha256:")
-	return prefixed && isHash(hash)
+	return prefixed && IsHash(hash)
 }
 
 // A rule says what a string member must look like.
@@ -70,7 +85,7 @@ var (
 	nonEmpty     = rule{func(text string) bool { return text != "" }, "a non-empty string"}
 	uuid         = rule{IsUUID, "a lower-case UUID"}
 	timestamp    = rule{isTime, "an RFC 3339 time on a real date"}
-	bareHash     = rule{isHash, "64 lower-case hex digits"}
+	bareHash     = rule{IsHash, "64 lower-case hex digits"}
 	prefixedHash = rule{isPrefixedHash, `"sha256:" and 64 lower-case hex digits`}
 	provenance   = rule{isProvenance, "a known provenance class"}
 	webLink      = rule{isWebLink, "an http or https link"}

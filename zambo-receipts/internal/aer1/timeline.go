@@ -2,6 +2,7 @@ package aer1
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
@@ -19,14 +20,25 @@ const Genesis = "000000000000000000000000000000000000000000000000000000000000000
 // maxEntries bounds a timeline, and the steps of a workflow.
 const maxEntries = 2_000_000
 
-// Entry is one link of a job timeline (section 7). Its strings are kept as JSON, since the digest
-// can tell apart some that Go's strings cannot.
+// Entry is one link of a job timeline (section 7). Its strings are kept as JSON, since the digest can tell apart some
+// that Go's strings cannot.
 type Entry struct {
 	Seq                          int
 	ID, JobID, Tool, Class, Prev rawjson.Value
 	Close                        bool
 	Payload                      []byte
-	Loose                        bool // it was read with unhashed members, or base64 that has another spelling
+	HasUnhashed                  bool // It was read with unknown members, or with base64 that has another spelling.
+
+	digest  string   // This is set when the entry is read.
+	failure *Failure // This is why the entry could not be read, if it could not.
+}
+
+// NewEntry returns the entry of a call that was reported to its recorder.
+func NewEntry(seq int, id, jobID, tool, prev string, payload []byte) *Entry {
+	return &Entry{
+		Seq: seq, ID: rawjson.String(id), JobID: rawjson.String(jobID), Tool: rawjson.String(tool),
+		Class: rawjson.String(LoggedByAgent), Prev: rawjson.String(prev), Payload: payload,
+	}
 }
 
 // Digest returns the hash that the next entry, or a commitment, holds for e.
@@ -59,101 +71,161 @@ func (e *Entry) AppendJSON(b []byte) []byte {
 	return append(b, `"}`...)
 }
 
-// read fills e from the entry at position seq.
-func (e *Entry) read(v rawjson.Value, seq int) *Failure {
-	if !v.IsObject() {
-		return Malformed("entry %d is not an object", seq)
-	}
-	var number, encoded, closes rawjson.Value
-	for name, value := range v.Members() {
-		switch string(name.Bytes()) {
-		case "seq":
-			number = value
-		case "id":
-			e.ID = value.Canonical()
-		case "job_id":
-			e.JobID = value.Canonical()
-		case "tool":
-			e.Tool = value.Canonical()
-		case "provenance_class":
-			e.Class = value.Canonical()
-		case "prev_digest":
-			e.Prev = value.Canonical()
-		case "canonical_bytes":
-			encoded = value
-		case "close":
-			closes = value
-		default:
-			e.Loose = true
+// Document is a JSON document that may be a record.
+type Document struct {
+	Members  rawjson.Object // A timeline is only marked here, as "[]". Its entries are below.
+	Timeline []*Entry
+}
+
+// Read parses a document. A timeline can be very long, so its entries are split off in the same pass, and are decoded
+// and hashed on other cores meanwhile. A bare array is taken for a timeline.
+func Read(data []byte) (*Document, error) {
+	document := &Document{Members: rawjson.Object{}}
+	err := rawjson.Decode(data, func(d *rawjson.Decoder) {
+		if d.Kind() == '[' {
+			document.readTimeline(d)
+			return
 		}
+		d.Each('{', func() {
+			if name := d.Value().Text(); name == "timeline" {
+				document.readTimeline(d)
+			} else {
+				document.Members[name] = d.Value()
+			}
+		})
+	})
+	if err != nil {
+		return nil, Malformed("%v", err)
 	}
-	for i, text := range []rawjson.Value{e.ID, e.JobID, e.Tool, e.Class, e.Prev} {
+	return document, nil
+}
+
+func (document *Document) readTimeline(d *rawjson.Decoder) {
+	const batchSize = 256
+	document.Members["timeline"] = rawjson.Value("[]")
+	var group sync.WaitGroup
+	defer group.Wait()
+	var batch []rawEntry
+	finishBatch := func() {
+		entries := batch
+		group.Go(func() {
+			for _, raw := range entries {
+				raw.failure = raw.decode()
+			}
+		})
+		batch = make([]rawEntry, 0, len(entries))
+	}
+	d.Each('[', func() {
+		if len(document.Timeline) > maxEntries { // CheckTimeline refuses it.
+			d.Value()
+			return
+		}
+		raw := readEntry(d, len(document.Timeline)+1)
+		document.Timeline = append(document.Timeline, raw.Entry)
+		if batch = append(batch, raw); len(batch) == batchSize {
+			finishBatch()
+		}
+	})
+	finishBatch()
+}
+
+// rawEntry is an entry whose members have been found, but not yet looked at.
+type rawEntry struct {
+	*Entry
+	seq, close, encoded rawjson.Value
+}
+
+func readEntry(d *rawjson.Decoder, seq int) rawEntry {
+	e := rawEntry{Entry: &Entry{Seq: seq}}
+	d.Each('{', func() {
+		switch name, value := d.Value(), d.Value(); string(name.Bytes()) {
+		case "seq":
+			e.seq = value
+		case "id":
+			e.ID = value
+		case "job_id":
+			e.JobID = value
+		case "tool":
+			e.Tool = value
+		case "provenance_class":
+			e.Class = value
+		case "prev_digest":
+			e.Prev = value
+		case "canonical_bytes":
+			e.encoded = value
+		case "close":
+			e.close = value
+		default:
+			e.HasUnhashed = true
+		}
+	})
+	return e
+}
+
+func (e rawEntry) decode() *Failure {
+	payload, exact, ok := decodeBase64(e.encoded)
+	e.Payload, e.Close, e.HasUnhashed = payload, e.close.Is("true"), e.HasUnhashed || !exact
+	for i, text := range []*rawjson.Value{&e.ID, &e.JobID, &e.Tool, &e.Class, &e.Prev} {
 		if !text.IsString() || text.Is(`""`) {
 			name := []string{"id", "job_id", "tool", "provenance_class", "prev_digest"}[i]
-			return Malformed("entry %d: %s is not %s", seq, name, nonEmpty.want)
+			return Malformed("entry %d: %s is not %s", e.Seq, name, nonEmpty.want)
 		}
+		*text = text.Canonical()
 	}
-	payload, exact, ok := decodeBase64(encoded)
-	e.Seq, e.Payload, e.Close, e.Loose = seq, payload, closes.Is("true"), e.Loose || !exact
-	switch _, isNumber := number.Number(); {
+	switch number, isNumber := e.seq.Number(); { // The format lets 1.0 stand for 1.
 	case !ok:
-		return Malformed("entry %d: canonical_bytes is not padded base64", seq)
-	case closes != nil && !e.Close && !closes.Is("false"):
-		return Malformed("entry %d: close is not true or false", seq)
+		return Malformed("entry %d: canonical_bytes is not padded base64", e.Seq)
+	case e.close != nil && !e.Close && !e.close.Is("false"):
+		return Malformed("entry %d: close is not true or false", e.Seq)
 	case !isNumber:
-		return Malformed("entry %d: seq is not a number", seq)
-	case !isSeq(number, seq):
-		return Differs("entry %d has seq %.20s: an entry was dropped, added or moved here", seq, number)
+		return Malformed("entry %d: seq is not a number", e.Seq)
+	case number != float64(e.Seq):
+		return Differs("entry %d has seq %.20s: an entry was dropped, added or moved here", e.Seq, e.seq)
 	}
+	e.digest = e.Digest()
 	return nil
 }
 
-// readEntries reads and digests all entries, on every core. The failure is the earliest one.
-func readEntries(values []rawjson.Value) ([]Entry, []string, *Failure) {
-	entries, digests := make([]Entry, len(values)), make([]string, len(values))
-	share := max(len(values)/runtime.GOMAXPROCS(0)+1, 256)
-	failures := make([]*Failure, len(values)/share+1)
+// CheckEach runs check over the entries on every core, and returns the earliest failure.
+func CheckEach(entries []*Entry, check func(*Entry) *Failure) *Failure {
+	shares := slices.Collect(slices.Chunk(entries, len(entries)/runtime.GOMAXPROCS(0)+1))
+	failures := make([]*Failure, len(shares))
 	var group sync.WaitGroup
-	for part := range failures {
+	for i, share := range shares {
 		group.Go(func() {
-			for i := part * share; i < min((part+1)*share, len(values)); i++ {
-				if failure := entries[i].read(values[i], i+1); failure != nil {
-					failures[part] = failure.At(i + 1)
+			for _, entry := range share {
+				if failure := check(entry); failure != nil {
+					failures[i] = failure.At(entry.Seq)
 					return
 				}
-				digests[i] = entries[i].Digest()
 			}
 		})
 	}
 	group.Wait()
-	if first := slices.IndexFunc(failures, func(f *Failure) bool { return f != nil }); first >= 0 {
-		return nil, nil, failures[first]
-	}
-	return entries, digests, nil
+	return cmp.Or(failures...)
 }
 
-// CheckTimeline checks a timeline's links and, unless it is nil, the commitment to it.
-func (r *Report) CheckTimeline(timeline, commitment rawjson.Value) error {
+// CheckTimeline checks the links of a document's timeline and, if it has one, the commitment to it.
+func (r *Report) CheckTimeline(document *Document) error {
 	r.Kind = "AER-1 timeline"
-	values := timeline.First(maxEntries + 1)
-	if len(values) == 0 || len(values) > maxEntries {
+	entries, commitment := document.Timeline, document.Members["commitment"]
+	if len(entries) == 0 || len(entries) > maxEntries {
 		return Malformed("the timeline is not an array of 1 to %d entries", maxEntries)
 	}
-	entries, digests, failure := readEntries(values)
-	if failure == nil {
-		failure = checkLinks(entries, digests)
+	if i := slices.IndexFunc(entries, func(e *Entry) bool { return e.failure != nil }); i >= 0 {
+		return entries[i].failure.At(i + 1)
 	}
-	if failure != nil {
+	if failure := checkLinks(entries); failure != nil {
 		return failure
 	}
-	r.Timeline, r.Digest = entries, digests[len(digests)-1]
+	r.Digest = entries[len(entries)-1].digest
 	r.Pass("every entry is linked to the one before it, and the last one closes the timeline")
 	if commitment == nil {
 		r.Skip("the last entry and the length: only a commitment shows a changed end or a cut", noSignature)
 		return nil
 	}
 	r.Kind = "AER-1 timeline with commitment"
-	if failure := r.checkCommitment(commitment.Object()); failure != nil {
+	if failure := checkCommitment(commitment.Object(), entries[len(entries)-1]); failure != nil {
 		return failure
 	}
 	r.Pass("the commitment names this job, its length and its last entry")
@@ -161,17 +233,15 @@ func (r *Report) CheckTimeline(timeline, commitment rawjson.Value) error {
 	return nil
 }
 
-func checkLinks(entries []Entry, digests []string) *Failure {
-	// linked reports whether entries[i] holds the digest of the entry before it.
-	linked := func(i int) bool { return string(entries[i].Prev.Bytes()) == digests[i-1] }
-	for i := range entries {
-		e, n, last := &entries[i], i+1, i == len(entries)-1
-		switch {
+func checkLinks(entries []*Entry) *Failure {
+	isLinked := func(i int) bool { return string(entries[i].Prev.Bytes()) == entries[i-1].digest }
+	for i, e := range entries {
+		switch n, last := i+1, i == len(entries)-1; {
 		case i == 0 && e.Prev.Text() != Genesis:
 			return Differs("entry 1: prev_digest is not 64 zeros").At(1)
-		case i > 0 && !linked(i) && !last && !linked(i+1):
+		case i > 0 && !isLinked(i) && !last && !isLinked(i+1):
 			return Differs("entry %d is linked to neither of its neighbours: it was changed or put here", n).At(n)
-		case i > 0 && !linked(i):
+		case i > 0 && !isLinked(i):
 			return Differs("entry %d does not have the digest that entry %d holds for it", i, n).At(i)
 		case i > 0 && !bytes.Equal(e.JobID, entries[0].JobID):
 			return Differs("entry %d belongs to another job", n).At(n)
@@ -184,21 +254,20 @@ func checkLinks(entries []Entry, digests []string) *Failure {
 	return nil
 }
 
-func (r *Report) checkCommitment(o rawjson.Object) *Failure {
+func checkCommitment(o rawjson.Object, last *Entry) *Failure {
 	s := (&shape{object: o, where: "commitment: "}).require(nonEmpty, "job_id").
 		require(bareHash, "final_entry_digest").require(timestamp, "published_at")
-	count, err := strconv.Atoi(string(o["entry_count"]))
-	switch length := len(r.Timeline); {
+	switch count, err := strconv.Atoi(string(o["entry_count"])); {
 	case s.failure != nil:
 		return s.failure
 	case err != nil:
 		return Malformed("commitment: entry_count is not an integer")
-	case !bytes.Equal(o["job_id"].Canonical(), r.Timeline[0].JobID):
+	case !bytes.Equal(o["job_id"].Canonical(), last.JobID):
 		return Differs("the commitment is for another job")
-	case count != length:
-		return Differs("the commitment counts %d entries, but the timeline has %d", count, length)
-	case o["final_entry_digest"].Text() != r.Digest:
-		return Differs("entry %d, the last, does not have the digest that the commitment holds for it", length).At(length)
+	case count != last.Seq:
+		return Differs("the commitment counts %d entries, but the timeline has %d", count, last.Seq)
+	case o["final_entry_digest"].Text() != last.digest:
+		return Differs("entry %d, the last, does not have the digest that the commitment holds for it", count).At(count)
 	}
 	return nil
 }

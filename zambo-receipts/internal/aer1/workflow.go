@@ -53,7 +53,7 @@ func (r *Report) checkRoot(version string, steps []Step, root rawjson.Value) err
 	seen := make(map[string]bool, len(steps))
 	for i, step := range steps {
 		switch {
-		case version == SeqOutputLeaves && !isHash(step.OutputHash):
+		case version == SeqOutputLeaves && !IsHash(step.OutputHash):
 			return Malformed("step %d has no output_hash to make its leaf from", i+1).At(i + 1)
 		case version == ReceiptIDLeaves && step.ID == "":
 			return Malformed("step %d has no receipt_id to make its leaf from", i+1).At(i + 1)
@@ -79,7 +79,7 @@ func (r *Report) checkSteps(o rawjson.Object) error {
 		version = o["merkle_version"].Text()
 	}
 	var steps []Step
-	for i, value := range o["steps"].Elements() {
+	for i, value := range o["steps"].Array() {
 		step := value.Object()
 		if !isSeq(step["seq"], i+1) {
 			return Differs("step %d does not have seq %d: a step was dropped, added or moved here", i+1, i+1).At(i + 1)
@@ -106,7 +106,7 @@ func (r *Report) checkWorkflow(o rawjson.Object) error {
 	if s.failure != nil {
 		return s.failure
 	}
-	for i, step := range o["steps"].Elements() {
+	for i, step := range o["steps"].Array() {
 		s := (&shape{object: step.Object(), where: fmt.Sprintf("step %d: ", i+1)}).require(nonEmpty, "tool", "receipt_id", "status").
 			require(bareHash, "receipt_hash").require(timestamp, "started_at", "ended_at")
 		if s.failure != nil {

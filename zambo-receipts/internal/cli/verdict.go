@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"hermes-tools/zambo-receipts/internal/aer1"
 	"hermes-tools/zambo-receipts/internal/outbox"
 	"hermes-tools/zambo-receipts/internal/receipt"
@@ -25,11 +27,19 @@ type verdict struct {
 	Digest    string   `json:"log_sha256,omitzero"`
 	Binds     []string `json:"binds_log_sha256,omitzero"`
 	*receipt.Closing
-	Excerpt string `json:"payload,omitzero"`
-	Note    string `json:"note"`
-	Error   string `json:"error,omitzero"`
+	Revealed []revealedCall `json:"revealed,omitzero"`
+	Excerpt  string         `json:"payload,omitzero"`
+	Note     string         `json:"note"`
+	Error    string         `json:"error,omitzero"`
 
 	headline string
+	details  []receipt.Detail
+}
+
+type revealedCall struct {
+	Seq       int            `json:"seq"`
+	Arguments jsontext.Value `json:"arguments"`
+	Result    *string        `json:"result"`
 }
 
 const excerptLength = 2000
@@ -41,7 +51,7 @@ func (v *verdict) lookedUp(server zambo.Server, id string, report *aer1.Report, 
 	}
 	switch {
 	case errors.Is(finding, zambo.ErrUnreachable):
-		return // nobody knows whether there is a record
+		return // Nobody knows whether there is a record.
 	case report.ID == id:
 		v.IDVerdict = "matched"
 	case report.ID == "":
@@ -61,7 +71,13 @@ func (v *verdict) conclude(checked *receipt.Verified, finding error) {
 		v.fail(finding)
 		return
 	}
-	v.Verdict, v.Verified, v.Closing, v.Digest = "verified", true, checked.Closing, checked.Digest
+	v.Verdict, v.Verified, v.Digest = "verified", true, checked.Digest
+	if checked.Seal != nil {
+		v.Closing, v.Revealed, v.details = &checked.Seal.Closing, []revealedCall{}, checked.Details
+	}
+	for _, r := range checked.Revealed {
+		v.Revealed = append(v.Revealed, revealedCall{r.Seq, r.Arguments, r.Result})
+	}
 	v.Binds, v.Excerpt = outbox.BoundDigests(&checked.Report), redact.Cut(string(checked.Payload), excerptLength)
 	if checked.Report.Closing != "" && v.Binds == nil {
 		v.Report.Note("no session log's digest is in this record's hashed bytes")
@@ -116,5 +132,28 @@ func (v *verdict) render(t *text) {
 	t.field("checked", v.Checked...)
 	t.field("not checked", v.NotChecked...)
 	t.field("note", v.Notes...)
+	for _, call := range v.details {
+		renderRevealed(t, call)
+	}
 	t.caveat()
+}
+
+// renderRevealed indents every line, so that no revealed text can pass for part of the verdict.
+func renderRevealed(t *text, call receipt.Detail) {
+	t.line("")
+	if call.By == "" || call.By == receipt.ByAgent {
+		t.line("call %d: %s, %s", call.Seq, call.Tool, call.Status)
+	} else {
+		t.line("call %d: %s, %s, by a %s", call.Seq, call.Tool, call.Status, call.By)
+	}
+	for _, part := range call.Parts {
+		if part.Kind == "fact" {
+			t.line("  %s: %s", part.Label, part.Text)
+			continue
+		}
+		t.line("  %s:", part.Label)
+		for line := range strings.SplitSeq(part.Text, "\n") {
+			t.line("    | %s", strings.ReplaceAll(line, "\t", "    "))
+		}
+	}
 }

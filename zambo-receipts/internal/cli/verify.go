@@ -6,19 +6,19 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"hermes-tools/zambo-receipts/internal/aer1"
-	"hermes-tools/zambo-receipts/internal/disk"
 	"hermes-tools/zambo-receipts/internal/receipt"
 	"hermes-tools/zambo-receipts/internal/zambo"
 )
 
 type verifyOptions struct {
 	subject string
-	key     string
+	keys    []string
 	files   []string
 	idOnly  bool // the subject comes from a chat or a model, and must never be taken for a path
 }
@@ -28,37 +28,59 @@ func (a *app) newVerify() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "verify FILE|ID|LINK",
 		Short: "Recompute a receipt, and list what could not be checked",
-		Long: `Checks one of our receipts (.json or .html), any AER-1 receipt, timeline, commitment or workflow
-receipt, or a saved Zambo reply or handover. "-" reads standard input. An id or link is fetched from
-the origin of api_url, whatever host the link names.
+		Long: `Checks one of our receipts (.json or .html) and prints the calls that it reveals. It also checks any
+AER-1 receipt, timeline, commitment or workflow receipt, or a saved Zambo reply or handover. "-" reads
+standard input. An id or link is fetched from the origin of api_url, whatever host the link names.
 
 Exit status: 0 verified; 2 malformed or does not verify; 1 not found, unreachable or anything else.`,
 		Example: `  zambo-receipts verify receipt.html --file report.pdf
   zambo-receipts verify receipt.json --key zambo-receipts+1a2b3c4d+AbCd...
   zambo-receipts verify https://zambo.dev/run/2e9ebf1f-5743-48de-a34b-5b3584c4c102`,
 		Args: arguments(1, 1),
-		RunE: func(command *cobra.Command, args []string) error {
-			o.subject, o.key = args[0], strings.TrimSpace(o.key)
-			if command.Flags().Changed("key") { // an unset shell variable must not turn the demand off
-				if err := receipt.CheckKey(o.key); err != nil {
-					return hinted{fmt.Errorf("--key: %w", err), fmt.Sprintf("the sender gets it from `%s key`", name)}
-				}
+		RunE: func(_ *cobra.Command, args []string) error {
+			o.subject = args[0]
+			if err := checkKeys(o.keys); err != nil {
+				return err
 			}
 			return a.verify(o)
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&o.key, "key", "", "demand that the receipt is signed by this public `KEY`")
+	flags.StringArrayVar(&o.keys, "key", nil, "demand this public `KEY` as the signer (repeat it to accept several)")
 	flags.StringArrayVar(&o.files, "file", nil, "check a delivered `FILE` against the attachments (repeatable)")
 	flags.BoolVar(&o.idOnly, "id-only", false, "never read a file")
 	_ = flags.MarkHidden("id-only")
 	return command
 }
 
+// checkKeys trims the values of --key. It refuses an empty one, so that an unset shell variable turns no demand off.
+func checkKeys(keys []string) error {
+	for i := range keys {
+		keys[i] = strings.TrimSpace(keys[i])
+		if err := receipt.CheckKey(keys[i]); err != nil {
+			return hinted{fmt.Errorf("--key: %w", err), fmt.Sprintf("the sender gets it from `%s key`", name)}
+		}
+	}
+	return nil
+}
+
+// attach hashes a delivered file. Its folder stays out of the receipt.
+func attach(path string) (receipt.Attachment, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return receipt.Attachment{}, fmt.Errorf("%s is not a regular file", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return receipt.Attachment{}, err
+	}
+	defer file.Close()
+	return receipt.Attach(filepath.Base(path), file)
+}
+
 func (a *app) verify(o verifyOptions) error {
 	var files []receipt.Attachment
 	for _, path := range o.files {
-		file, err := receipt.Attach(path)
+		file, err := attach(path)
 		if err != nil {
 			return err
 		}
@@ -67,13 +89,13 @@ func (a *app) verify(o verifyOptions) error {
 	var result verdict
 	var checked *receipt.Verified
 	var finding error
-	if o.idOnly || isRecord(o.subject) && !disk.Exists(o.subject) {
+	if _, err := os.Stat(o.subject); o.idOnly || isRecord(o.subject) && err != nil {
 		checked, finding = a.lookUp(o.subject, &result)
 	} else {
 		checked, finding = a.checkFile(o.subject)
 	}
 	if finding == nil {
-		finding = checked.Demand(o.key, files)
+		finding = checked.Demand(o.keys, files)
 	}
 	result.conclude(checked, finding)
 	if err := a.finish(result, result.render, result.Error); err != nil || result.Verified {
@@ -120,29 +142,29 @@ func (a *app) checkFile(path string) (*receipt.Verified, error) {
 	return receipt.Verify(data)
 }
 
-var errTooLarge = aer1.Malformed("it is larger than %d MiB", receipt.MaxBytes>>20)
+// maxStreamBytes is lower than the limit for a file, because a stream of unknown length is held twice while it is read.
+const maxStreamBytes = 256 << 20
 
+// read refuses too large an input without judging it, since it may well be a genuine receipt.
 func (a *app) read(path string) ([]byte, error) {
-	if path == "-" {
-		return readBounded(a.in)
+	stream := a.in
+	if path != "-" {
+		if info, err := os.Stat(path); err == nil && info.Size() > receipt.MaxBytes {
+			return nil, fmt.Errorf("%s is larger than %d MiB, the most that can be checked", path, receipt.MaxBytes>>20)
+		} else if err == nil && info.Mode().IsRegular() {
+			return os.ReadFile(path)
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		stream = file
 	}
-	if info, err := os.Stat(path); err == nil && info.Size() > receipt.MaxBytes {
-		return nil, errTooLarge
-	} else if err == nil && info.Mode().IsRegular() {
-		return os.ReadFile(path) // which knows the size, and so never copies
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return readBounded(file)
-}
-
-func readBounded(stream io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(stream, receipt.MaxBytes+1))
-	if len(data) > receipt.MaxBytes {
-		return nil, errTooLarge
+	data, err := io.ReadAll(io.LimitReader(stream, maxStreamBytes+1))
+	if len(data) > maxStreamBytes {
+		return nil, fmt.Errorf("the input is larger than %d MiB; save it and name the file, which may have %d MiB",
+			maxStreamBytes>>20, receipt.MaxBytes>>20)
 	}
 	return data, err
 }

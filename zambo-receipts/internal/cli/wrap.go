@@ -107,7 +107,7 @@ func (o wrapOptions) request(target journal.Target) (r receipt.Request, err erro
 		return r, err
 	}
 	for _, path := range o.attach {
-		file, err := receipt.Attach(path)
+		file, err := attach(path)
 		if err != nil {
 			return r, err
 		}
@@ -135,7 +135,7 @@ func checkOut(path string) error {
 	if _, err := os.Stat(filepath.Dir(path)); err != nil {
 		return fmt.Errorf("--out %s: %w", path, err)
 	}
-	if info, err := os.Lstat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && !receipt.IsReceipt(path)) {
+	if info, err := os.Lstat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && !isReceipt(path)) {
 		return hinted{fmt.Errorf("%s exists and is not a receipt", path), "pick another name for --out"}
 	}
 	return nil
@@ -183,19 +183,30 @@ func export(store journal.Store, state receiptState, out string) error {
 	if err != nil {
 		return err
 	}
-	if isPage(out) {
+	return disk.Replace(out, 0o644, func(file io.Writer) error {
+		if !isPage(out) {
+			_, err := file.Write(content)
+			return err
+		}
 		key, err := store.Key()
 		if err != nil {
 			return err
 		}
-		link := cmp.Or(state.publication.BoundAt, state.publication.Link)
-		content, err = receipt.Page(content, key, receipt.PageOptions{FileName: filepath.Base(out), Link: link, Binding: state.Binding})
-		if err != nil {
-			return err
+		stored, err := receipt.Verify(content)
+		if err != nil || stored.Seal == nil {
+			return fmt.Errorf("the stored receipt is damaged: %w", err)
 		}
-	}
-	return disk.Replace(out, 0o644, func(file io.Writer) error {
-		_, err := file.Write(content)
-		return err
+		link := cmp.Or(state.publication.BoundAt, state.publication.Link)
+		return stored.Seal.WritePage(file, stored.Calls, receipt.Key(key), receipt.PageOptions{FileName: filepath.Base(out), Link: link})
 	})
+}
+
+func isReceipt(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, receipt.SniffLength)) // What cannot be read is not a receipt.
+	return receipt.IsReceipt(start)
 }

@@ -74,9 +74,9 @@ func (e Event) Call(send Disclosure, now time.Time) Call {
 	}
 	result := e.Extra["result"].Bytes()
 	if !e.Extra["result"].IsString() {
-		result = e.Extra["result"].AppendDumps(nil)
+		result = e.Extra["result"].Dumps()
 	}
-	resultSum, argumentsSum := sha256.Sum256(result), sha256.Sum256(e.arguments.AppendCanonical(nil))
+	resultSum, argumentsSum := sha256.Sum256(result), sha256.Sum256(e.arguments.Canonical())
 	call := NewCall(identity, e.Tool, Seconds(e.Extra["ended_at"], now), e.Extra["duration_ms"])
 	call.ResultBytes, call.Result, call.Arguments = int64(len(result)), resultSum[:], argumentsSum[:]
 	// The status is public, so it must be a word and not some tool's message.

@@ -148,8 +148,8 @@ func parseRecord(line []byte) (r Record, err error) {
 	if err != nil {
 		return r, err
 	}
-	for name, member := range value.Members() {
-		switch string(name.Bytes()) {
+	for name, member := range value.Object() {
+		switch name {
 		case "event":
 			r.Event = member.Text()
 		case "seq":

@@ -2,6 +2,8 @@ package rawjson
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/hex"
 	"math"
 	"slices"
 	"strconv"
@@ -12,49 +14,25 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// AppendCanonical appends v as the canonical JSON of AER-1 section 7.1, which is Python's
+// Canonical returns v as the canonical JSON of AER-1 section 7.1, which is Python's
 // json.dumps(v, sort_keys=True, separators=(",", ":")) and not RFC 8785.
-func (v Value) AppendCanonical(dst []byte) []byte {
-	return style{comma: ",", colon: ":", sorted: true}.append(dst, v)
-}
-
-// Canonical returns v in the canonical form, without a copy if it is a string that needs no change.
 func (v Value) Canonical() Value {
 	if v.IsString() && plainPrefix(v) == len(v) {
 		return v
 	}
-	return v.AppendCanonical(nil)
+	return style{comma: ",", colon: ":", sorted: true}.append(nil, v.decoder())
 }
 
-// AppendDumps appends v as Python's json.dumps(v) writes it.
-func (v Value) AppendDumps(dst []byte) []byte {
-	return style{comma: ", ", colon: ": "}.append(dst, v)
-}
+// Dumps returns v as Python's json.dumps(v) writes it.
+func (v Value) Dumps() Value { return style{comma: ", ", colon: ": "}.append(nil, v.decoder()) }
 
 // String returns text as a JSON string in the canonical form.
-func String(text string) Value {
-	quoted, _ := jsontext.AppendQuote(nil, text) // what is not Unicode becomes U+FFFD
-	return Value(quoted).Canonical()
-}
+func String(text string) Value { return AppendString(make([]byte, 0, len(text)+2), text) }
 
-// Int returns n as a JSON number.
-func Int[N int | int64](n N) Value { return strconv.AppendInt(nil, int64(n), 10) }
-
-// Value returns o in the canonical form. A nil member is written as null.
-func (o Object) Value() Value {
-	names := make([]string, 0, len(o))
-	for name := range o {
-		names = append(names, name)
-	}
-	slices.Sort(names)
-	out := append(make([]byte, 0, 512), '{')
-	for i, name := range names {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = o[name].AppendCanonical(append(append(out, String(name)...), ':'))
-	}
-	return append(out, '}')
+// AppendString appends text as a JSON string in the canonical form.
+func AppendString(dst []byte, text string) []byte {
+	quoted, _ := jsontext.AppendQuote(dst, text) // What is not Unicode becomes U+FFFD.
+	return append(quoted[:len(dst)], Value(quoted[len(dst):]).Canonical()...)
 }
 
 type style struct {
@@ -62,52 +40,48 @@ type style struct {
 	sorted       bool
 }
 
-func (s style) append(dst []byte, v Value) []byte {
-	switch {
-	case v == nil:
+// append writes the decoder's next value. An absent one is written as null.
+func (s style) append(dst []byte, d *Decoder) []byte {
+	switch d.Kind() {
+	case '{':
+		return s.appendObject(dst, d)
+	case '[':
+		dst, comma := append(dst, '['), ""
+		d.Each('[', func() { dst, comma = s.append(append(dst, comma...), d), s.comma })
+		return append(dst, ']')
+	}
+	switch v := d.Value(); {
+	case len(v) == 0:
 		return append(dst, "null"...)
 	case v.IsString():
 		return appendString(dst, v)
-	case v.IsObject():
-		return s.appendObject(dst, v)
-	case v.IsArray():
-		dst = append(dst, '[')
-		for i, element := range v.Elements() {
-			if i > 0 {
-				dst = append(dst, s.comma...)
-			}
-			dst = s.append(dst, element)
-		}
-		return append(dst, ']')
 	case v.Is("-0"):
 		return append(dst, '0')
 	case v[0] <= '9' && bytes.ContainsAny(v, ".eE"):
 		return appendFloat(dst, v)
+	default:
+		return append(dst, v...)
 	}
-	return append(dst, v...)
 }
 
-func (s style) appendObject(dst []byte, v Value) []byte {
-	var members [][2]Value
-	for name, value := range v.Members() {
-		members = append(members, [2]Value{name, value})
-	}
+func (s style) appendObject(dst []byte, d *Decoder) []byte {
+	type member struct{ name, value Value }
+	var members []member
+	d.Each('{', func() { members = append(members, member{d.Value(), s.append(nil, d)}) })
 	if s.sorted {
-		slices.SortStableFunc(members, func(a, b [2]Value) int { return compareStrings(a[0], b[0]) })
+		slices.SortStableFunc(members, func(a, b member) int { return compareStrings(a.name, b.name) })
 	}
-	dst = append(dst, '{')
-	for i, member := range members {
-		if i > 0 {
-			dst = append(dst, s.comma...)
-		}
-		dst = s.append(append(appendString(dst, member[0]), s.colon...), member[1])
+	dst, comma := append(dst, '{'), ""
+	for _, m := range members {
+		dst = appendString(append(dst, comma...), m.name)
+		dst, comma = append(append(dst, s.colon...), m.value...), s.comma
 	}
 	return append(dst, '}')
 }
 
 // appendFloat follows Python's repr: the shortest digits, with an exponent outside 1e-4 to 1e16.
 func appendFloat(dst []byte, v Value) []byte {
-	number, _ := strconv.ParseFloat(string(v), 64) // out of range gives an infinity, as in Python
+	number, _ := strconv.ParseFloat(string(v), 64) // A number out of range gives an infinity, as in Python.
 	switch size := math.Abs(number); {
 	case math.IsInf(number, 1):
 		return append(dst, "Infinity"...)
@@ -121,19 +95,53 @@ func appendFloat(dst []byte, v Value) []byte {
 	return strconv.AppendFloat(dst, number, 'f', -1, 64)
 }
 
-// A short escape's letter, and at the same index the character that it stands for.
+// appendString respells a string without unquoting it, because a lone surrogate has to stay what it is.
+func appendString(dst []byte, rest Value) []byte {
+	for {
+		plain := plainPrefix(rest)
+		if dst, rest = append(dst, rest[:plain]...), rest[plain:]; len(rest) == 0 {
+			return dst
+		}
+		point, size := codePoint(rest)
+		dst, rest = appendCodePoint(dst, point), rest[size:]
+	}
+}
+
+// compareStrings orders two strings by code point.
+func compareStrings(a, b Value) int {
+	for a, b = a[1:len(a)-1], b[1:len(b)-1]; len(a) > 0 && len(b) > 0; {
+		pointA, sizeA := codePoint(a)
+		pointB, sizeB := codePoint(b)
+		if pointA != pointB {
+			return cmp.Compare(pointA, pointB)
+		}
+		a, b = a[sizeA:], b[sizeB:]
+	}
+	return len(a) - len(b)
+}
+
+// These are the letters of the short escapes and, at the same indexes, the characters that they stand for.
 const escapeLetters, escaped = `"\btnfr`, "\"\\\b\t\n\f\r"
 
-func appendString(dst []byte, v Value) []byte {
-	dst = append(dst, '"')
-	for rest := v[1 : len(v)-1]; len(rest) > 0; {
-		plain := plainPrefix(rest)
-		if dst, rest = append(dst, rest[:plain]...), rest[plain:]; len(rest) > 0 {
-			point, size := codePoint(rest)
-			dst, rest = appendCodePoint(dst, point), rest[size:]
+// codePoint decodes the character or escape with which a string's inside starts.
+func codePoint(inside []byte) (point rune, size int) {
+	unit := func(escape []byte) rune {
+		number, _ := strconv.ParseUint(string(escape[2:6]), 16, 16) // The string is well formed.
+		return rune(number)
+	}
+	switch {
+	case inside[0] != '\\':
+		return utf8.DecodeRune(inside)
+	case inside[1] == '/':
+		return '/', 2
+	case inside[1] != 'u':
+		return rune(escaped[strings.IndexByte(escapeLetters, inside[1])]), 2
+	case utf16.IsSurrogate(unit(inside)) && bytes.HasPrefix(inside[6:], []byte(`\u`)):
+		if pair := utf16.DecodeRune(unit(inside), unit(inside[6:])); pair != utf8.RuneError {
+			return pair, 12
 		}
 	}
-	return append(dst, '"')
+	return unit(inside), 6
 }
 
 // plainPrefix counts the leading bytes of a string that are the same in every spelling.
@@ -147,7 +155,6 @@ func plainPrefix(text []byte) int {
 }
 
 func appendCodePoint(dst []byte, point rune) []byte {
-	const hex = "0123456789abcdef"
 	if i := strings.IndexRune(escaped, point); i >= 0 {
 		return append(dst, '\\', escapeLetters[i])
 	}
@@ -158,43 +165,5 @@ func appendCodePoint(dst []byte, point rune) []byte {
 		high, low := utf16.EncodeRune(point)
 		return appendCodePoint(appendCodePoint(dst, high), low)
 	}
-	return append(dst, '\\', 'u', hex[point>>12], hex[point>>8&15], hex[point>>4&15], hex[point&15])
-}
-
-// codePoint decodes the first character of a string's inside. A lone surrogate stays what it is.
-func codePoint(inside []byte) (point rune, size int) {
-	switch {
-	case inside[0] != '\\':
-		return utf8.DecodeRune(inside)
-	case inside[1] == '/':
-		return '/', 2
-	case inside[1] != 'u':
-		return rune(escaped[strings.IndexByte(escapeLetters, inside[1])]), 2
-	}
-	point = unit(inside)
-	if utf16.IsSurrogate(point) && bytes.HasPrefix(inside[6:], []byte(`\u`)) {
-		if pair := utf16.DecodeRune(point, unit(inside[6:])); pair != utf8.RuneError {
-			return pair, 12
-		}
-	}
-	return point, 6
-}
-
-func unit(escape []byte) rune {
-	number, _ := strconv.ParseUint(string(escape[2:6]), 16, 16)
-	return rune(number)
-}
-
-// compareStrings orders two strings by code point.
-func compareStrings(a, b Value) int {
-	a, b = a[1:len(a)-1], b[1:len(b)-1]
-	for len(a) > 0 && len(b) > 0 {
-		pointA, sizeA := codePoint(a)
-		pointB, sizeB := codePoint(b)
-		if pointA != pointB {
-			return int(pointA - pointB)
-		}
-		a, b = a[sizeA:], b[sizeB:]
-	}
-	return len(a) - len(b)
+	return hex.AppendEncode(append(dst, `\u`...), []byte{byte(point >> 8), byte(point)})
 }

@@ -24,13 +24,16 @@ func mustParse(t *testing.T, text string) Value {
 }
 
 func TestCanonical(t *testing.T) {
-	for input, want := range map[string]string{
-		` { "b" : [ 1 , true , null ] , "a" : { } , "" : [ ] } `:                                            `{"":[],"a":{},"b":[1,true,null]}`,
-		"\"é\u007f😀\\/<>&\\u000a\\u0041\\\"\\\\\\u001F\"":                                                   `"\u00e9\u007f\ud83d\ude00/<>&\nA\"\\\u001f"`,
-		`"\uD800 \udc00\ud83d\ude00"`:                                                                       `"\ud800 \udc00\ud83d\ude00"`,
-		`{"😀":1,"\uffff":2,"z":3}`:                                                                          `{"z":3,"\uffff":2,"\ud83d\ude00":1}`,
-		`[1.0,1e22,1E2,-0,-0.0,5e-324,0.0001,0.00001,1e15,1e16,1e999,123456789012345678901234567890,false]`: `[1.0,1e+22,100.0,0,-0.0,5e-324,0.0001,1e-05,1000000000000000.0,1e+16,Infinity,123456789012345678901234567890,false]`,
+	for _, c := range [][2]string{
+		{` { "b" : [ 1 , true , null ] , "a" : { } , "" : [ ] } `, `{"":[],"a":{},"b":[1,true,null]}`},
+		{"\"é\u007f😀\\/<>&\\u000a\\u0041\\\"\\\\\\u001F\"", `"\u00e9\u007f\ud83d\ude00/<>&\nA\"\\\u001f"`},
+		{`"\uD800 \udc00\ud83d\ude00"`, `"\ud800 \udc00\ud83d\ude00"`},
+		{`{"😀":1,"\uffff":2,"z":3}`, `{"z":3,"\uffff":2,"\ud83d\ude00":1}`},
+		{`{"\ue000":1,"\ud800":2,"\ud83d\ude00":3}`, `{"\ud800":2,"\ue000":1,"\ud83d\ude00":3}`},
+		{`[1.0,1e22,1E2,-0,-0.0,5e-324,0.0001,0.00001]`, `[1.0,1e+22,100.0,0,-0.0,5e-324,0.0001,1e-05]`},
+		{`[1e15,1e16,1e999,12345678901234567890123]`, `[1000000000000000.0,1e+16,Infinity,12345678901234567890123]`},
 	} {
+		input, want := c[0], c[1]
 		if got := string(mustParse(t, input).Canonical()); got != want {
 			t.Errorf("%s\n got %s\nwant %s", input, got, want)
 		}
@@ -45,14 +48,14 @@ func TestParseRefuses(t *testing.T) {
 		`{"a":1} {}`:                            "more follows",
 		`{"a":`:                                 "not JSON",
 		`]`:                                     "not JSON",
-		strings.Repeat("[", MaxDepth+1):         "deeper than 200",
-		"[" + strings.Repeat("0,", MaxValues+1): "more than 20000000 values",
+		strings.Repeat("[", 10_001):             "max depth",
+		"[" + strings.Repeat("0,", maxCommas+1): "more than 20000000 commas",
 	} {
 		if _, err := Parse([]byte(input)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Parse(%.40q) = %v, want %q", input, err, want)
 		}
 	}
-	mustParse(t, strings.Repeat("[", MaxDepth)+strings.Repeat("]", MaxDepth))
+	mustParse(t, strings.Repeat("[", 10_000)+strings.Repeat("]", 10_000)).Canonical()
 }
 
 func randomJSON(r *rand.Rand, depth int) string {
@@ -94,7 +97,7 @@ func TestAgreesWithPython(t *testing.T) {
 	for r, i := rand.New(rand.NewPCG(1, 2)), 0; i < 5000; i++ {
 		value := mustParse(t, randomJSON(r, 3))
 		input = append(append(input, value...), '\n')
-		got = append(value.AppendDumps(append(value.AppendCanonical(got), '\n')), '\n')
+		got = fmt.Appendf(got, "%s\n%s\n", value.Canonical(), value.Dumps())
 	}
 	python := exec.Command("python3", "-c", `
 import json, sys
@@ -121,7 +124,7 @@ func rebuild(v Value) any {
 		return object
 	case v.IsArray():
 		array := []any{}
-		for _, element := range v.Elements() {
+		for _, element := range v.Array() {
 			array = append(array, rebuild(element))
 		}
 		return array

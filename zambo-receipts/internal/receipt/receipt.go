@@ -1,49 +1,40 @@
-// Package receipt makes and checks our own receipts: a session's chain, closed and signed, as JSON
-// or as a page. docs/format.md gives both to the byte.
+// Package receipt makes and checks our own receipts: a session's chain, closed and signed, as JSON or as a page.
+// docs/format.md gives both to the byte. The package touches no file, clock or network.
 package receipt
 
 import (
 	"bufio"
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
+	"strings"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/mod/sumdb/note"
 
 	"hermes-tools/zambo-receipts/internal/aer1"
-	"hermes-tools/zambo-receipts/internal/journal"
 	"hermes-tools/zambo-receipts/internal/rawjson"
 )
+
+// Format is named in every hashed payload, so that a receipt stripped of its signature shows.
+const Format = "zambo-receipts/1"
 
 // Caveat goes wherever a receipt is shown.
 const Caveat = "A receipt proves that the record is unchanged, not that the work is good or the log complete."
 
-// Attachment binds a delivered file by its plain digest, so that shasum alone can check it.
+// Attachment binds a delivered file by its plain digest.
 type Attachment struct {
 	Name   string `json:"name"`
 	Bytes  int64  `json:"bytes"`
 	SHA256 string `json:"sha256"`
 }
 
-// Attach reads a file. Its folder stays out of the receipt.
-func Attach(path string) (Attachment, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return Attachment{}, fmt.Errorf("%s is not a regular file", path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return Attachment{}, err
-	}
-	defer file.Close()
+// Attach hashes a file's content. The name should have no folder in it.
+func Attach(name string, content io.Reader) (Attachment, error) {
 	hash := sha256.New()
-	size, err := io.Copy(hash, file)
-	return Attachment{rawjson.String(filepath.Base(path)).Text(), size, hex.EncodeToString(hash.Sum(nil))}, err
+	size, err := io.Copy(hash, content)
+	return Attachment{strings.ToValidUTF8(name, "\uFFFD"), size, hex.EncodeToString(hash.Sum(nil))}, err
 }
 
 // Closing is the payload of a receipt's last entry.
@@ -57,62 +48,95 @@ type Closing struct {
 	Attachments []Attachment `json:"attachments"`
 }
 
-const closingTool = `"session_close"`
+const closingTool = "session_close"
+
+func (c *Closing) payload() []byte {
+	data, _ := json.Marshal(c, rawjson.Lenient) // Strings and integers always encode.
+	return rawjson.Value(data).Canonical()
+}
+
+// Seal is all that a receipt holds besides its calls. With them it gives the same bytes again, without the key.
+type Seal struct {
+	JobID string `json:"job_id"`
+	ID    string `json:"id"` // This is the closing entry's id.
+	Closing
+	Digest    string `json:"log_sha256"`
+	Signature string `json:"signature"`
+}
+
+// ErrChanged means that a seal was given other calls than those that it was signed over.
+var ErrChanged = errors.New("the stored calls are no longer those that the receipt was signed over")
+
+// Sign seals all the calls. The caller sets JobID, ID, At, Summary, Goal and Attachments, and Sign sets the rest.
+func (s *Seal) Sign(calls Calls, key Key) (err error) {
+	s.Format, s.Signer, s.Calls = Format, key.Public, 0
+	digest := aer1.Genesis
+	for call, err := range calls {
+		if err != nil {
+			return err
+		}
+		s.Calls++
+		if err := call.validate(); err != nil {
+			return fmt.Errorf("call %d cannot be signed: %w", s.Calls, err)
+		}
+		if call.Seq != s.Calls {
+			return fmt.Errorf("call %d is missing from the stored calls", s.Calls)
+		}
+		digest = call.Digest(s.JobID, s.Signer, digest)
+	}
+	s.Digest = s.closingEntry(digest).Digest()
+	s.Signature, err = key.sign(s.commitmentText())
+	return err
+}
+
+func (s *Seal) closingEntry(prev string) *aer1.Entry {
+	entry := aer1.NewEntry(s.Calls+1, s.ID, s.JobID, closingTool, prev, s.payload())
+	entry.Close = true
+	return entry
+}
 
 // commitmentText is what a receipt's signature covers.
-func commitmentText(jobID string, entries int, digest, at string) string {
-	return fmt.Sprintf("%s commitment\n%s\n%d\n%s\n%s\n", journal.Format, jobID, entries, digest, at)
+func (s *Seal) commitmentText() string {
+	return fmt.Sprintf("%s commitment\n%s\n%d\n%s\n%s\n", Format, s.JobID, s.Calls+1, s.Digest, s.At)
 }
 
-// sign returns text as a signed note.
-func sign(text string, key journal.Key) (string, error) {
-	var signed []byte
-	signer, err := note.NewSigner(key.Private)
-	if err == nil {
-		signed, err = note.Sign(&note.Note{Text: text}, signer)
-	}
-	if err != nil || !isSigned(string(signed), text, key.Public) {
-		return "", errors.New("the signing key in key.json is damaged; restore the file, or remove it to get a new key")
-	}
-	return string(signed), nil
-}
-
-// signerMember is how a canonical payload names its signer. No string can hold these bytes,
-// since the quotes in it would be escaped.
-func signerMember(key string) []byte { return append([]byte(`"signer":`), rawjson.String(key)...) }
-
-// jsonStart is how every receipt of ours begins.
-const jsonStart = "{\"timeline\":[\n{\"seq\":1,"
-
-// writeJSON writes the receipt of the calls, an entry to a line, and returns its final digest.
-func writeJSON(to io.Writer, log journal.Header, calls []journal.Record, closing Closing, key journal.Key) (string, error) {
-	payload, err := json.Marshal(closing)
-	if err != nil {
-		return "", err
-	}
-	w := bufio.NewWriterSize(to, 256<<10) // keeps its first error for Flush
-	_, _ = w.WriteString("{\"timeline\":[\n")
-	digest, signer := aer1.Genesis, signerMember(key.Public)
-	for _, call := range calls {
-		if !bytes.Contains(call.Payload, signer) { // recorded under a key that has since been replaced
-			members := call.Payload.Object()
-			members["signer"] = rawjson.String(key.Public)
-			call.Payload = members.Value()
+// covered leaves out the calls that came after the seal was made.
+func (s *Seal) covered(calls Calls) Calls {
+	return func(yield func(Call, error) bool) {
+		for call, err := range calls {
+			if err == nil && call.Seq > s.Calls || !yield(call, err) {
+				return
+			}
 		}
-		entry := log.Entry(call.Seq, call.ID, digest, call.Payload.Get("tool"), call.Payload)
+	}
+}
+
+const jsonStart = "{\"timeline\":[\n"
+
+// WriteJSON writes the receipt, an entry to a line, and holds one call in memory at a time.
+// After an error, what it wrote must be thrown away.
+func (s *Seal) WriteJSON(to io.Writer, calls Calls, revealed ...Revealed) error {
+	w := bufio.NewWriterSize(to, 256<<10) // It keeps its first error for Flush.
+	_, _ = w.WriteString(jsonStart)
+	digest := aer1.Genesis
+	for call, err := range s.covered(calls) {
+		if err != nil {
+			return err
+		}
+		entry := call.entry(s.JobID, s.Signer, digest)
 		digest = entry.Digest()
 		_, _ = w.Write(append(entry.AppendJSON(w.AvailableBuffer()), ",\n"...))
 	}
-	last := log.Entry(len(calls)+1, journal.NewID(), digest, rawjson.Value(closingTool), rawjson.Value(payload).Canonical())
-	last.Close = true
-	digest = last.Digest()
-	signature, err := sign(commitmentText(log.JobID, last.Seq, digest, closing.At), key)
-	if err != nil {
-		return "", err
+	last := s.closingEntry(digest)
+	if last.Digest() != s.Digest {
+		return ErrChanged
 	}
 	fmt.Fprintf(w, "%s\n],\n", last.AppendJSON(nil))
 	fmt.Fprintf(w, `"commitment":{"job_id":%q,"entry_count":%d,"final_entry_digest":%q,"published_at":%q},`+"\n",
-		log.JobID, last.Seq, digest, closing.At)
-	fmt.Fprintf(w, `"signature":%s}`+"\n", []byte(rawjson.String(signature)))
-	return digest, w.Flush()
+		s.JobID, last.Seq, s.Digest, s.At)
+	if err := writeRevealed(w, revealed); err != nil {
+		return err
+	}
+	fmt.Fprintf(w, `"signature":%s}`+"\n", rawjson.String(s.Signature))
+	return w.Flush()
 }

@@ -2,204 +2,255 @@ package receipt
 
 import (
 	"bytes"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"hermes-tools/zambo-receipts/internal/aer1"
-	"hermes-tools/zambo-receipts/internal/journal"
 	"hermes-tools/zambo-receipts/internal/rawjson"
 )
 
 // MaxBytes bounds a file to verify. It has room for more than a million calls.
 const MaxBytes = 1 << 30
 
-// Verified is what was learnt of a document. Closing is nil unless it is a receipt of ours.
+// Verified is what was learnt of a document.
 type Verified struct {
 	aer1.Report
-	Closing *Closing
+	Seal     *Seal // It is nil unless the document is an intact receipt of ours.
+	Revealed []Revealed
+	Details  []Detail // These are the revealed calls, laid out for a person.
+
+	calls []Call
 }
 
-// Verify checks any document that aer1 knows, and our signature if the receipt is one of ours.
+// Verify checks any document that aer1 knows, and our own rules too if it is one of our receipts.
 // The error is that of aer1.Report.Check.
 func Verify(data []byte) (*Verified, error) {
-	v := new(Verified)
-	if len(data) > 0 && data[0] >= 0xef { // maybe a byte order mark, from a Windows editor or shell
+	v, check := new(Verified), (*Verified).checkJSON
+	if data = withoutBOM(data); isPage(data) {
+		check = (*Verified).checkPage
+	}
+	err := check(v, data)
+	if err != nil {
+		v.Seal, v.Revealed, v.Details = nil, nil, nil
+	}
+	return v, err
+}
+
+// withoutBOM undoes what a Windows editor or shell does to a file's encoding.
+func withoutBOM(data []byte) []byte {
+	if len(data) > 0 && data[0] >= 0xef { // Only these bytes can begin a mark, and decoding copies the file.
 		data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	}
-	if isPage(data) {
-		return v, v.checkPage(data)
+	return data
+}
+
+// Calls yields the calls of an intact receipt.
+func (v *Verified) Calls(yield func(Call, error) bool) {
+	for _, call := range v.calls {
+		if !yield(call, nil) {
+			return
+		}
 	}
-	return v, v.checkJSON(data)
 }
 
 func (v *Verified) checkJSON(data []byte) error {
-	document, err := rawjson.Parse(data)
+	document, err := aer1.Read(data)
 	if err != nil {
-		return aer1.Malformed("%v", err)
-	}
-	members := document.Object()
-	signed := strings.HasPrefix(members["signature"].Text(), journal.KeyName+"/")
-	switch {
-	case signed:
-		err = v.CheckTimeline(members["timeline"], members["commitment"])
-	case document.IsArray():
-		err = v.CheckTimeline(document, nil)
-	default:
-		err = v.Check(members)
-	}
-	switch {
-	case err != nil && signed:
-		return nameCall(err, members["timeline"])
-	case err != nil:
 		return err
-	case v.Timeline == nil && holdsOurEntry(members["timeline"]):
-		return aer1.Differs("the entries of a signed receipt were put inside a record of another kind")
-	case signed || slices.ContainsFunc(v.Timeline, func(e aer1.Entry) bool { return namesUs(e.Payload) }):
-		v.Kind, v.NotChecked = "signed session receipt", nil
-		return v.checkOurs(members)
 	}
-	return nil
-}
-
-// nameCall says at which call a timeline of ours fails. Its last entry is no call.
-func nameCall(err error, timeline rawjson.Value) error {
-	var failure *aer1.Failure
-	if errors.As(err, &failure) && failure.Entry > 0 && len(timeline.First(failure.Entry+1)) > failure.Entry {
+	signed := strings.HasPrefix(document.Members["signature"].Text(), KeyName+"/")
+	if signed {
+		err = v.CheckTimeline(document)
+	} else {
+		err = v.Check(document)
+	}
+	if err == nil && (signed || slices.ContainsFunc(document.Timeline, namesOurFormat)) {
+		v.Kind, v.NotChecked = "signed session receipt", nil
+		err = v.checkOurs(document)
+	}
+	// The last entry is not a call.
+	if failure := (*aer1.Failure)(nil); signed && errors.As(err, &failure) && failure.Entry > 0 &&
+		failure.Entry < len(document.Timeline) {
 		return fmt.Errorf("at call %d: %w", failure.Entry, err)
 	}
 	return err
 }
 
-func namesUs(payload []byte) bool {
-	if !bytes.Contains(payload, []byte(journal.KeyName)) {
+func namesOurFormat(entry *aer1.Entry) bool {
+	if !bytes.Contains(entry.Payload, []byte(KeyName)) {
 		return false
 	}
-	members, _ := rawjson.Parse(payload) // what is not JSON names no format
-	return strings.HasPrefix(members.Get("format").Text(), journal.KeyName+"/")
+	payload, _ := rawjson.Parse(entry.Payload) // What is not JSON names no format.
+	return strings.HasPrefix(payload.Get("format").Text(), KeyName+"/")
 }
 
-// holdsOurEntry looks into a timeline that has not been checked.
-func holdsOurEntry(timeline rawjson.Value) bool {
-	for _, entry := range timeline.Elements() {
-		if payload, _ := base64.StdEncoding.DecodeString(entry.Get("canonical_bytes").Text()); namesUs(payload) {
-			return true
-		}
-	}
-	return false
-}
-
-// checkOurs adds our rules to those of a timeline that has passed.
-func (v *Verified) checkOurs(members rawjson.Object) error {
-	if !members["signature"].IsString() || members["commitment"] == nil {
+// checkOurs adds our rules to those of AER-1, which the document has passed.
+func (v *Verified) checkOurs(document *aer1.Document) error {
+	members, commitment := document.Members, document.Members["commitment"].Object()
+	switch {
+	case v.Digest == "":
+		return aer1.Differs("the entries of a signed receipt were put inside a record of another kind")
+	case !members["signature"].IsString() || members["commitment"] == nil:
 		return aer1.Differs("the entries are those of a signed receipt, but its signature or commitment was removed")
-	}
-	count := len(v.Timeline)
-	last := v.Timeline[count-1]
-	var closing Closing
-	err := json.Unmarshal(last.Payload, &closing)
-	if err == nil && closing.Format != journal.Format && namesUs(last.Payload) {
-		return aer1.Malformed("its format is %.40q, which needs a newer zambo-receipts", closing.Format)
-	}
-	if err != nil || closing.Format != journal.Format || !last.Tool.Is(closingTool) || closing.Calls != count-1 {
-		return aer1.Differs("entry %d, the last, is not the closing entry of these calls", count).At(count)
-	}
-	format, signer := []byte(`"format":"`+journal.Format+`"`), signerMember(closing.Signer)
-	for _, e := range v.Timeline {
-		if e.Loose {
-			return aer1.Differs("entry %d holds something that no hash covers", e.Seq).At(e.Seq)
-		}
-		if !bytes.Contains(e.Payload, format) || !bytes.Contains(e.Payload, signer) {
-			return aer1.Differs("entry %d does not name the format and the signer that the closing entry names", e.Seq).At(e.Seq)
-		}
-	}
-	commitment := members["commitment"].Object()
-	if len(members) != 3 || len(commitment) != 4 {
+	case len(commitment) != 4 || !hasOnly(members, "timeline", "commitment", "revealed", "signature"):
 		return aer1.Differs("the receipt holds a member that its signature does not cover")
 	}
-	text := commitmentText(commitment["job_id"].Text(), count, v.Digest, commitment["published_at"].Text())
-	if !isSigned(members["signature"].Text(), text, closing.Signer) {
+	seal, failure := readSeal(document.Timeline)
+	if failure != nil {
+		return failure
+	}
+	seal.Digest, seal.Signature = v.Digest, members["signature"].Text()
+	v.calls = make([]Call, seal.Calls)
+	failure = aer1.CheckEach(document.Timeline[:seal.Calls], func(entry *aer1.Entry) *aer1.Failure {
+		if err := readCall(entry, seal.Signer, &v.calls[entry.Seq-1]); err != nil {
+			return aer1.Differs("entry %d: %v", entry.Seq, err)
+		}
+		return nil
+	})
+	switch {
+	case failure != nil:
+		return failure
+	case commitment["published_at"].Text() != seal.At:
+		return aer1.Differs("the commitment's published_at is not the time in the closing entry")
+	case !isSigned(seal.Signature, seal.commitmentText(), seal.Signer):
 		return aer1.Differs("the signature is not one of this commitment by the key that the entries name")
 	}
-	v.Closing = &closing
+	v.Seal = seal
 	v.Pass("the commitment is signed by the key that every entry names")
-	return nil
+	return v.checkRevealed(members["revealed"])
 }
 
-// isSigned reports whether message is text, signed by key alone and in the one spelling that we write.
-func isSigned(message, text, key string) bool {
-	verifier, err := note.NewVerifier(key)
-	if err != nil {
-		return false
+func hasOnly(members rawjson.Object, names ...string) bool {
+	for name := range members {
+		if !slices.Contains(names, name) {
+			return false
+		}
 	}
-	opened, err := note.Open([]byte(message), note.VerifierList(verifier))
-	if err != nil {
-		return false
-	}
-	signature := opened.Sigs[0]
-	_, err = base64.StdEncoding.Strict().DecodeString(signature.Base64)
-	return err == nil && message == fmt.Sprintf("%s\n— %s %s\n", text, signature.Name, signature.Base64)
+	return true
 }
 
-// CheckKey refuses what is not a public key.
-func CheckKey(key string) error {
-	if _, err := note.NewVerifier(key); err != nil {
-		return fmt.Errorf("that is not a public key, which looks like %s+1a2b3c4d+AbCd…", journal.KeyName)
-	}
-	return nil
-}
-
-// Demand checks a verified document against what its reader knows from elsewhere: the signer's
-// key, unless it is empty, and the files that were delivered.
-func (v *Verified) Demand(key string, files []Attachment) error {
+// readSeal reads and checks the closing entry.
+func readSeal(timeline []*aer1.Entry) (*Seal, *aer1.Failure) {
+	last := timeline[len(timeline)-1]
+	seal := &Seal{JobID: last.JobID.Text(), ID: last.ID.Text()}
+	err := json.Unmarshal(last.Payload, &seal.Closing)
 	switch {
-	case v.Closing == nil && key != "":
+	case seal.Format != Format && namesOurFormat(last) && err == nil:
+		return nil, aer1.Malformed("its format is %.40q, which needs a newer zambo-receipts", seal.Format)
+	case err != nil:
+		err = unreadable(err)
+	case last.Tool.Text() != closingTool || seal.Format != Format || seal.Calls != last.Seq-1 || seal.Calls == 0:
+		err = errors.New("it is not the closing entry of these calls")
+	default:
+		err = errors.Join(checkEntry(last), seal.validate(last.Payload))
+	}
+	if err != nil {
+		return nil, aer1.Differs("entry %d, the last: %v", last.Seq, err).At(last.Seq)
+	}
+	return seal, nil
+}
+
+func (s *Seal) validate(payload []byte) error {
+	at, err := time.Parse(aer1.TimeLayout, s.At)
+	isUnsound := func(a Attachment) bool { return a.Name == "" || a.Bytes < 0 || !aer1.IsHash(a.SHA256) }
+	switch {
+	case err != nil || at.Format(aer1.TimeLayout) != s.At:
+		return errors.New("its time is not in UTC with milliseconds")
+	case !aer1.IsUUID(s.JobID):
+		return errors.New("its job_id is not a UUID")
+	case CheckKey(s.Signer) != nil:
+		return errors.New("its signer is not a public key")
+	case slices.ContainsFunc(s.Attachments, isUnsound):
+		return errors.New("an attachment lacks a name, a size or a digest")
+	case !bytes.Equal(payload, s.payload()):
+		return errNotCanonical
+	}
+	return nil
+}
+
+// checkEntry applies the rules that calls and the closing entry share.
+func checkEntry(entry *aer1.Entry) error {
+	switch {
+	case entry.HasUnhashed:
+		return errors.New("it holds something that no hash covers")
+	case !aer1.IsUUID(entry.ID.Text()):
+		return errors.New("its id is not a UUID")
+	case !entry.Class.Is(`"` + aer1.LoggedByAgent + `"`):
+		return errors.New("its provenance_class is not " + aer1.LoggedByAgent)
+	}
+	return nil
+}
+
+func readCall(entry *aer1.Entry, wantSigner string, into *Call) error {
+	call, signer, err := ParseCall(entry.Payload)
+	switch {
+	case err != nil:
+		return err
+	case signer != wantSigner:
+		return errors.New("it names another signer than the closing entry does")
+	case call.Tool != string(entry.Tool.Bytes()):
+		return errors.New("its payload names another tool than the entry does")
+	}
+	call.Seq, call.ID = entry.Seq, entry.ID.Text()
+	*into = call
+	return checkEntry(entry)
+}
+
+// Demand checks an intact document against what its reader knows from elsewhere: the sender's keys, if any, and the
+// files that were delivered.
+func (v *Verified) Demand(keys []string, files []Attachment) error {
+	switch {
+	case v.Seal == nil && len(keys) > 0:
 		return aer1.Differs("a signer was demanded, but this record has no signature")
-	case v.Closing == nil && len(files) > 0:
+	case v.Seal == nil && len(files) > 0:
 		return aer1.Differs("files were given, but this record binds none")
-	case v.Closing == nil:
+	case v.Seal == nil:
 		return nil
-	case key == "":
-		v.Skip("who holds the signing key: anyone can rebuild a receipt under a key of their own, so ask the sender for theirs and pass --key")
-	case key != v.Closing.Signer:
-		return aer1.Differs("it is signed by %s, not by the key that was demanded", v.Closing.Signer)
+	case len(keys) == 0:
+		v.Skip("who holds the signing key: anyone can rebuild a receipt under a key of their own, " +
+			"so ask the sender for theirs and pass --key")
+	case !slices.Contains(keys, v.Seal.Signer):
+		return aer1.Differs("it is signed by %s, not by the key that was demanded", v.Seal.Signer)
 	default:
 		v.Pass("the signer is the key that was demanded")
 	}
-	if err := v.checkFiles(files); err != nil {
+	matched, err := v.Seal.MatchFiles(files)
+	if err != nil {
 		return err
+	}
+	for i, attachment := range v.Seal.Attachments {
+		if matched[i] == "" {
+			v.Skip(fmt.Sprintf("attachment %s: pass it with --file", attachment.Name))
+		} else {
+			v.Pass(fmt.Sprintf("file %s is the attached %s", matched[i], attachment.Name))
+		}
 	}
 	v.Skip("that log_sha256 is the one published or sent elsewhere: the key's holder can sign another receipt")
 	return nil
 }
 
-func (v *Verified) checkFiles(files []Attachment) error {
-	attached, seen := v.Closing.Attachments, map[int]bool{}
+// MatchFiles returns, for each attachment, the name of the delivered file that is the same, or "" if none was given.
+func (c *Closing) MatchFiles(files []Attachment) ([]string, error) {
+	matched := make([]string, len(c.Attachments))
 	for _, file := range files {
-		i := slices.IndexFunc(attached, func(a Attachment) bool { return a.Name == file.Name })
-		if i < 0 { // renamed on the way
-			i = slices.IndexFunc(attached, func(a Attachment) bool { return a.SHA256 == file.SHA256 })
+		i := slices.IndexFunc(c.Attachments, func(a Attachment) bool { return a.Name == file.Name })
+		if i < 0 { // The file may have been renamed on its way.
+			i = slices.IndexFunc(c.Attachments, func(a Attachment) bool { return a.SHA256 == file.SHA256 })
 		}
 		if i < 0 {
-			return aer1.Differs("file %s is not among the attachments", file.Name)
+			return nil, aer1.Differs("file %s is not among the attachments", file.Name)
 		}
-		if attached[i].SHA256 != file.SHA256 {
-			return aer1.Differs("file %s is not the one that was attached: its SHA-256 differs", file.Name)
+		if c.Attachments[i].SHA256 != file.SHA256 || c.Attachments[i].Bytes != file.Bytes {
+			return nil, aer1.Differs("file %s is not the one that was attached: its SHA-256 or size differs", file.Name)
 		}
-		seen[i] = true
-		v.Pass(fmt.Sprintf("file %s is the attached %s", file.Name, attached[i].Name))
+		matched[i] = file.Name
 	}
-	for i, attachment := range attached {
-		if !seen[i] {
-			v.Skip(fmt.Sprintf("attachment %s: pass it with --file", attachment.Name))
-		}
-	}
-	return nil
+	return matched, nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -155,13 +154,22 @@ func (w *Wrapped) write(session journal.Session, log *journal.Log, key journal.K
 	if err != nil {
 		return err
 	}
-	w.Format, w.At, w.Calls = journal.Format, now.UTC().Format(aer1.TimeLayout), len(calls)
-	w.Outline = outline(calls)
-	w.Summary, w.Goal = cmp.Or(w.Summary, w.Outline), cmp.Or(w.Goal, DefaultGoal)
-	return disk.Replace(w.Path(session), disk.Private, func(file io.Writer) (err error) {
-		w.Digest, err = writeJSON(file, log.Header, calls, w.Closing, key)
+	w.At, w.Outline = now.UTC().Format(aer1.TimeLayout), outline(calls)
+	w.Summary = cmp.Or(w.Summary, w.Outline)
+	stream := func(yield func(Call, error) bool) {
+		for _, record := range calls {
+			call, _, err := ParseCall(record.Payload)
+			if call.Seq, call.ID = record.Seq, record.ID; !yield(call, err) {
+				return
+			}
+		}
+	}
+	seal := Seal{JobID: log.JobID, ID: journal.NewID(), Closing: w.Closing}
+	if err := seal.Sign(stream, Key(key)); err != nil {
 		return err
-	})
+	}
+	w.Closing, w.Digest = seal.Closing, seal.Digest
+	return disk.Replace(w.Path(session), disk.Private, func(file io.Writer) error { return seal.WriteJSON(file, stream) })
 }
 
 // outline counts the calls and names the five busiest tools.
@@ -170,7 +178,7 @@ func outline(calls []journal.Record) string {
 	for _, call := range calls {
 		counts[call.Payload.Get("tool").Text()]++
 	}
-	tools := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	tools := Busiest(counts)
 	var parts []string
 	for _, tool := range tools[:min(len(tools), 5)] {
 		parts = append(parts, fmt.Sprintf("%s (%d)", tool, counts[tool]))

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"hermes-tools/zambo-receipts/internal/aer1"
-	"hermes-tools/zambo-receipts/internal/rawjson"
 )
 
 // The two ways in which a record cannot be had. Neither says anything about the record.
@@ -128,9 +127,9 @@ func (s Server) fetch(path string) (*aer1.Report, error) {
 	case len(body) > maxReplyBytes:
 		return report, aer1.Malformed("the server's answer is larger than %d MiB", maxReplyBytes>>20)
 	}
-	document, err := rawjson.Parse(body)
+	document, err := aer1.Read(body)
 	if err != nil {
 		return report, aer1.Malformed("the server's answer is no record: %v", err)
 	}
-	return report, report.Check(document.Object())
+	return report, report.Check(document)
 }

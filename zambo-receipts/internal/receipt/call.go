@@ -1,0 +1,149 @@
+package receipt
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"hermes-tools/zambo-receipts/internal/aer1"
+	"hermes-tools/zambo-receipts/internal/rawjson"
+)
+
+// Who made a call.
+const (
+	ByAgent    = "agent"
+	BySubagent = "subagent"
+	ByReview   = "review" // Hermes's own background review, which is not the client's work.
+)
+
+// The statuses that mean something to us. Any other word from Hermes counts as a failure.
+const (
+	StatusOK         = "ok"
+	StatusUnfinished = "unfinished" // The call began, and its end was never reported.
+	StatusUnknown    = "unknown"
+)
+
+// Call is what a receipt says of one tool call.
+type Call struct {
+	Seq             int       `json:"-"`
+	ID              string    `json:"-"`
+	Tool            string    `json:"tool"`
+	At              time.Time `json:"at"`
+	Status          string    `json:"status"`
+	By              string    `json:"by,omitzero"` // It is empty in calls that release 0.1.0 recorded.
+	DurationMS      *int64    `json:"duration_ms"`
+	ResultBytes     int64     `json:"result_bytes"`
+	ResultDigest    string    `json:"result_digest,omitzero"`    // It is empty if no result was reported.
+	ArgumentsDigest string    `json:"arguments_digest,omitzero"` // It is empty for the Python plugin's calls.
+}
+
+// Calls yields a session's calls in order. It must be possible to range over it more than once.
+type Calls = iter.Seq2[Call, error]
+
+// Digest returns the digest of the call's entry in the chain, where prev is that of the entry before.
+func (c Call) Digest(jobID, signer, prev string) string {
+	return c.entry(jobID, signer, prev).Digest()
+}
+
+func (c Call) entry(jobID, signer, prev string) *aer1.Entry {
+	return aer1.NewEntry(c.Seq, c.ID, jobID, c.Tool, prev, c.appendPayload(make([]byte, 0, 512), signer))
+}
+
+// appendPayload writes the call's hashed bytes, which are canonical JSON, so the members are in sorted order.
+func (c Call) appendPayload(b []byte, signer string) []byte {
+	b = appendDigest(append(b, `{"arguments_digest":`...), c.ArgumentsDigest)
+	b = append(c.At.UTC().AppendFormat(append(b, `,"at":"`...), aer1.TimeLayout), '"')
+	if c.By != "" {
+		b = rawjson.AppendString(append(b, `,"by":`...), c.By)
+	}
+	if b = append(b, `,"duration_ms":`...); c.DurationMS != nil {
+		b = strconv.AppendInt(b, *c.DurationMS, 10)
+	} else {
+		b = append(b, "null"...)
+	}
+	b = strconv.AppendInt(append(b, `,"format":"`+Format+`","result_bytes":`...), c.ResultBytes, 10)
+	b = appendDigest(append(b, `,"result_digest":`...), c.ResultDigest)
+	b = rawjson.AppendString(append(b, `,"signer":`...), signer)
+	b = rawjson.AppendString(append(b, `,"status":`...), c.Status)
+	b = rawjson.AppendString(append(b, `,"tool":`...), c.Tool)
+	return append(b, '}')
+}
+
+func appendDigest(b []byte, digest string) []byte {
+	if digest == "" {
+		return append(b, "null"...)
+	}
+	return rawjson.AppendString(b, digest)
+}
+
+// ParseCall reads a call's hashed bytes, and refuses any that we would not have written. Seq and ID are not in them.
+func ParseCall(payload []byte) (c Call, signer string, err error) {
+	var read struct {
+		Call
+		Signer string `json:"signer"`
+	}
+	if err := json.Unmarshal(payload, &read); err != nil {
+		return c, "", unreadable(err)
+	}
+	if err := read.validate(); err != nil {
+		return c, "", err
+	}
+	if string(read.appendPayload(make([]byte, 0, 512), read.Signer)) != string(payload) {
+		return c, "", errNotCanonical
+	}
+	return read.Call, read.Signer, nil
+}
+
+var errNotCanonical = errors.New("its payload is not the canonical JSON of exactly the members that " + Format + " has")
+
+// unreadable names the member that could not be decoded.
+func unreadable(err error) error {
+	if wrong := (*json.SemanticError)(nil); errors.As(err, &wrong) && wrong.JSONPointer != "" {
+		return fmt.Errorf("its member %.40q has a value of the wrong kind", wrong.JSONPointer.LastToken())
+	}
+	return errNotCanonical
+}
+
+func (c Call) validate() error {
+	mayLackResult := c.Status == StatusUnfinished || c.Status == StatusUnknown
+	switch {
+	case c.Tool == "":
+		return errors.New("it names no tool")
+	case c.Status == "" || len(c.Status) > 20 || strings.Trim(c.Status, "abcdefghijklmnopqrstuvwxyz_") != "":
+		return errors.New("its status is not a lower-case word")
+	case c.By != "" && c.By != ByAgent && c.By != BySubagent && c.By != ByReview:
+		return errors.New("it is not by the agent, a subagent or a review")
+	case c.ResultBytes < 0 || c.DurationMS != nil && *c.DurationMS < 0:
+		return errors.New("its duration_ms or result_bytes is negative")
+	case !aer1.IsHash(c.ResultDigest) && (c.ResultDigest != "" || c.ResultBytes != 0 || !mayLackResult):
+		return errors.New("its result_digest is not a digest")
+	case !aer1.IsHash(c.ArgumentsDigest) && c.ArgumentsDigest != "":
+		return errors.New("its arguments_digest is not a digest")
+	}
+	return nil
+}
+
+// ArgumentsText returns the bytes that are hashed of a call's arguments, which are given as JSON.
+func ArgumentsText(arguments []byte) []byte { return rawjson.Value(arguments).Canonical() }
+
+// ResultText returns the bytes that are hashed of a call's result, which is given as JSON.
+func ResultText(result []byte) []byte {
+	if value := rawjson.Value(result); value.IsString() {
+		return value.Bytes()
+	}
+	return rawjson.Value(result).Dumps()
+}
+
+// SaltedDigest hides a text's plain SHA-256, against which anyone could test guesses.
+func SaltedDigest(salt, plain []byte) string {
+	sum := sha256.Sum256(slices.Concat(salt, plain))
+	return hex.EncodeToString(sum[:])
+}

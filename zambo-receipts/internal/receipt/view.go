@@ -1,0 +1,141 @@
+package receipt
+
+import (
+	"bufio"
+	"cmp"
+	_ "embed"
+	"html/template"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"hermes-tools/zambo-receipts/internal/aer1"
+	"hermes-tools/zambo-receipts/internal/redact"
+)
+
+//go:embed page.html
+var pageTemplate string
+
+// Style is the style sheet of a page, which Draw's HTML needs too.
+//
+//go:embed page.css
+var Style string
+
+// A receipt of more than listAllUpTo calls lists only listAtEachEnd at each end, and those that a reader must see.
+const listAllUpTo, listAtEachEnd = 200, 25
+
+// fillerGoal is what release 0.1.0 signed when it was given no goal.
+const fillerGoal = "A checkable record of one Hermes session's tool calls."
+
+// Draw writes an intact receipt as a piece of HTML, from the verified data alone.
+func (v *Verified) Draw(to io.Writer) error {
+	return v.Seal.render(to, "receipt", v.Calls, PageOptions{Revealed: v.Revealed})
+}
+
+// view is what the template shows.
+type view struct {
+	*Seal
+	PageOptions
+	Goal, Caveat       string
+	Style              template.CSS
+	Issued, From, To   time.Time
+	Failed, Unfinished int
+	By, Tools          map[string]int
+	Rows               []row
+	Details            []Detail
+}
+
+type row struct {
+	Call
+	Skipped    int // This many calls before it are not listed.
+	NewDay     bool
+	IsRevealed bool
+}
+
+func (s *Seal) render(to io.Writer, name string, calls Calls, options PageOptions) error {
+	page := &view{
+		Seal: s, PageOptions: options, Caveat: Caveat, Style: template.CSS(Style),
+		By: map[string]int{}, Tools: map[string]int{},
+	}
+	page.Issued, _ = time.Parse(aer1.TimeLayout, s.At) // Sign's caller or Verify has seen to its form.
+	if s.Goal != fillerGoal {
+		page.Goal = s.Goal
+	}
+	for call, err := range s.covered(calls) {
+		if err != nil {
+			return err
+		}
+		page.add(call)
+	}
+	w := bufio.NewWriter(to)
+	templates := template.Must(template.New("").Funcs(templateFuncs()).Parse(pageTemplate))
+	return cmp.Or(templates.ExecuteTemplate(w, name, page), w.Flush())
+}
+
+func (v *view) add(call Call) {
+	call.At = call.At.UTC()
+	if call.Seq == 1 || call.At.Before(v.From) {
+		v.From = call.At
+	}
+	if call.At.After(v.To) {
+		v.To = call.At
+	}
+	v.By[call.By]++
+	v.Tools[call.Tool]++
+	isRoutine := call.Status == StatusOK || call.Status == StatusUnknown
+	if call.Status == StatusUnfinished {
+		v.Unfinished++
+	} else if !isRoutine {
+		v.Failed++
+	}
+	next := len(v.Details)
+	isRevealed := next < len(v.Revealed) && v.Revealed[next].Seq == call.Seq
+	if isRevealed {
+		v.Details = append(v.Details, describe(call, v.Revealed[next]))
+	}
+	if isRoutine && !isRevealed && v.Calls > listAllUpTo && min(call.Seq-1, v.Calls-call.Seq) >= listAtEachEnd {
+		return
+	}
+	var previous row
+	if len(v.Rows) > 0 {
+		previous = v.Rows[len(v.Rows)-1]
+	}
+	const day = 24 * time.Hour
+	isNewDay := !call.At.Truncate(day).Equal(previous.At.Truncate(day))
+	v.Rows = append(v.Rows, row{call, call.Seq - previous.Seq - 1, isNewDay, isRevealed})
+}
+
+// Busiest returns the names of the tools, the most used first.
+func Busiest(counts map[string]int) []string {
+	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b))
+	})
+}
+
+func templateFuncs() template.FuncMap {
+	// Right-to-left text needs these marks. The overrides, which can make text read backwards, are spelled out.
+	const marks, embeddings = "\u061c\u200e\u200f", "\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
+	words := regexp.MustCompile(`[^_./\\-]*[_./\\-]*`)
+	return template.FuncMap{
+		"prose": func(text string) string { return redact.Visible(text, "\n\t"+marks+embeddings) },
+		"code":  func(text string) string { return redact.Visible(text, "\n\t"+marks) },
+		// A browser finds no place to break a name such as mcp__github__create_issue by itself.
+		"words":   func(name string) []string { return words.FindAllString(redact.Visible(name, marks), -1) },
+		"lines":   func(text string) []string { return slices.Collect(strings.Lines(text)) },
+		"busiest": Busiest, "count": Count, "size": Size, "took": Took, "span": duration, "shell": shellWord,
+	}
+}
+
+// shellWord quotes a file's name for a command that the reader will paste.
+func shellWord(name string) string {
+	if name = redact.Visible(name, ""); strings.HasPrefix(name, "-") {
+		name = "./" + name
+	}
+	if strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789._/-") == "" {
+		return name
+	}
+	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+}
