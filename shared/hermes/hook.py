@@ -188,6 +188,9 @@ class Hook:
 
 def _scripted() -> bool:
     """Report whether this is a run of `hermes chat -q` or `hermes -z`, whose output a program may read."""
+    policies = sys.modules.get("gateway.session_policy")  # From 0.23 on, such a run is a session of the gateway.
+    if policy := getattr(policies, "active_policy", lambda: None)():
+        return getattr(policy, "source", None) == "oneshot"
     return os.environ.get("HERMES_SINGLE_QUERY_SESSION") == "1" or "hermes_cli.oneshot" in sys.modules
 
 

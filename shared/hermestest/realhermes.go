@@ -34,8 +34,9 @@ tools: {tool_search: {enabled: "off"}}
 func NewHermes(t *testing.T, tool string, model *Model, modelName, apiMode, config string) Hermes {
 	t.Helper()
 	h := Hermes{Home: NewHome(t), t: t, binary: Build(t, tool)}
-	h.WriteConfig(t, fmt.Sprintf("model: {provider: custom, default: %s, base_url: %q, api_key: none, api_mode: %s, context_length: 200000}",
-		modelName, model.URL, apiMode)+offline+config)
+	const route = "model: {provider: custom, default: %s, base_url: %q, api_key: none, api_mode: %s, " +
+		"context_length: 200000}"
+	h.WriteConfig(t, fmt.Sprintf(route, modelName, model.URL, apiMode)+offline+config)
 	h.Shell("install")
 	h.Expect(0, "", "plugins", "enable", tool)
 	return h
@@ -68,7 +69,7 @@ func (h Hermes) Shell(args ...string) string {
 // Expect runs hermes and checks its exit status and that its output holds text.
 func (h Hermes) Expect(status int, text string, args ...string) {
 	h.t.Helper()
-	hermes := h.command("hermes", args...)
+	hermes := h.Prepare("hermes", args...)
 	output, err := hermes.CombinedOutput()
 	if hermes.ProcessState.ExitCode() != status || !strings.Contains(string(output), text) {
 		h.t.Fatalf("hermes %s: %v; want status %d and %q in:\n%s", args, err, status, text, output)
@@ -77,7 +78,7 @@ func (h Hermes) Expect(status int, text string, args ...string) {
 
 // Try runs hermes for its effects, whatever its exit status.
 func (h Hermes) Try(args ...string) {
-	output, err := h.command("hermes", args...).CombinedOutput()
+	output, err := h.Prepare("hermes", args...).CombinedOutput()
 	h.t.Logf("hermes %s: %v, %d bytes of output", args, err, len(output))
 }
 
@@ -94,7 +95,7 @@ func (h Hermes) Serve() func(method, path, body string) (status int, reply strin
 	Must(h.t, err)
 	Must(h.t, free.Close())
 	_, port, _ := net.SplitHostPort(free.Addr().String())
-	server := h.command("hermes", "serve", "--skip-build", "--port", port)
+	server := h.Prepare("hermes", "serve", "--skip-build", "--port", port)
 	server.Env = append(server.Env, "HERMES_DASHBOARD_SESSION_TOKEN=test")
 	Must(h.t, server.Start())
 	h.t.Cleanup(func() { _ = server.Wait() })
@@ -122,7 +123,7 @@ func (h Hermes) Chat(linesAndReplies ...string) {
 	screen, err := os.Create(filepath.Join(h.t.TempDir(), "screen"))
 	Must(h.t, err)
 	defer screen.Close()
-	terminal := h.command("python3", "-c", "import pty; pty.spawn(['sh', '-c', 'stty cols 400 rows 50; exec hermes'])")
+	terminal := h.Prepare("python3", "-c", "import pty; pty.spawn(['sh', '-c', 'stty cols 400 rows 50; exec hermes'])")
 	terminal.Stdout = screen
 	keys, err := terminal.StdinPipe()
 	Must(h.t, err)
@@ -158,7 +159,8 @@ func (h Hermes) await(screen string, offset int, text string) int {
 	}
 }
 
-func (h Hermes) command(program string, args ...string) *exec.Cmd {
+// Prepare returns a run of a program in the home, with a terminal type and a time limit.
+func (h Hermes) Prepare(program string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(h.t.Context(), 5*time.Minute)
 	h.t.Cleanup(cancel)
 	command := exec.CommandContext(ctx, program, args...)
