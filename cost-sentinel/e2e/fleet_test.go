@@ -371,7 +371,7 @@ func testPassword(f fleet) {
 
 func testFleetFormat(f fleet) {
 	home := f.join("a")
-	f.sql("UPDATE cost_sentinel.head SET version = 2")
+	f.sql("UPDATE cost_sentinel.head SET version = 3")
 	book(home, "1", "1")
 	contains(f.T, home.JSON("report", "fleet.error"), "newer")
 	output, _ := kit.NewHome(f.T).Try("fleet", "join", f.url)
@@ -402,7 +402,7 @@ func testFleetBacklog(f fleet) {
 		INSERT INTO api_calls (ts, day, kind, model, input_tokens, total_tokens) SELECT unixepoch() - i, '', 'main', 'm', 1000, 1000 FROM n`)
 	b.Run("status")
 	a.Expect("9000", "price m --input 1 --output 1", "repriced_calls")
-	b.Hook()
+	b.Hook().Admits("s", "1")
 	eventually(f.T, "b has repriced its calls", func() bool { return b.SQL("fleet.db", "SELECT count(cost_nano_usd) FROM api_calls") == "9000" })
 	b.Expect("9", "report", "spend_usd")
 	b.CheckTotals()

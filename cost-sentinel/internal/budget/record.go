@@ -125,7 +125,7 @@ type Group struct {
 	Name      string // of the model, platform or root session
 	Provider  string // only by model
 	Class     Class
-	Job       string `db:"-"` // the cron job; only by model
+	Job       string // the cron job; only by model
 }
 
 // Total is one roll-up.
@@ -135,8 +135,8 @@ type Total struct {
 	Calls  int64
 	Tokens int64
 
-	Usage    Tokens  `db:"-"` // the four kinds of token that Tokens adds up
-	CaughtUp NanoUSD `db:"-"` // the part of Cost that is of the kind History
+	Usage    Tokens  // the four kinds of token that Tokens adds up
+	CaughtUp NanoUSD // the part of Cost that is of the kind History
 }
 
 // Count adds a call to the total or, with a sign of -1, takes it away.

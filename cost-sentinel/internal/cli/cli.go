@@ -128,7 +128,7 @@ func (a *app) complain(err error) {
 
 // mentionTrouble tells of what is wrong but did not keep a command from working.
 func (a *app) mentionTrouble(s *sentinel.Sentinel) {
-	if err := errors.Join(s.Trouble, s.Unreached()); err != nil {
+	if err := errors.Join(s.Trouble, unreachable(s)); err != nil {
 		a.complain(err)
 	}
 }

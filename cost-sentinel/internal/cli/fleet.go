@@ -13,6 +13,15 @@ import (
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
 
+// unreachable returns why the other machines have not heard of this command, or nil.
+func unreachable(s *sentinel.Sentinel) error {
+	if state := s.Fleet.State(); state != nil && state.Err != nil {
+		return fmt.Errorf("the shared database is out of reach, so other machines' spend is as last known "+
+			"and they get changes later: %w", state.Err)
+	}
+	return nil
+}
+
 // No message of these commands quotes an argument, which may hold a password.
 func (a *app) newFleet() *cobra.Command {
 	var name string
@@ -28,7 +37,8 @@ func (a *app) newFleet() *cobra.Command {
 			return a.with(func(s *sentinel.Sentinel) error { return a.join(s, args[0], name) })
 		},
 	}
-	join.Flags().StringVar(&name, "name", report.Hostname(), "what reports call this machine; it keeps the name that it first joined with")
+	join.Flags().StringVar(&name, "name", report.Hostname(),
+		"what reports call this machine; it keeps the name that it first joined with")
 	leave := &cobra.Command{
 		Use: "leave", Short: "Count by this machine alone again", Args: needs(0, "fleet leave takes no argument"),
 		RunE: func(*cobra.Command, []string) error { return a.with(a.leave) },
@@ -50,17 +60,16 @@ type membership struct {
 }
 
 func (a *app) join(s *sentinel.Sentinel, url, name string) error {
-	joined, err := s.Join(url, name, a.Now())
+	joined, err := s.Fleet.Join(url, name)
 	if err != nil {
 		return err
 	}
 	a.mentionTrouble(s)
 	var b budget.Budget
-	var result membership
-	if err := s.Ledger.View(func(tx *ledger.Tx) {
-		state := s.Fleet(tx)
-		b, result = tx.Budget(), membership{true, state.Machine, state.Database, &joined.TookBudget, tx.Now.Location().String()}
-	}); err != nil {
+	state := s.Fleet.State()
+	result := membership{Joined: true, Machine: state.Machine, Database: state.Database, TookBudget: &joined.TookBudget}
+	err = s.Ledger.View(func(tx *ledger.Tx) { b, result.Timezone = tx.Budget(), tx.Now.Location().String() })
+	if err != nil {
 		return err
 	}
 	return a.print(result, func(w io.Writer) {
@@ -78,13 +87,13 @@ func adopted(what string, fromDatabase bool) string {
 }
 
 func (a *app) leave(s *sentinel.Sentinel) error {
-	left, err := s.Leave()
-	if err != nil {
+	left := s.Fleet.State()
+	if err := s.Fleet.Leave(); err != nil {
 		return err
 	}
 	return a.print(membership{}, func(w io.Writer) {
 		if left == nil {
-			fmt.Fprintln(w, "This machine is in no fleet.")
+			fmt.Fprintln(w, "This machine shares its budget with no other.")
 			return
 		}
 		fmt.Fprintf(w, "Left %s. The budget stays as it is, and now counts this machine's calls alone.\n", left.Database)

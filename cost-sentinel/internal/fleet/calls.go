@@ -3,132 +3,141 @@ package fleet
 import (
 	"context"
 	"slices"
+	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/price"
 )
 
-// callColumns is what is shared of a call. Error text is not among it.
-const callColumns = `event_id, ts, kind, profile, session_id, root_session, turn_id, platform, model, provider,
-	input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, reasoning_tokens,
-	cost_nano_usd, class, cost_status, cost_source, void`
+// row is a row of the table calls, by column.
+type row map[string]any
 
-const unnestCalls = `unnest($3::text[], $4::float8[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[], $10::text[], $11::text[], $12::text[],
-	$13::bigint[], $14::bigint[], $15::bigint[], $16::bigint[], $17::bigint[], $18::bigint[],
-	$19::bigint[], $20::text[], $21::text[], $22::text[], $23::boolean[])`
-
-// callFields returns the fields of c in the order of callColumns.
-func callFields(c *budget.Call) []any {
+// columns returns pointers to what is shared of a call. Error text is not among it.
+func columns(c *budget.Call) row {
 	t := &c.Tokens
-	return []any{
-		&c.EventID, &c.Seconds, &c.Kind, &c.Profile, &c.Session, &c.RootSession, &c.Turn, &c.Platform, &c.Model, &c.Provider,
-		&t.Input, &t.Output, &t.CacheRead, &t.CacheWrite, &t.CacheWrite1h, &t.Reasoning,
-		(*int64)(&c.Cost.Amount), (*string)(&c.Cost.Class), &c.Cost.Status, &c.Cost.Source, &c.Void,
+	return row{
+		"event_id": &c.EventID, "ts": &c.Seconds, "kind": &c.Kind, "profile": &c.Profile, "call_count": &c.CallCount,
+		"session_id": &c.Session, "root_session": &c.RootSession, "turn_id": &c.Turn, "platform": &c.Platform,
+		"model": &c.Model, "provider": &c.Provider, "input_tokens": &t.Input, "output_tokens": &t.Output,
+		"cache_read_tokens": &t.CacheRead, "cache_write_tokens": &t.CacheWrite,
+		"cache_write_1h_tokens": &t.CacheWrite1h, "reasoning_tokens": &t.Reasoning,
+		"cost_nano_usd": (*int64)(&c.Cost.Amount), "class": &c.Cost.Class,
+		"cost_status": &c.Cost.Status, "cost_source": &c.Cost.Source, "void": &c.Void,
 	}
 }
 
-// callArrays returns an array for each of callColumns.
-func callArrays(calls []budget.Call) (arrays []any) {
-	var c budget.Call
-	fields := callFields(&c)
-	arrays = make([]any, len(fields))
-	for _, c = range calls {
-		for i, field := range fields {
-			switch value := field.(type) {
-			case *string: // the Python plugin's rows may hold what the server would refuse
-				arrays[i] = extend(arrays[i], budget.Cut(*value, budget.MaxName+len(":error")))
-			case *int64:
-				arrays[i] = extend(arrays[i], *value)
-			case *float64:
-				arrays[i] = extend(arrays[i], *value)
-			case *bool:
-				arrays[i] = extend(arrays[i], *value)
-			}
+func newRow(c budget.Call) row {
+	r := columns(&c)
+	for _, value := range r {
+		if text, isText := value.(*string); isText { // The Python plugin's rows may hold what the server refuses.
+			*text = budget.Cut(*text, budget.MaxName+len(":error"))
 		}
 	}
-	return arrays
+	return r
 }
 
-func extend[T any](array any, value T) any {
-	values, _ := array.([]T)
-	return append(values, value)
+// storedCall is a call in the database, with the revision that its machine sent it at.
+type storedCall struct {
+	budget.Call
+	pushed int64
 }
 
-func (c *Client) calls(ctx context.Context, from string, args ...any) (calls []budget.Call, err error) {
-	err = c.do(ctx, func() error {
-		rows, _ := c.conn.Query(ctx, "SELECT machine, "+callColumns+" FROM "+from, args...) // the rows carry the error
-		calls, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (call budget.Call, err error) {
-			err = row.Scan(append([]any{&call.Machine}, callFields(&call)...)...)
-			return call, err
-		})
+func scanCall(result pgx.CollectableRow) (c storedCall, err error) {
+	fields := columns(&c.Call)
+	fields["machine"], fields["pushed"] = &c.Machine, &c.pushed
+	var into []any
+	for _, column := range result.FieldDescriptions() {
+		into = append(into, fields[column.Name])
+	}
+	err = result.Scan(into...)
+	return c, err
+}
+
+// otherMachines is the names of all machines but the one whose id is $1.
+const otherMachines = "(SELECT name FROM cost_sentinel.machines WHERE id <> $1)"
+
+// reprice gives other machines' calls the prices that a request is the first to set. Those machines do the
+// same to their own ledgers when they next connect.
+func (db *database) reprice(ctx context.Context, req request) (repriced int64, err error) {
+	for _, change := range req.Changes {
+		r, isPrice := price.ParseChange(change.Change)
+		if !isPrice || change.Revision != 0 {
+			continue
+		}
+		which := "lower(model) = lower($2) AND kind <> 'error'"
+		if r.Model == price.AnyModel {
+			which = "class = 'assumed' AND $2 = '*'"
+		}
+		calls, err := query(ctx, db, longTimeout, scanCall, `SELECT * FROM cost_sentinel.calls WHERE machine IN `+
+			otherMachines+` AND `+which+` AND (class <> 'priced' OR cost_source = $3 OR ts >= nullif($4::float8, 0))`,
+			r.Model, budget.Repriced, r.Since)
+		if err != nil {
+			return repriced, err
+		}
+		calls = slices.DeleteFunc(calls, func(c storedCall) bool { return r.Cost(c.Call) == c.Cost })
+		for batch := range slices.Chunk(calls, batchCalls) {
+			part := req
+			part.Changes = nil
+			for _, c := range batch {
+				c.Cost = r.Cost(c.Call)
+				row := newRow(c.Call)
+				row["machine"], row["pushed"] = c.Machine, c.pushed
+				part.Repriced = append(part.Repriced, row)
+			}
+			if _, err := db.exchange(ctx, part); err != nil {
+				return repriced, err
+			}
+			repriced += int64(len(batch))
+		}
+	}
+	return repriced, nil
+}
+
+// Recent returns other machines' latest calls, newest first. No machine keeps a copy of those.
+func (f *Fleet) Recent(filter budget.Filter) []budget.Call {
+	scan := func(result pgx.CollectableRow) (budget.Call, error) {
+		c, err := scanCall(result)
+		return c.Call, err
+	}
+	return ask(f, scan, `SELECT c.* FROM `+otherMachines+` m, LATERAL (SELECT * FROM cost_sentinel.calls
+		WHERE machine = m.name AND ts >= $2 AND ($3 OR kind <> 'error') AND ($4 OR NOT void)
+		ORDER BY ts DESC LIMIT $5) c ORDER BY ts DESC LIMIT $5`,
+		filter.Since, filter.Failed, filter.Void, filter.Limit)
+}
+
+// Sessions returns other machines' totals by session from one day to another. No machine keeps a copy of those.
+func (f *Fleet) Sessions(first, last string) []budget.Total {
+	scan := func(result pgx.CollectableRow) (total budget.Total, err error) {
+		err = json.Unmarshal(result.RawValues()[0], &total)
+		return total, err
+	}
+	return ask(f, scan, `SELECT cost_sentinel.total_json(t) FROM cost_sentinel.totals t
+		WHERE dimension = 'session' AND day BETWEEN $2 AND $3 AND calls > 0 AND machine IN `+otherMachines, first, last)
+}
+
+// ask runs a command's query after Sync. Without a database the answer is empty, and State tells of a failure.
+func ask[T any](f *Fleet, scan pgx.RowToFunc[T], sql string, args ...any) (answer []T) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.db.member.URL == "" || f.state.Err != nil {
+		return nil
+	}
+	answer, err := query(f.ctx, &f.db, shortTimeout, scan, sql, args...)
+	f.state.Err = explain(err)
+	return answer
+}
+
+// query runs a query whose first parameter is this machine's id.
+func query[T any](ctx context.Context, db *database, timeout time.Duration, scan pgx.RowToFunc[T],
+	sql string, args ...any,
+) (answer []T, err error) {
+	err = db.do(ctx, timeout, func(ctx context.Context) error {
+		rows, _ := db.conn.Query(ctx, sql, append([]any{db.member.ID}, args...)...) // The rows carry the error.
+		answer, err = pgx.CollectRows(rows, scan)
 		return err
 	})
-	return calls, err
-}
-
-// Recent returns other machines' latest calls, newest first.
-func (c *Client) Recent(ctx context.Context, f budget.Filter) ([]budget.Call, error) {
-	return c.calls(ctx, `machines m, LATERAL (SELECT * FROM calls WHERE machine = m.name AND ts >= $2
-		AND ($3 OR kind <> 'error') AND ($4 OR NOT void) ORDER BY ts DESC LIMIT $5) c
-		WHERE m.name <> $1 ORDER BY ts DESC LIMIT $5`, c.Machine, f.Since, f.Failed, f.Void, f.Limit)
-}
-
-// Reprice gives other machines' repriceable calls of a model, or for "*" the assumed ones, a new cost.
-// Those machines do the same to their own ledgers when they next connect.
-func (c *Client) Reprice(ctx context.Context, model string, cost func(budget.Call) budget.Cost) (changed int64, err error) {
-	condition := "lower(model) = lower($2) AND kind <> 'error' AND (class <> 'priced' OR cost_source = '" + budget.Repriced + "')"
-	if model == "*" {
-		condition = "class = 'assumed' AND $2 = '*'"
-	}
-	calls, err := c.calls(ctx, "calls WHERE machine <> $1 AND "+condition, c.Machine, model)
-	byMachine := map[string][]budget.Call{}
-	for _, call := range calls {
-		if next := cost(call); next != call.Cost {
-			call.Cost = next
-			byMachine[call.Machine] = append(byMachine[call.Machine], call)
-			changed++
-		}
-	}
-	for machine, calls := range byMachine {
-		for part := range slices.Chunk(calls, BatchCalls) {
-			if err == nil {
-				err = c.setCosts(ctx, machine, model, condition, part)
-			}
-		}
-	}
-	return changed, err
-}
-
-func (c *Client) setCosts(ctx context.Context, machine, model, condition string, calls []budget.Call) error {
-	return c.do(ctx, func() error {
-		batch := &pgx.Batch{}
-		batch.Queue(lock)
-		// The condition is checked again, since a call may have got its real cost in the meantime.
-		batch.Queue(`UPDATE calls SET (cost_nano_usd, class, cost_status, cost_source) = (new_cost, new_class, new_status, new_source)
-			FROM (SELECT event_id id, cost_nano_usd new_cost, class new_class, cost_status new_status, cost_source new_source
-				FROM `+unnestCalls+` given (`+callColumns+`)) priced
-			WHERE machine = $1 AND event_id = id AND (`+condition+`) IS TRUE`, append([]any{machine, model}, callArrays(calls)...)...)
-		return c.conn.SendBatch(ctx, batch).Close()
-	})
-}
-
-// BatchCalls is how many calls one transaction should write, so that other machines' gates wait little.
-const BatchCalls = 500
-
-const selectTotals = `SELECT dimension, to_char(day, 'YYYY-MM-DD'), machine, profile, name, provider, class, cost_nano_usd, calls, tokens
-	FROM totals WHERE machine <> $1 AND `
-
-func scanTotals(rows pgx.Rows) ([]budget.Total, error) {
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[budget.Total])
-}
-
-// Sessions returns other machines' totals by session between two days. No machine keeps a copy of those.
-func (c *Client) Sessions(ctx context.Context, first, last string) (totals []budget.Total, err error) {
-	err = c.do(ctx, func() error {
-		rows, _ := c.conn.Query(ctx, selectTotals+"dimension = 'session' AND day BETWEEN $2 AND $3 AND calls > 0", c.Machine, first, last)
-		totals, err = scanTotals(rows)
-		return err
-	})
-	return totals, err
+	return answer, err
 }

@@ -2,134 +2,200 @@ package fleet
 
 import (
 	"context"
-	"time"
+	"reflect"
+	"strconv"
 
+	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/ledger"
 )
 
-// News is what a machine leaves in the database.
-type News struct {
-	Calls       []budget.Call // all that its ledger wrote after revision From, up to To
+// These settings say how far the ledger and the database have got with each other.
+const (
+	keyPushed   = "fleet_pushed"
+	keyRevision = "fleet_revision"
+	keyChecksum = "fleet_checksum"
+	keySynced   = "fleet_synced_at"
+)
+
+// batchCalls is how many calls one exchange writes, so that other machines' gates wait little for the lock.
+const batchCalls = 500
+
+// request is what a machine leaves in the database. exchange.sql reads it as JSON.
+type request struct {
+	ID, Machine string
+	Calls       []row // all that the ledger wrote after its revision From, up to To
 	From, To    int64
-	Changes     []budget.Change
-	Holds       []budget.Hold // all of this process's
-	Asking      string        // the model of the last hold, which grows to its recent cost anywhere; or empty
-	KnownBefore int64         // the Revision of the last Reply that was stored
+	Repriced    []row // other machines' calls, each with a new cost
+	Changes     []change
+
+	Holder       string
+	Holds        []hold // all of this process's
+	Asking       string // the id of the hold that the gate is deciding on
+	LeaseSeconds float64
+	RecentCalls  int
+
+	Revision int64 // of the last reply that was stored
+	Checksum string
 }
 
-// Reply is what the database then holds.
-type Reply struct {
+type hold struct {
+	ID     string
+	Amount int64
+	Model  string `json:",omitzero"`
+}
+
+// reply is what the database then holds.
+type reply struct {
+	Machine  string
+	Joined   float64
+	Pushed   int64 // where the next request's calls have to start
 	Revision int64
-	Joined   float64         // when this machine first did
-	Pushed   int64           // where the next News has to start
-	Totals   []budget.Total  // other machines' that have changed, but for those by session
-	Changes  []budget.Change // everyone's, oldest first
-	Holds    []budget.Hold   // everyone's
+	Totals   []budget.Total // other machines' that changed after the request's revision, except those by session
+	Checksum string
+	Log      []ledger.SharedChange // every change in order, if the request's checksum differs
+	Held     budget.NanoUSD        // on all machines, without the hold that is being asked for
 }
 
-// Exchange takes one round trip, and is one transaction. Repeating it does no harm.
-func (c *Client) Exchange(ctx context.Context, news News) (reply Reply, err error) {
-	err = c.do(ctx, func() error {
-		reply = Reply{}
-		batch := &pgx.Batch{}
-		batch.Queue(lock)
-		batch.Queue(checkFormat)
-		c.queueCalls(batch, news)
-		for _, change := range news.Changes {
-			c.queueChange(batch, change)
+// result is what one exchange came to.
+type result struct {
+	held          budget.NanoUSD
+	repriced      int64
+	more, holding bool
+	err           error
+}
+
+// exchange sends what is new here and stores what is new elsewhere. No ledger transaction is open while it waits.
+func (f *Fleet) exchange() (r result) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	defer func() {
+		f.state.Err = explain(r.err)
+		f.failing.Store(r.err != nil)
+	}()
+	m, err := readMembership(f.path)
+	if !reflect.DeepEqual(m, f.db.member) {
+		f.db.close()
+		f.db.member, f.state.Machine = m, m.Machine
+	}
+	if m.URL == "" {
+		return result{err: err}
+	}
+	var req request
+	question := f.question.Load() // A later snapshot has the hold by the time that the question is gone.
+	if r.err = f.ledger.View(func(tx *ledger.Tx) { req = f.newRequest(tx, question) }); r.err != nil {
+		return r
+	}
+	if f.db.conn == nil {
+		req.Changes = nil // They may take long, which is allowed only once the database has answered.
+	}
+	var rep reply
+	if r.repriced, r.err = f.db.reprice(f.ctx, req); r.err == nil {
+		rep, r.err = f.db.exchange(f.ctx, req)
+	}
+	if r.err != nil {
+		return r
+	}
+	r.held, r.holding = rep.Held, len(req.Holds) > 0
+	r.err = f.ledger.Update(func(tx *ledger.Tx) {
+		if now, _ := readMembership(f.path); !reflect.DeepEqual(now, m) {
+			return // The machine has left or joined again meanwhile.
 		}
-		c.queueHolds(batch, news)
-		c.queueReply(batch, news.KnownBefore, &reply)
-		return c.conn.SendBatch(ctx, batch).Close()
+		store(tx, req, rep)
+		f.state.Machine, f.state.SyncedAt = rep.Machine, tx.Now.Unix()
+		r.more = len(req.Calls) == batchCalls || rep.Pushed < req.To
+		if !r.more && tx.HasJobs() { // A step rewrites calls, which then have to be sent.
+			tx.Step()
+			r.more = true
+		}
+		r.more = r.more || len(tx.Unsent()) > 0
 	})
-	return reply, err
+	return r
 }
 
-func (c *Client) queueCalls(batch *pgx.Batch, news News) {
-	if news.To == news.From {
-		return
+// newRequest reads calls and holds from one snapshot, so that a hold ends just when its call arrives.
+func (f *Fleet) newRequest(tx *ledger.Tx, question *Question) request {
+	f.state.SyncedAt = number(tx, keySynced)
+	req := request{
+		From: number(tx, keyPushed), Revision: number(tx, keyRevision), Checksum: tx.Settings[keyChecksum],
+		Holder: f.holder, LeaseSeconds: holdLease.Seconds(), RecentCalls: budget.RecentCalls,
 	}
-	// Two processes of a machine can arrive out of order, and another machine's reset is for good.
-	batch.Queue(`INSERT INTO calls SELECT $1, $2, * FROM `+unnestCalls+`
-		ON CONFLICT (machine, event_id) DO UPDATE SET (pushed, profile, root_session, cost_nano_usd, class, cost_status, cost_source, void) =
-			($2, excluded.profile, excluded.root_session, excluded.cost_nano_usd, excluded.class, excluded.cost_status, excluded.cost_source,
-			calls.void OR excluded.void)
-		WHERE calls.pushed < $2`, append([]any{c.Machine, news.To}, callArrays(news.Calls)...)...)
-	batch.Queue("UPDATE machines SET pushed = $3 WHERE name = $1 AND pushed BETWEEN $2 AND $3", c.Machine, news.From, news.To)
-}
-
-// queueChange records a change and, if it is new, does to the stored calls what their machines will do to theirs.
-func (c *Client) queueChange(batch *pgx.Batch, change budget.Change) {
-	const noted = `WITH noted AS (INSERT INTO changes VALUES (next_revision(), $1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING RETURNING id) `
-	values := []any{change.ID, change.Seconds, c.Machine, change.Profile, change.Key, change.Value}
-	batch.Queue("SELECT set_config('synchronous_commit', 'on', true)") // unlike a call, it is sent only once
-	reset := budget.ParseReset(change.Value)
-	switch {
-	case change.Key == budget.KeyZone:
-		starts, offsets := zoneOffsets(change.Value)
-		batch.Queue(noted+"SELECT set_zone($7, $8) FROM noted", append(values, starts, offsets)...)
-	case change.Key == budget.KeyReset && reset.Profile == "":
-		batch.Queue(noted+`UPDATE calls SET void = true FROM noted
-			WHERE machine = ANY (ARRAY (SELECT name FROM machines)) AND ts BETWEEN $7 AND $8 AND kind <> 'error' AND NOT void`,
-			append(values, reset.From, reset.Until)...)
-	default:
-		batch.Queue(noted+"SELECT FROM noted", values...)
+	var calls []budget.Call
+	calls, req.To = tx.WrittenAfter(req.From, batchCalls)
+	for _, c := range calls {
+		req.Calls = append(req.Calls, newRow(c))
 	}
+	for _, c := range tx.Unsent() {
+		req.Changes = append(req.Changes, newChange(c))
+	}
+	if question != nil {
+		h, model := (*question)(tx)
+		req.Asking, req.Holds = h.ID, []hold{{h.ID, int64(h.Amount), model}}
+	}
+	for _, h := range tx.OwnHolds() {
+		if !f.closing.Load() {
+			req.Holds = append(req.Holds, hold{ID: h.ID, Amount: int64(h.Amount)})
+		}
+	}
+	return req
 }
 
-// zoneOffsets returns a zone's offsets from UTC in seconds, each with the time from which it applies.
-func zoneOffsets(name string) (starts []float64, offsets []int) {
-	zone, err := time.LoadLocation(name)
+// exchange takes one round trip and is one transaction. Repeating it does no harm.
+func (db *database) exchange(ctx context.Context, req request) (rep reply, err error) {
+	req.ID, req.Machine = db.member.ID, db.member.Machine
+	text, err := json.Marshal(req)
 	if err != nil {
-		zone = time.UTC // a ledger takes no such name
+		return rep, err
 	}
-	for t := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC).In(zone); t.Year() < 2100; {
-		if _, offset := t.Zone(); len(offsets) == 0 || offset != offsets[len(offsets)-1] {
-			starts, offsets = append(starts, budget.Seconds(t)), append(offsets, offset)
-		}
-		_, end := t.ZoneBounds()
-		if end.IsZero() {
-			break
-		} else if !end.After(t) { // as happens on the last day of a leap year
-			end = t.Add(24 * time.Hour)
-		}
-		t = end
+	timeout := shortTimeout
+	if len(req.Changes) > 0 {
+		timeout = longTimeout
 	}
-	return starts, offsets
+	work := func(ctx context.Context) error {
+		batch := &pgx.Batch{}
+		batch.Queue(beginSQL)
+		batch.Queue(limitsSQL)
+		batch.Queue(lockSQL)
+		batch.Queue("SELECT cost_sentinel.exchange($1)", string(text)).QueryRow(func(row pgx.Row) error {
+			var answer []byte
+			if err := row.Scan(&answer); err != nil {
+				return err
+			}
+			return json.Unmarshal(answer, &rep, json.RejectUnknownMembers(true))
+		})
+		batch.Queue("COMMIT")
+		return db.conn.SendBatch(ctx, batch).Close()
+	}
+	if err = db.do(ctx, timeout, work); hasCode(err, undefinedFunction) {
+		if err = db.migrate(ctx); err == nil {
+			err = db.do(ctx, timeout, work)
+		}
+	}
+	return rep, err
 }
 
-func (c *Client) queueHolds(batch *pgx.Batch, news News) {
-	ids, amounts := make([]string, len(news.Holds)), make([]int64, len(news.Holds))
-	for i, hold := range news.Holds {
-		ids[i], amounts[i] = hold.ID, int64(hold.Amount)
+// store takes a reply into the ledger.
+func store(tx *ledger.Tx, req request, rep reply) {
+	setNumber(tx, keyPushed, rep.Pushed)
+	setNumber(tx, keySynced, tx.Now.Unix())
+	if known := number(tx, keyRevision); rep.Revision > known { // Otherwise another process was quicker.
+		if known == 0 {
+			tx.ForgetMachines()
+		}
+		tx.StoreMachines(rep.Totals)
+		setNumber(tx, keyRevision, rep.Revision)
 	}
-	batch.Queue(`WITH ended AS (DELETE FROM holds WHERE holder = $1 AND id <> ALL ($3) OR expires < now())
-		INSERT INTO holds SELECT $1, $2, h.id, greatest(h.amount, CASE WHEN h.n = cardinality($3) AND $5 <> '' THEN
-			(SELECT max(cost_nano_usd) FROM (SELECT cost_nano_usd FROM calls
-				WHERE lower(model) = lower($5) AND kind <> 'error' ORDER BY ts DESC LIMIT $6) recent)
-			END), now() + $7
-		FROM unnest($3::text[], $4::bigint[]) WITH ORDINALITY h (id, amount, n)
-		WHERE h.id NOT IN (SELECT id FROM holds WHERE holder = $1)`,
-		c.holder, c.Machine, ids, amounts, news.Asking, budget.RecentCalls, budget.MaxHold)
+	if rep.Checksum != req.Checksum {
+		tx.Set(keyChecksum, rep.Checksum)
+		follow(tx, rep)
+	}
 }
 
-func (c *Client) queueReply(batch *pgx.Batch, known int64, reply *Reply) {
-	batch.Queue("SELECT revision, joined, pushed FROM head, machines WHERE name = $1 AND id = $2", c.Machine, c.ID).
-		QueryRow(func(row pgx.Row) error { return row.Scan(&reply.Revision, &reply.Joined, &reply.Pushed) })
-	batch.Queue(selectTotals+"dimension <> 'session' AND revision > $2", c.Machine, known).
-		Query(func(rows pgx.Rows) (err error) { reply.Totals, err = scanTotals(rows); return })
-	batch.Queue(`SELECT id, ts, CASE WHEN machine = $1 THEN '' ELSE machine END, profile, key, value
-		FROM changes WHERE revision > $2 ORDER BY revision`, c.Machine, known).
-		Query(func(rows pgx.Rows) (err error) {
-			reply.Changes, err = pgx.CollectRows(rows, pgx.RowToStructByPos[budget.Change])
-			return
-		})
-	batch.Queue(`SELECT DISTINCT ON (machine, id) id, amount_nano_usd, CASE WHEN machine = $1 THEN '' ELSE machine END FROM holds
-		WHERE holder = $2 OR NOT pg_try_advisory_xact_lock_shared(holder)`, c.Machine, c.holder).
-		Query(func(rows pgx.Rows) (err error) {
-			reply.Holds, err = pgx.CollectRows(rows, pgx.RowToStructByPos[budget.Hold])
-			return
-		})
+func number(tx *ledger.Tx, key string) int64 {
+	n, _ := strconv.ParseInt(tx.Settings[key], 10, 64) // An absent setting is 0.
+	return n
 }
+
+func setNumber(tx *ledger.Tx, key string, n int64) { tx.Set(key, strconv.FormatInt(n, 10)) }

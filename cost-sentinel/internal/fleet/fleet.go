@@ -1,135 +1,191 @@
-// Package fleet shares calls, totals, holds and changes between machines through PostgreSQL.
+// Package fleet shares one budget between machines through PostgreSQL.
 //
-// The database decides nothing. Each exchange takes one lock, leaves this machine's news and takes
-// away the others', so the machine that asks last has seen everything that was admitted before.
+// The database decides nothing. In each exchange a machine takes one lock, leaves its new calls, changes and
+// holds, and stores the other machines' in its own ledger. The machine that asks last has therefore seen
+// everything that was admitted before. On a machine that has not joined, every call here does nothing.
 package fleet
 
 import (
 	"context"
-	_ "embed"
-	"errors"
-	"fmt"
-	"math/rand/v2"
-	"strings"
+	"crypto/rand"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
+	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/ledger"
 )
-
-//go:embed schema.sql
-var schema string
 
 const (
-	// checkFormat divides by zero in a newer format, which ends the transaction before it writes.
-	checkFormat = "SELECT 1 / (version <= 1)::integer FROM head"
-	// lock puts all writers in one order. Holders' locks have positive numbers.
-	lock = "SELECT pg_advisory_xact_lock(-7165074649429406323)"
-	// A commit does not wait for the disk: calls that the server loses are sent again. The keepalives
-	// end the lock and the holds of a machine that has vanished. Every query has an index made for it.
-	session = `SET search_path = cost_sentinel; SET synchronous_commit = off; SET default_transaction_isolation = 'read committed';
-		SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
-		SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off; SELECT pg_advisory_lock(%d)`
+	// hookWait is how long a hook waits for an exchange. A new connection takes about seven round trips.
+	hookWait = 1400 * time.Millisecond
+	// outageWait replaces hookWait after an exchange has failed or been late.
+	outageWait = 200 * time.Millisecond
+
+	sendDelay     = 3 * time.Millisecond // A question that follows at once takes the new calls along.
+	retryInterval = time.Second
+	renewInterval = 3 * time.Second
+	holdLease     = 10 * time.Second
 )
 
-var errNotJoined = errors.New("the database does not know this machine; run `cost-sentinel fleet join` again")
+// Fleet keeps one process's ledger in step with the database.
+type Fleet struct {
+	path   string // of the membership
+	ledger *ledger.Ledger
+	holder string // names this process's holds
 
-// Client is one machine's connection. It connects when it is needed, and is for one goroutine at a time.
-type Client struct {
-	Membership
-	conn   *pgx.Conn
-	holder int64
+	mutex sync.Mutex // guards db and state, and is held during an exchange
+	db    database
+	state State
+
+	// A hook's exchanges run in the background, so that it can stop waiting for one.
+	ctx      context.Context
+	cancel   context.CancelFunc
+	worker   sync.WaitGroup
+	waiters  chan chan result
+	send     *time.Timer
+	question atomic.Pointer[Question] // is set while the gate decides
+
+	notified, failing, closing atomic.Bool
 }
 
-// Close drops the connection, and with it this process's holds.
-func (c *Client) Close() {
-	if c.conn != nil {
-		c.conn.Close(context.Background())
-		c.conn = nil
-	}
+// State is how a machine stands with the database.
+type State struct {
+	Machine, Database string
+	SyncedAt          int64 // in Unix seconds
+	Err               error // why the last use of the database failed
 }
 
-func (c *Client) connect(ctx context.Context) error {
-	config, err := c.config()
-	if err != nil {
-		return err
+// Question returns the hold that a request needs, and the model whose recent cost on any machine may raise it.
+type Question func(*ledger.Tx) (hold budget.Hold, model string)
+
+// New returns the fleet of the ledger in dir. It follows a later join or leave by itself.
+func New(dir string, l *ledger.Ledger) *Fleet {
+	f := &Fleet{
+		path: filepath.Join(dir, "postgres.json"), ledger: l, holder: rand.Text(),
+		waiters: make(chan chan result), send: time.NewTimer(sendDelay),
 	}
-	if c.conn, err = pgx.ConnectConfig(ctx, config); err != nil {
-		return err
-	}
-	c.holder = rand.Int64()
-	_, err = c.conn.Exec(ctx, fmt.Sprintf(session, c.holder))
-	return err
+	f.send.Stop()
+	f.ctx, f.cancel = context.WithCancel(context.Background())
+	f.worker.Go(f.run)
+	return f
 }
 
-// do runs work, which must be safe to repeat: a connection that has died while idle is replaced once.
-func (c *Client) do(ctx context.Context, work func() error) (err error) {
-	if c.conn != nil {
-		if err = work(); err == nil || !c.conn.IsClosed() {
-			return explain(err)
+// run makes an exchange when one is asked for, and again until nothing is left to send or to renew.
+func (f *Fleet) run() {
+	var again <-chan time.Time
+	for {
+		waiter := make(chan result, 1)
+		select {
+		case waiter = <-f.waiters:
+			f.send.Stop()
+		case <-f.send.C:
+		case <-again:
+		case <-f.ctx.Done():
+			return
 		}
-		c.Close()
+		r := f.exchange()
+		waiter <- r
+		switch again = nil; {
+		case r.err != nil:
+			again = time.After(retryInterval)
+		case r.more:
+			again = time.After(0)
+		case r.holding:
+			again = time.After(renewInterval)
+		}
 	}
-	if err = c.connect(ctx); err != nil {
-		c.Close()
-		return explain(err)
-	}
-	return explain(work())
 }
 
-func explain(err error) error {
-	problem, fromServer := errors.AsType[*pgconn.PgError](err)
-	switch {
-	case err == nil:
+// await returns the result of a new exchange, or nothing at the deadline. A late exchange goes on.
+func (f *Fleet) await(deadline <-chan time.Time) result {
+	waiter := make(chan result, 1)
+	select {
+	case f.waiters <- waiter:
+		select {
+		case r := <-waiter:
+			return r
+		case <-deadline:
+		}
+	case <-deadline:
+	}
+	f.failing.Store(true)
+	return result{}
+}
+
+func (f *Fleet) deadline() <-chan time.Time {
+	if f.failing.Load() {
+		return time.After(outageWait)
+	}
+	return time.After(hookWait)
+}
+
+// Gate brings the ledger up to date and calls decide with what other requests hold on all machines. The
+// question's hold is in the database by then, and stays there only if decide puts it in the ledger. Without
+// an answer in time, decide works from the totals that were last known. The question is nil if it holds nothing.
+func (f *Fleet) Gate(question Question, decide func(held budget.NanoUSD) error) error {
+	m, err := readMembership(f.path)
+	if err != nil {
+		return err // This machine's spend alone would let too much through.
+	} else if m.URL == "" {
+		return decide(0)
+	}
+	if question != nil {
+		f.question.Store(&question)
+	}
+	defer f.Notify()
+	defer f.question.Store(nil)
+	return decide(f.await(f.deadline()).held)
+}
+
+// Notify has what a hook just stored sent in the background.
+func (f *Fleet) Notify() {
+	f.notified.Store(true)
+	f.send.Reset(sendDelay)
+}
+
+// Sync exchanges until nothing is left to send, and returns how many calls of other machines it repriced.
+// After a failure, which State then tells of, it does not make the command wait again.
+func (f *Fleet) Sync() (repriced int64) {
+	for more := f.Err() == nil; more; {
+		r := f.exchange()
+		more, repriced = r.more, repriced+r.repriced
+	}
+	return repriced
+}
+
+// IsMember reports whether the machine has joined. Unlike the other calls, it may be made inside a transaction.
+func (f *Fleet) IsMember() bool {
+	m, _ := readMembership(f.path)
+	return m.URL != ""
+}
+
+// State returns nil for a machine that has not joined.
+func (f *Fleet) State() *State {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.db.member.URL == "" {
 		return nil
-	case errors.Is(err, context.DeadlineExceeded):
-		return errors.New("the database did not answer in time")
-	case errors.Is(err, pgx.ErrNoRows) || fromServer && problem.Code == "42P01": // no such table
-		return errNotJoined
-	case fromServer && problem.Code == "22012": // see checkFormat
-		return errors.New("the database has a format that is newer than this release knows; upgrade cost-sentinel")
-	case fromServer:
-		return errors.New(problem.Message)
 	}
-	lines := strings.Split(err.Error(), "\n\t") // one for each attempt, with TLS and without
-	return errors.New(lines[len(lines)-1])
+	state := f.state
+	state.Database = f.db.member.address()
+	return &state
 }
 
-// Register makes the tables if need be and gives this machine its name there: the one that it had,
-// else the one wanted, with a number if that is taken.
-func (c *Client) Register(ctx context.Context, wanted string, now float64) error {
-	return c.do(ctx, func() error {
-		return pgx.BeginFunc(ctx, c.conn, func(tx pgx.Tx) error {
-			if err := prepare(ctx, tx); err != nil {
-				return err
-			}
-			for n, name := 2, wanted; ; n, name = n+1, fmt.Sprint(wanted, "-", n) {
-				if _, err := tx.Exec(ctx, "INSERT INTO machines VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", name, c.ID, now); err != nil {
-					return err
-				}
-				err := tx.QueryRow(ctx, "SELECT name FROM machines WHERE id = $1", c.ID).Scan(&c.Machine)
-				if !errors.Is(err, pgx.ErrNoRows) {
-					return err
-				}
-			}
-		})
-	})
+// Err returns why the last use of the database or of the membership failed, or nil.
+func (f *Fleet) Err() error {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	return f.state.Err
 }
 
-func prepare(ctx context.Context, tx pgx.Tx) error {
-	if _, err := tx.Exec(ctx, "SET LOCAL synchronous_commit = on; "+lock); err != nil {
-		return err
+// Close gives a hook's last calls a chance to be sent, ends its holds, and disconnects.
+func (f *Fleet) Close() {
+	f.closing.Store(true)
+	for deadline := f.deadline(); f.notified.Load() && f.await(deadline).more; {
 	}
-	var hasSchema, hasTables bool
-	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'cost_sentinel'),
-		EXISTS (SELECT FROM pg_tables WHERE schemaname = 'cost_sentinel' AND tablename = 'head')`).Scan(&hasSchema, &hasTables); err != nil {
-		return err
-	}
-	statements := checkFormat
-	if !hasSchema {
-		statements = "CREATE SCHEMA cost_sentinel; " + schema
-	} else if !hasTables { // an administrator has made the schema for us
-		statements = schema
-	}
-	_, err := tx.Exec(ctx, statements)
-	return err
+	f.cancel()
+	f.worker.Wait()
+	f.db.close()
 }

@@ -1,14 +1,15 @@
 package fleet
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
@@ -16,8 +17,8 @@ import (
 	"hermes-tools/cost-sentinel/internal/budget"
 )
 
-// Membership is an install's place in a fleet. It is kept in a private file, since it may hold a password.
-type Membership struct {
+// membership is a machine's place in a fleet. It is kept in a private file, since it may hold a password.
+type membership struct {
 	Version int    `json:"version"`
 	ID      string `json:"id"` // outlives leaving, so that coming back counts nothing twice
 	Machine string `json:"machine,omitzero"`
@@ -28,26 +29,27 @@ type Membership struct {
 
 const membershipVersion = 1
 
-// ReadMembership returns what a file holds, or where there is none a new install that has not joined.
-func ReadMembership(path string) (Membership, error) {
+// readMembership returns what a file holds, which is nothing for a machine that never joined.
+func readMembership(path string) (membership, error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return Membership{Version: membershipVersion, ID: rand.Text()}, nil
+		return membership{Version: membershipVersion}, nil
 	} else if err != nil {
-		return Membership{}, err
+		return membership{}, err
 	}
-	var m Membership
+	var m membership
 	switch err := json.Unmarshal(text, &m); {
 	case m.Version > membershipVersion:
-		return Membership{}, fmt.Errorf("%s has format %d, which is newer than this release knows; upgrade cost-sentinel", path, m.Version)
-	case err != nil || m.ID == "": // the parser's own message could quote the password
-		return Membership{}, fmt.Errorf("%s is damaged; restore it if you can, since a new one makes this machine's past calls count twice in the same fleet", path)
+		return membership{}, fmt.Errorf("%s is newer than this release knows; upgrade cost-sentinel", path)
+	case err != nil || m.ID == "": // The parser's own message could quote the password.
+		return membership{}, fmt.Errorf("%s is damaged; restore it if you can, "+
+			"since a new one makes this machine's past calls count twice in the same database", path)
 	}
 	return m, nil
 }
 
-// Write replaces the file.
-func (m Membership) Write(path string) error {
+// write replaces the file.
+func (m membership) write(path string) error {
 	text, err := json.Marshal(m, json.Deterministic(true))
 	if err != nil {
 		return err
@@ -64,60 +66,87 @@ func (m Membership) Write(path string) error {
 	return os.Rename(file.Name(), path)
 }
 
-// At returns the membership for a database, with this process's PG* variables.
-func (m Membership) At(url string) (Membership, error) {
-	scheme, rest, _ := strings.Cut(strings.TrimSpace(url), "://")
-	login, _, hasLogin := strings.Cut(rest, "@")
-	if scheme != "postgres" && scheme != "postgresql" {
+// urlParts takes a URL apart as libpq does, into the five settings of urlKeys and the query.
+var (
+	urlParts = regexp.MustCompile(`(?s)^postgres(?:ql)?://(?:([^:@/?]*):?([^@/?]*)@)?` +
+		`(\[[^]]*]|[^:@/?]*)([^@/?]*)/?([^@?]*)\??([^@]*)$`)
+	urlKeys = []string{"user", "password", "host", "port", "dbname"}
+)
+
+// at returns the membership for a database, with this process's PG* variables.
+func (m membership) at(address string) (membership, error) {
+	m.URL, m.Env = strings.TrimSpace(address), map[string]string{}
+	if !strings.HasPrefix(m.URL, "postgres://") && !strings.HasPrefix(m.URL, "postgresql://") {
 		return m, budget.Invalid("the database is given as postgres://USER@HOST:PORT/DATABASE")
-	} else if strings.Count(rest, "@") > 1 || hasLogin && strings.ContainsAny(login, "/?") {
-		// A part of the password would be taken for the host, and be shown as that.
-		return m, budget.Invalid("write @ as %%40, / as %%2F and ? as %%3F in a user or password, or give the password in PGPASSWORD")
 	}
-	m.URL, m.Env = scheme+"://"+rest, environment()
-	if home, err := os.UserHomeDir(); err == nil && m.Env["PGPASSFILE"] == "" {
+	if home, err := os.UserHomeDir(); err == nil {
 		m.Env["PGPASSFILE"] = filepath.Join(home, ".pgpass")
 	}
-	for _, name := range []string{"PGPASSFILE", "PGSERVICEFILE", "PGSSLCERT", "PGSSLKEY", "PGSSLROOTCERT"} {
-		if path, err := filepath.Abs(m.Env[name]); err == nil && m.Env[name] != "" && m.Env[name] != "system" {
-			m.Env[name] = path
+	for name := range variables {
+		value := os.Getenv(name)
+		if path, err := filepath.Abs(value); err == nil && isFile.MatchString(name) && value != "system" {
+			value = path
+		}
+		if os.Getenv(name) != "" {
+			m.Env[name] = value
 		}
 	}
 	_, err := m.config()
 	return m, err
 }
 
-func environment() map[string]string {
-	env := map[string]string{}
-	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "PG") {
-			env[name] = value
-		}
-	}
-	return env
+var isFile = regexp.MustCompile("(FILE|CERT|KEY)$")
+
+// variables maps each variable that the driver reads to its key in a URL.
+var variables = map[string]string{
+	"PGHOST": "host", "PGPORT": "port", "PGDATABASE": "dbname", "PGUSER": "user", "PGPASSWORD": "password",
+	"PGPASSFILE": "passfile", "PGSERVICE": "service", "PGSERVICEFILE": "servicefile", "PGOPTIONS": "options",
+	"PGAPPNAME": "application_name", "PGCONNECT_TIMEOUT": "connect_timeout", "PGTZ": "timezone",
+	"PGSSLMODE": "sslmode", "PGSSLKEY": "sslkey", "PGSSLCERT": "sslcert", "PGSSLCERTMODE": "sslcertmode",
+	"PGSSLROOTCERT": "sslrootcert", "PGSSLPASSWORD": "sslpassword", "PGSSLSNI": "sslsni",
+	"PGSSLNEGOTIATION": "sslnegotiation", "PGCHANNELBINDING": "channel_binding", "PGREQUIREAUTH": "require_auth",
+	"PGTARGETSESSIONATTRS": "target_session_attrs",
+	"PGMINPROTOCOLVERSION": "min_protocol_version", "PGMAXPROTOCOLVERSION": "max_protocol_version",
 }
 
-var environmentLock sync.Mutex
+// defaults has the keys whose default cannot be written as an empty value.
+var defaults = map[string]string{"connect_timeout": "0", "sslcertmode": "allow", "target_session_attrs": "any"}
 
-// config resolves the URL under the stored variables alone. pgx takes those only from the process.
-func (m Membership) config() (*pgx.ConnConfig, error) {
-	environmentLock.Lock()
-	defer environmentLock.Unlock()
-	for name := range environment() {
-		os.Unsetenv(name)
+// config returns the driver's settings. The stored variables are added to the URL. So is the default for each
+// that only this process has, since the driver would use it and it may be meant for another database.
+func (m membership) config() (*pgx.ConnConfig, error) {
+	parts := urlParts.FindStringSubmatch(m.URL)
+	if parts == nil { // A part of the password would be taken for the host, and be shown as that.
+		return nil, budget.Invalid("write @ as %%40, / as %%2F and ? as %%3F in a user or password, " +
+			"or give the password in PGPASSWORD")
 	}
-	for name, value := range m.Env {
-		os.Setenv(name, value)
+	base, query, _ := strings.Cut(m.URL, "?")
+	usesService := m.Env["PGSERVICE"] != "" || strings.Contains(query, "service=")
+	added := url.Values{}
+	for name, key := range variables {
+		if value := m.Env[name]; value != "" {
+			added.Set(key, value)
+		} else if !usesService && os.Getenv(name)+os.Getenv("PGSERVICE") != "" && !strings.HasPrefix(key, "service") {
+			added.Set(key, defaults[key])
+		}
 	}
-	config, err := pgx.ParseConfig(m.URL)
-	if err != nil { // its text could hold the password
-		return nil, budget.Invalid("the database's URL cannot be used: check its port, its options and their files, and that each %% starts an escape such as %%25")
+	for i, key := range urlKeys {
+		if parts[i+1] != "" {
+			added.Del(key)
+		}
 	}
+	query = strings.Trim(strings.ReplaceAll(added.Encode(), "+", "%20")+"&"+query, "&") // The last value wins.
+	config, err := pgx.ParseConfig(base + "?" + query)
+	if err != nil { // Its text could hold the password.
+		return nil, budget.Invalid("the database's URL cannot be used: check its port, its options and their files, " +
+			"and that each %% starts an escape such as %%25")
+	}
+	maps.DeleteFunc(config.RuntimeParams, func(_, value string) bool { return value == "" })
 	return config, nil
 }
 
-// Database returns where the database is, without the password.
-func (m Membership) Database() string {
+// address returns where the database is, without the password.
+func (m membership) address() string {
 	config, err := m.config()
 	if err != nil {
 		return ""

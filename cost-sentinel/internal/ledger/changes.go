@@ -47,11 +47,3 @@ func (tx *Tx) changes(rest string, args ...any) []budget.Change {
 
 // Changes returns the whole record, newest first.
 func (tx *Tx) Changes() []budget.Change { return tx.changes("ORDER BY ts DESC, rowid DESC") }
-
-// Unsent returns the changes that other machines have yet to get, oldest first.
-func (tx *Tx) Unsent() []budget.Change { return tx.changes("WHERE unsent ORDER BY rowid") }
-
-// Sent takes a change off Unsent.
-func (tx *Tx) Sent(c budget.Change) {
-	tx.exec("UPDATE changes SET unsent = 0 WHERE id = ? AND unsent", c.ID)
-}

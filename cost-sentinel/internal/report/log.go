@@ -2,12 +2,10 @@ package report
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"time"
 
 	"hermes-tools/cost-sentinel/internal/budget"
-	"hermes-tools/cost-sentinel/internal/fleet"
 	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
@@ -38,11 +36,10 @@ type Call struct {
 	Reset        bool            `json:"reset,omitzero"`
 }
 
-// recent returns the latest calls, of other machines too where the filter is for all profiles.
-func recent(s *sentinel.Sentinel, tx *ledger.Tx, f budget.Filter) []budget.Call {
-	calls := tx.Recent(f)
+// withOtherMachines adds their calls to this machine's latest, where the filter is for all profiles.
+func withOtherMachines(s *sentinel.Sentinel, calls []budget.Call, f budget.Filter) []budget.Call {
 	if f.Profile == "" {
-		calls = append(calls, sentinel.Elsewhere(s, func(ctx context.Context, c *fleet.Client) ([]budget.Call, error) { return c.Recent(ctx, f) })...)
+		calls = append(calls, s.Fleet.Recent(f)...)
 		slices.SortStableFunc(calls, func(a, b budget.Call) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	}
 	return calls[:min(len(calls), f.Limit)]
@@ -83,20 +80,22 @@ type Log struct {
 // BuildLog returns up to limit calls in the current scope. With all, failed calls and those that
 // were reset are among them, and every change follows.
 func BuildLog(s *sentinel.Sentinel, limit int, all bool) (*Log, error) {
-	var log *Log
+	log, filter := &Log{}, budget.Filter{Failed: all, Void: all, Limit: limit}
+	var calls []budget.Call
 	err := s.Ledger.View(func(tx *ledger.Tx) {
-		calls := recent(s, tx, budget.Filter{Profile: s.ScopeProfile(tx.Budget()), Failed: all, Void: all, Limit: limit})
-		log = &Log{Calls: newCalls(calls), Zone: tx.Now.Location()}
-		if !all {
-			return
-		}
-		for i, c := range calls {
-			log.Calls[i].ErrorMessage = c.ErrorMessage
-		}
-		log.Changes = []Change{}
-		for _, c := range tx.Changes() {
-			log.Changes = append(log.Changes, Change{c.Seconds, c.Profile, c.Machine, sentinel.Command(c)})
+		filter.Profile = s.ScopeProfile(tx.Budget())
+		calls, log.Zone = tx.Recent(filter), tx.Now.Location()
+		if all {
+			log.Changes = []Change{}
+			for _, c := range tx.Changes() {
+				log.Changes = append(log.Changes, Change{c.Seconds, c.Profile, c.Machine, sentinel.Command(c)})
+			}
 		}
 	})
+	calls = withOtherMachines(s, calls, filter)
+	log.Calls = newCalls(calls)
+	for i := 0; all && i < len(calls); i++ {
+		log.Calls[i].ErrorMessage = calls[i].ErrorMessage
+	}
 	return log, err
 }

@@ -3,7 +3,6 @@ package report
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"os"
 	"slices"
@@ -121,29 +120,41 @@ const recentCalls = 40
 func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 	var r *Report
 	var lastEvents map[string]float64
+	var totals, asked []budget.Total
+	var calls []budget.Call
+	var first string
+	filter := budget.Filter{Failed: options.Failed, Limit: recentCalls}
 	err := s.Ledger.View(func(tx *ledger.Tx) {
 		b, zone := tx.Budget(), tx.Now.Location()
 		r = &Report{
 			Today: tx.Today(), Zone: zone, Timezone: zone.String(), ZoneNote: "days are " + zone.String(),
 			GeneratedAt: budget.Seconds(tx.Now), Profile: s.Home.Profile, Budget: NewBudget(b), WindowDays: options.Days,
 		}
-		profile, first := s.ScopeProfile(b), budget.DaysBefore(tx.Now, options.Days-1)
+		filter.Profile, first = s.ScopeProfile(b), budget.DaysBefore(tx.Now, options.Days-1)
 		r.addLimits(s, tx, b)
-		totals := tx.Totals(budget.ByModel, min(first, budget.FirstOfMonth(tx.Now)))
+		totals = tx.Totals(budget.ByModel, min(first, budget.FirstOfMonth(tx.Now)))
 		r.addToday(totals)
-		totals = keep(totals, profile, "")
+		totals = keep(totals, filter.Profile, "")
 		r.addPace(totals, tx.Now)
 		totals = keep(totals, "", first)
 		r.addBreakdowns(totals)
-		r.addAskedFor(s, tx, options.By, profile, first)
-		since := budget.Seconds(budget.Start(first, zone))
-		r.Recent = newCalls(recent(s, tx, budget.Filter{Profile: profile, Since: since, Failed: options.Failed, Limit: recentCalls}))
-		r.addFleet(s.Fleet(tx), totals, options.By)
-		lastEvents = tx.LastEvents()
+		if by := budget.Dimension(options.By); by == budget.ByPlatform || by == budget.BySession {
+			asked = tx.Totals(by, first)
+		}
+		filter.Since = budget.Seconds(budget.Start(first, zone))
+		calls, lastEvents = tx.Recent(filter), tx.LastEvents()
 	})
 	if err != nil {
 		return nil, err
 	}
+	switch budget.Dimension(options.By) {
+	case budget.ByPlatform:
+		r.ByPlatform = breakDown(keep(asked, filter.Profile, ""), byPlatform)
+	case budget.BySession:
+		r.BySession = breakDown(keep(append(asked, s.Fleet.Sessions(first, r.Today)...), filter.Profile, ""), bySession)
+	}
+	r.Recent = newCalls(withOtherMachines(s, calls, filter))
+	r.addFleet(s.Fleet.State(), totals, options.By)
 	r.Profiles, err = coverage(s.Home, lastEvents)
 	if problems := errors.Join(s.Trouble, err); problems != nil {
 		r.Problems = strings.Split(problems.Error(), "\n")
@@ -151,20 +162,7 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 	return r, nil
 }
 
-// addAskedFor adds a breakdown that has totals of its own.
-func (r *Report) addAskedFor(s *sentinel.Sentinel, tx *ledger.Tx, by, profile, first string) {
-	switch dimension := budget.Dimension(by); dimension {
-	case budget.ByPlatform:
-		r.ByPlatform = breakDown(keep(tx.Totals(dimension, first), profile, ""), byPlatform)
-	case budget.BySession:
-		others := sentinel.Elsewhere(s, func(ctx context.Context, c *fleet.Client) ([]budget.Total, error) {
-			return c.Sessions(ctx, first, r.Today)
-		})
-		r.BySession = breakDown(keep(append(tx.Totals(dimension, first), others...), profile, ""), bySession)
-	}
-}
-
-func (r *Report) addFleet(state *sentinel.FleetState, totals []budget.Total, by string) {
+func (r *Report) addFleet(state *fleet.State, totals []budget.Total, by string) {
 	if state == nil {
 		if by == "machine" {
 			r.ByMachine = breakDown(totals, byMachine(Hostname()))

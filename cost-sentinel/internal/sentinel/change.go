@@ -26,9 +26,7 @@ func (s *Sentinel) commit(choose func(*ledger.Tx) (key, value string)) (o Outcom
 	}
 	calls, err := s.Ledger.FinishJobs()
 	o.Calls, s.Trouble = o.Calls+calls, errors.Join(s.Trouble, err)
-	if s.fleetErr == nil {
-		o.Calls += s.sync()
-	}
+	o.Calls += s.Fleet.Sync()
 	return o, nil
 }
 

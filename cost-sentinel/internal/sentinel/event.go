@@ -26,10 +26,10 @@ type event struct {
 	Session name   `json:"session_id"`
 	Extra   extra  `json:"extra"`
 	// Digest stands in for a missing event_id, and Seconds is when the call ended.
-	Digest     string        `json:"cost_sentinel_digest"`
-	Seconds    float64       `json:"cost_sentinel_seconds"`
-	fleetHolds []budget.Hold // what the fleet's database showed when it was asked about this event
-	unseen     bool          // the reply goes to nobody
+	Digest    string         `json:"cost_sentinel_digest"`
+	Seconds   float64        `json:"cost_sentinel_seconds"`
+	fleetHeld budget.NanoUSD // what other requests held on all machines when this question was asked
+	unseen    bool           // the reply goes to nobody
 }
 
 type extra struct {

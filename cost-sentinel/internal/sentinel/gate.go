@@ -37,11 +37,6 @@ func (s *Sentinel) gateRequest(tx *ledger.Tx, e *event) hermes.Reply {
 		tx.Refuse(e.question(), e.request())
 		return hermes.Block(s.refusal(tx, e, stop))
 	}
-	for _, shared := range e.fleetHolds {
-		if shared.Machine == "" && shared.ID == hold.ID { // other machines' recent calls may have raised it
-			hold.Amount = max(hold.Amount, shared.Amount)
-		}
-	}
 	tx.Hold(hold, e.request(), s.Home.Profile, session)
 	return hermes.Reply{Notice: s.notice(tx, e, b, session, standings)}
 }
@@ -52,7 +47,7 @@ func (s *Sentinel) refuses(tx *ledger.Tx, e *event, b budget.Budget, session str
 	}
 	inScope, inSession := tx.Held(s.ScopeProfile(b), session)
 	if b.Scope == budget.Fleet {
-		inScope += heldInFleet(tx, e)
+		inScope = max(inScope, e.fleetHeld)
 	}
 	for i := range standings {
 		standings[i].Held = inScope

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/fleet"
 	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/shared/hermes"
 )
@@ -36,16 +37,8 @@ type Hook struct {
 	waiting  bool // there may be events to take in
 }
 
-// NewHook returns the hook of a profile. In a fleet it starts to connect, which can take longer than a gate may wait.
-func NewHook(home hermes.Home, now func() time.Time) *Hook {
-	h := &Hook{home: home, now: now}
-	if !membershipStamp(home).IsZero() && h.open() == nil {
-		if s := h.sentinel; s.followMembership() == nil && s.link != nil {
-			s.sendSoon(s.link, 0)
-		}
-	}
-	return h
-}
+// NewHook returns the hook of a profile.
+func NewHook(home hermes.Home, now func() time.Time) *Hook { return &Hook{home: home, now: now} }
 
 func (h *Hook) open() (err error) {
 	if h.sentinel != nil && h.sentinel.Ledger.Moved() {
@@ -126,26 +119,35 @@ func (h *Hook) failed(err error) error {
 }
 
 func (h *Hook) drop() {
-	h.sentinel.link.close()
-	h.sentinel.Ledger.Close()
+	h.sentinel.Close()
 	h.sentinel = nil
 }
 
-func (s *Sentinel) handle(e *event) (hermes.Reply, error) {
-	membershipErr := s.followMembership()
-	if handlers[e.Name].asks {
-		if membershipErr != nil { // this machine's spend alone would let too much through
-			return hermes.Reply{}, membershipErr
-		} else if s.link != nil {
-			return s.askFleet(s.link, e)
-		}
+func (s *Sentinel) handle(e *event) (reply hermes.Reply, err error) {
+	if !handlers[e.Name].asks {
+		defer s.Fleet.Notify()
+		return s.transact(e)
 	}
-	reply, err := s.transact(e)
-	if s.link != nil && err == nil {
-		s.link.recorded = true
-		s.sendSoon(s.link, sendDelay)
-	}
+	err = s.Fleet.Gate(e.fleetQuestion(), func(held budget.NanoUSD) (err error) {
+		e.fleetHeld = held
+		reply, err = s.transact(e)
+		return err
+	})
 	return reply, err
+}
+
+// fleetQuestion returns what the other machines are told of a question. That of a turn holds nothing.
+func (e *event) fleetQuestion() fleet.Question {
+	if e.Name != "llm_execution" {
+		return nil
+	}
+	return func(tx *ledger.Tx) (budget.Hold, string) {
+		hold, free := holdFor(tx, e)
+		if free {
+			return hold, ""
+		}
+		return hold, string(e.Extra.Model)
+	}
 }
 
 func (s *Sentinel) transact(e *event) (reply hermes.Reply, err error) {

@@ -17,7 +17,7 @@ func (s *Sentinel) spending(b budget.Budget, st budget.Standing) string {
 		whose = "in this session and its subagents"
 	} else if b.Scope == budget.Profile {
 		whose = "in profile " + s.Home.Profile
-	} else if s.link != nil {
+	} else if s.Fleet.IsMember() {
 		whose += " and machines"
 	}
 	return fmt.Sprintf("%s of the %s %s limit is spent %s", st.Spent, st.Limit.Exact(), st.Period.Adjective(), whose)

@@ -10,6 +10,7 @@ import (
 	_ "time/tzdata" // a container may have no zone files
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/fleet"
 	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/shared/hermes"
 )
@@ -27,12 +28,9 @@ const (
 type Sentinel struct {
 	Home   hermes.Home
 	Ledger *ledger.Ledger
+	Fleet  *fleet.Fleet
 	// Trouble is what is wrong but does not keep a command from working, such as a profile's copy of the ledger.
 	Trouble error
-
-	link       *link     // nil outside a fleet
-	membership time.Time // the stamp that link goes with
-	fleetErr   error     // why a command could not reach the fleet
 }
 
 func dataDir(home hermes.Home) string { return home.RootHome().DataDir(Name) }
@@ -60,7 +58,7 @@ func open(home hermes.Home, now func() time.Time, busyTimeout time.Duration) (*S
 	if err != nil {
 		return nil, err
 	}
-	return &Sentinel{Home: home, Ledger: l}, nil
+	return &Sentinel{Home: home, Ledger: l, Fleet: fleet.New(dataDir(home), l)}, nil
 }
 
 // Open opens the ledger for a command, with everything that was waiting taken in.
@@ -69,17 +67,18 @@ func Open(home hermes.Home, now func() time.Time) (*Sentinel, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Trouble = errors.Join(s.Ledger.Sync(), s.bookWaiting(), s.followMembership())
+	s.Trouble = errors.Join(s.Ledger.Sync(), s.bookWaiting())
 	_, err = s.Ledger.FinishJobs()
 	s.Trouble = errors.Join(s.Trouble, err)
-	s.sync()
+	if s.Fleet.Sync(); s.Fleet.State() == nil { // Otherwise the state tells of a failure.
+		s.Trouble = errors.Join(s.Trouble, s.Fleet.Err())
+	}
 	return s, nil
 }
 
 // Close ends the use of the ledger, for a process that is about to exit.
 func (s *Sentinel) Close() {
-	s.flush(s.link)
-	s.link.close()
+	s.Fleet.Close()
 	s.Ledger.Close()
 }
 

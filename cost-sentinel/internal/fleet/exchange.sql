@@ -1,0 +1,127 @@
+-- An exchange is one call of a function. It therefore needs no prepared statement, and nothing that outlasts
+-- its transaction, which is all that a connection pool promises. The JSON is that of request and reply in Go.
+
+-- register returns a machine's row. A new one gets the name that it wants, with a number if that is taken.
+CREATE FUNCTION register(machine_id text, wanted text) RETURNS machines LANGUAGE plpgsql AS $$
+DECLARE me machines; attempt integer := 0;
+BEGIN
+  LOOP
+    SELECT * INTO me FROM machines WHERE id = machine_id;
+    EXIT WHEN FOUND;
+    attempt := attempt + 1;
+    INSERT INTO machines VALUES (concat(wanted, -nullif(attempt, 1)), machine_id, extract(epoch FROM clock_timestamp()))
+    ON CONFLICT DO NOTHING;
+  END LOOP;
+  RETURN me;
+END $$;
+
+-- store_calls takes what a machine's ledger wrote between two of its revisions. Two processes of one machine
+-- can arrive out of order, so the later revision wins. A call that was reset stays so.
+CREATE FUNCTION store_calls(sender text, batch jsonb, since bigint, until bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  INSERT INTO calls
+  SELECT * FROM jsonb_populate_recordset(
+    jsonb_populate_record(NULL::calls, jsonb_build_object('machine', sender, 'pushed', until)), batch)
+  ON CONFLICT (machine, event_id) DO UPDATE SET
+    pushed = until, ts = excluded.ts, kind = excluded.kind, profile = excluded.profile,
+    root_session = excluded.root_session, model = excluded.model, provider = excluded.provider,
+    input_tokens = excluded.input_tokens, output_tokens = excluded.output_tokens,
+    cache_read_tokens = excluded.cache_read_tokens, cache_write_tokens = excluded.cache_write_tokens,
+    cache_write_1h_tokens = excluded.cache_write_1h_tokens, reasoning_tokens = excluded.reasoning_tokens,
+    call_count = excluded.call_count, cost_nano_usd = excluded.cost_nano_usd, class = excluded.class,
+    cost_status = excluded.cost_status, cost_source = excluded.cost_source, void = calls.void OR excluded.void
+  WHERE calls.pushed < until;
+  UPDATE machines SET pushed = until WHERE name = sender AND pushed BETWEEN since AND until;
+END $$;
+
+-- store_costs gives other machines' calls a new cost, unless a call has changed since it was read.
+CREATE FUNCTION store_costs(batch jsonb) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  UPDATE calls SET cost_nano_usd = c.cost_nano_usd, class = c.class, cost_status = c.cost_status,
+    cost_source = c.cost_source
+  FROM jsonb_populate_recordset(NULL::calls, batch) c
+  WHERE (calls.machine, calls.event_id, calls.pushed) = (c.machine, c.event_id, c.pushed);
+END $$;
+
+-- store_change adds a change to the log, and does to the stored calls what their machines will do to their own.
+-- A change that has a revision was lost by the database, and gets its old place back.
+CREATE FUNCTION store_change(sender text, change jsonb) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+  place bigint := coalesce(nullif((change->'Revision')::bigint, 0), next_revision());
+  starts float8[] := ARRAY (SELECT jsonb_array_elements(change->'ZoneStarts')::float8);
+  offsets integer[] := ARRAY (SELECT jsonb_array_elements(change->'ZoneOffsets')::integer);
+BEGIN
+  INSERT INTO changes VALUES (place, change->>'ID', (change->'Seconds')::float8,
+    coalesce(nullif(change->>'Machine', ''), sender), change->>'Profile', change->>'Key', change->>'Value')
+  ON CONFLICT DO NOTHING;
+  IF FOUND AND change ? 'Reset' THEN
+    UPDATE calls SET void = true
+    WHERE machine = ANY (ARRAY (SELECT name FROM machines WHERE joined * 1e6 < place)) AND kind <> 'error' AND NOT void
+      AND ts BETWEEN (change->'Reset'->'From')::float8 AND (change->'Reset'->'Until')::float8;
+  ELSIF change->>'Key' = 'timezone' AND place = (SELECT max(revision) FROM changes WHERE key = 'timezone') THEN
+    UPDATE head SET zone_starts = starts, zone_offsets = offsets WHERE (zone_starts, zone_offsets) <> (starts, offsets);
+    PERFORM recount() WHERE FOUND;
+  END IF;
+END $$;
+
+-- store_holds replaces a process's holds. A new one grows to its model's recent cost on any machine.
+CREATE FUNCTION store_holds(sender text, request jsonb) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  WITH former AS (DELETE FROM holds WHERE holder = request->>'Holder' OR expires < now() RETURNING *)
+  INSERT INTO holds
+  SELECT request->>'Holder', sender, h."ID",
+    greatest(h."Amount", (SELECT max(amount_nano_usd) FROM former WHERE id = h."ID" AND machine = sender),
+      (SELECT max(cost_nano_usd) FROM (SELECT cost_nano_usd FROM calls
+        WHERE lower(model) = lower(h."Model") AND kind <> 'error' AND kind <> 'history'
+        ORDER BY ts DESC LIMIT (request->'RecentCalls')::integer) recent)),
+    clock_timestamp() + make_interval(secs => (request->'LeaseSeconds')::float8)
+  FROM jsonb_to_recordset(request->'Holds') h ("ID" text, "Amount" bigint, "Model" text);
+END $$;
+
+CREATE FUNCTION total_json(t totals) RETURNS json LANGUAGE sql STABLE AS $$
+  SELECT json_build_object('Dimension', t.dimension, 'Day', t.day, 'Machine', t.machine, 'Profile', t.profile,
+    'Name', t.name, 'Provider', t.provider, 'Job', t.job, 'Class', t.class,
+    'Cost', t.cost_nano_usd, 'CaughtUp', t.caught_up_nano_usd, 'Calls', t.calls,
+    'Tokens', t.input_tokens + t.output_tokens + t.cache_read_tokens + t.cache_write_tokens,
+    'Usage', json_build_object('Input', t.input_tokens, 'Output', t.output_tokens,
+      'CacheRead', t.cache_read_tokens, 'CacheWrite', t.cache_write_tokens))
+$$;
+
+-- Every query has an index made for it, so one plan serves for good.
+CREATE FUNCTION exchange(request jsonb) RETURNS json LANGUAGE plpgsql
+SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+DECLARE me machines; change jsonb; checksum text;
+BEGIN
+  IF (SELECT version FROM head) > 2 THEN
+    RAISE 'the database has a format that is newer than this release knows; upgrade cost-sentinel';
+  ELSIF (SELECT count(*) FROM pg_trigger WHERE tgrelid = 'calls'::regclass) < 3 THEN
+    RAISE 'the database is being restored'; -- A dump has the triggers last, and calls need them to be counted.
+  END IF;
+  -- A commit need not wait for the disk, since the machines send again whatever the server loses.
+  SET LOCAL synchronous_commit = off;
+
+  me := register(request->>'ID', request->>'Machine');
+  IF request->'Calls' <> '[]' THEN
+    PERFORM store_calls(me.name, request->'Calls', (request->'From')::bigint, (request->'To')::bigint);
+  END IF;
+  IF request->'Repriced' <> '[]' THEN
+    PERFORM store_costs(request->'Repriced');
+  END IF;
+  FOR change IN SELECT jsonb_array_elements(request->'Changes') LOOP
+    PERFORM store_change(me.name, change);
+  END LOOP;
+  PERFORM store_holds(me.name, request);
+
+  SELECT concat('sum ', sum(revision)) INTO checksum FROM changes;
+  RETURN json_build_object(
+    'Machine', me.name, 'Joined', me.joined, 'Pushed', (SELECT pushed FROM machines WHERE name = me.name),
+    'Revision', (SELECT revision FROM head),
+    'Totals', (SELECT json_agg(total_json(t)) FROM totals t
+      WHERE dimension <> 'session' AND revision > (request->'Revision')::bigint AND machine <> me.name),
+    'Checksum', checksum,
+    'Log', CASE WHEN checksum <> request->>'Checksum' THEN
+      (SELECT json_agg(json_build_object('Revision', revision, 'ID', id, 'Seconds', ts, 'Profile', profile,
+        'Machine', nullif(machine, me.name), 'Key', key, 'Value', value) ORDER BY revision) FROM changes) END,
+    'Held', (SELECT sum(amount) FROM (SELECT max(amount_nano_usd) amount FROM holds
+      WHERE (machine, id) <> (me.name, request->>'Asking') GROUP BY machine, id) others));
+END $$;
