@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import subprocess
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -43,6 +45,8 @@ class Binary:
 
     def __init__(self, name: str, ctx: Any = None, settings: Sequence[str] = ()) -> None:
         self.name, self._ctx, self._keys = name, ctx, settings
+        if (loader := threading.current_thread()).name == "plugin-discovery":
+            threading.Thread(target=_drop_toolset_cache, args=[loader, get_hermes_home()], daemon=True).start()
 
     def profile(self) -> Profile:
         settings = {key: value for key in self._keys if (value := self._ctx.get_config(key)) is not None}
@@ -87,3 +91,13 @@ class Binary:
 
     def _complaint(self, result: Result) -> str:
         return result.stderr.strip() or f"{self.name} ended with status {result.status}"
+
+
+def _drop_toolset_cache(loader: threading.Thread, home: Path) -> None:
+    """Make the next `hermes chat` wait for its plugins.
+
+    With this cache it checks their toolsets before they have loaded, and prints "Unknown toolsets" in its answer.
+    """
+    loader.join()
+    with contextlib.suppress(OSError):
+        (home / "cache" / "plugin_toolset_keys.json").unlink()
