@@ -9,6 +9,7 @@ import logging
 import math
 import os
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -80,7 +81,13 @@ class _Child:
         while process.poll() is None:
             time.sleep(0.25)
             if process is self._process and time.monotonic() > self._deadline:
-                process.kill()
+                with contextlib.suppress(OSError):
+                    process.kill() if sys.platform == "win32" else os.killpg(process.pid, signal.SIGKILL)
+        with self._lock:
+            if process is self._process:
+                self.stop()
+            if process.stdout:
+                process.stdout.close()
 
 
 class Hook:
