@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import subprocess
+import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -45,12 +46,19 @@ class Binary:
 
     def __init__(self, name: str, ctx: Any = None, settings: Sequence[str] = ()) -> None:
         self.name, self._ctx, self._keys = name, ctx, settings
+        self._settings = object(), ""
         if (loader := threading.current_thread()).name == "plugin-discovery":
             threading.Thread(target=_drop_toolset_cache, args=[loader, get_hermes_home()], daemon=True).start()
 
     def profile(self) -> Profile:
-        settings = {key: value for key in self._keys if (value := self._ctx.get_config(key)) is not None}
-        return Profile(get_hermes_home(), json.dumps({self.name: settings}, ensure_ascii=False, default=str))
+        # Each get_config looks at the disk, so it is called only when Hermes's cached config is a new object.
+        loader = sys.modules.get("hermes_cli.config") if self._keys else None
+        config, (seen, text) = getattr(loader, "load_config_readonly", object)(), self._settings
+        if config is not seen:
+            settings = {key: value for key in self._keys if (value := self._ctx.get_config(key)) is not None}
+            text = json.dumps({self.name: settings}, ensure_ascii=False, default=str)
+            self._settings = config, text
+        return Profile(get_hermes_home(), text)
 
     def start(self, args: Sequence[str], profile: Profile, **options: Any) -> subprocess.Popen[bytes]:
         env = {name: os.environ[name] for name in INHERITED if name in os.environ}

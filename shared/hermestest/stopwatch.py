@@ -13,7 +13,7 @@ def table(
     title: str, jobs: Mapping[str, Callable[[], object]], rounds: int, settle: Callable[[], object] = str
 ) -> None:
     """Print each job's median time. The jobs take turns, and settle runs untimed after each."""
-    jobs = {"E, an empty Go program": lambda: subprocess.run(sys.argv[1], check=True), **jobs}
+    jobs = {"starting an empty Go program": lambda: subprocess.run(sys.argv[1], check=True), **jobs}
     seconds: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds):
         for name, job in jobs.items():
@@ -27,4 +27,4 @@ def table(
     unit = next(iter(medians.values()))
     print(f"\n{title} (medians of {rounds})")
     for name, median in medians.items():
-        print(f"  {name:<52}{median * 1000:9.3f} ms{median / unit:9.2f} E")
+        print(f"  {name:<52}{median * 1000:9.3f} ms{median / unit:9.2f} x")

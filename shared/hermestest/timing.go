@@ -28,7 +28,7 @@ func Medians(rounds int, jobs ...func()) []time.Duration {
 }
 
 // EmptyProgram builds a Go program that does nothing and returns its path.
-// The time to run it is the unit E.
+// Benchmarks give their times as multiples of its time, which is the least that a command can take.
 func EmptyProgram(t testing.TB) string {
 	t.Helper()
 	dir := t.TempDir()

@@ -90,6 +90,13 @@ class Delivery(HookTest):
         self.send("c")
         self.assertEqual((self.stored(), len(host.children())), (["c"], 2))
 
+    def test_settings_are_read_again_when_hermes_has_read_its_config_again(self):
+        configs = mock.Mock(**{"load_config_readonly.side_effect": [first := {}, first, {}]})
+        self.host.get_config = mock.Mock(return_value="red")
+        with mock.patch.dict(sys.modules, {"hermes_cli.config": configs}):
+            reads = [(self.send(id), self.host.get_config.call_count)[1] for id in "abc"]
+        self.assertEqual(reads, [1, 1, 2])
+
     def test_values_that_json_lacks_become_text(self):
         with self.host.binary_at(self.scratch / "missing"):
             self.host.fire("post_tool_call", args={"n": float("nan"), "set": {1}, "text": "\ud800"})
