@@ -21,8 +21,20 @@ build: $(TOOLS:%=build-%)
 build-%:
 	CGO_ENABLED=0 $(BUILD) -ldflags '$(LINK)' ./$*
 
-build-cost-sentinel: build-%:
-	$(BUILD) -tags osusergo,netgo,sqlite_omit_load_extension -ldflags '$(LINK) $(STATIC)' ./$*
+build-cost-sentinel build-zambo-receipts: build-%:
+	$(BUILD) -tags osusergo,netgo,sqlite_omit_load_extension,checker -ldflags '$(LINK) $(STATIC)' ./$*
+
+# zambo-receipts embeds its own verifier, compiled to WebAssembly, for the checker page.
+# Without inlining (-l) the page is an eighth smaller.
+CHECKER = zambo-receipts/internal/checker
+build-zambo-receipts: $(CHECKER)/build/verifier.wasm.gz
+
+$(CHECKER)/build/verifier.wasm.gz: zambo-receipts/go.mod \
+		$(wildcard $(patsubst %,zambo-receipts/internal/%/*,checker/wasm receipt aer1 rawjson redact))
+	GOOS=js GOARCH=wasm CGO_ENABLED=0 go build -trimpath -gcflags all=-l -ldflags '-s -w' \
+		-o $(basename $@) ./$(CHECKER)/wasm
+	cat "$$(go env GOROOT)/lib/wasm/wasm_exec.js" > $(@D)/wasm_exec.js
+	gzip -9nf $(basename $@)
 
 demo: build
 	@for tool in $(TOOLS); do printf '\n===== %s =====\n' $$tool; PATH="$(CURDIR)/bin:$$PATH" sh $$tool/examples/demo.sh || exit; done
@@ -56,6 +68,7 @@ test-hermes: build
 # mypy reads each adapter as `install` lays it out, with the bridge beside it.
 lint: build
 	golangci-lint run --build-tags fleet,hermes $(TOOLS:%=./%/...) ./shared/...
+	GOOS=js GOARCH=wasm golangci-lint run ./$(CHECKER)/wasm
 	ruff check .
 	ruff format --check .
 	home=$$(mktemp -d) && trap 'rm -r "$$home"' EXIT && for tool in $(TOOLS); do \

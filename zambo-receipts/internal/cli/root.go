@@ -90,7 +90,7 @@ Exit status: 0 done or verified, 2 not verified, 1 anything else.`,
 	root.PersistentFlags().StringVarP(&a.profile, "profile", "p", "", "the Hermes profile (default: $HERMES_HOME, else the active one)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	root.AddCommand(a.newStatus(), a.newList(), a.newShow(), a.newWrap(), a.newVerify(), a.newFlush(),
-		a.newKey(), a.newInstall(), a.newHook(), a.newChat())
+		a.newKey(), a.newChecker(), a.newInstall(), a.newHook(), a.newChat())
 	return root
 }
 

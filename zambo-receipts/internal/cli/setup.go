@@ -18,17 +18,21 @@ func (a *app) newKey() *cobra.Command {
 		Example: "  zambo-receipts key",
 		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
-			home, err := hermes.FindHome(a.profile)
-			if err != nil {
-				return err
-			}
-			key, err := journal.Store{Dir: home.DataDir(name)}.Key()
+			key, err := a.key()
 			if err != nil {
 				return err
 			}
 			return a.print(map[string]string{"key": key.Public}, func(t *text) { t.line("%s", key.Public) })
 		},
 	}
+}
+
+func (a *app) key() (journal.Key, error) {
+	home, err := hermes.FindHome(a.profile)
+	if err != nil {
+		return journal.Key{}, err
+	}
+	return journal.Store{Dir: home.DataDir(name)}.Key()
 }
 
 const disclosure = `Once it is enabled, tool names, times, sizes and salted digests go to Zambo, and each finished

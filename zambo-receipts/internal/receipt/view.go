@@ -7,10 +7,10 @@ import (
 	"html/template"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"hermes-tools/zambo-receipts/internal/aer1"
 	"hermes-tools/zambo-receipts/internal/redact"
@@ -115,15 +115,40 @@ func Busiest(counts map[string]int) []string {
 	})
 }
 
+// Right-to-left text needs these marks. The overrides, which can make text read backwards, are always spelled out.
+const marks, embeddings = "\u061c\u200e\u200f", "\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
+
+// Words cuts a name such as mcp__github__create_issue where a line may break, which a browser cannot tell.
+func Words(name string) (words []string) {
+	const separators = `_./\`
+	for name = redact.Visible(name, marks); name != ""; name = name[len(words[len(words)-1]):] {
+		rest := strings.TrimLeftFunc(name, func(r rune) bool { return !strings.ContainsRune(separators, r) })
+		words = append(words, name[:len(name)-len(strings.TrimLeft(rest, separators))])
+	}
+	return words
+}
+
+// direction goes by most of a line's letters. A browser goes by the first, which is often that of an English term.
+func direction(line string) string {
+	balance := 0
+	for _, r := range line {
+		if unicode.In(r, unicode.Hebrew, unicode.Arabic, unicode.Syriac, unicode.Thaana, unicode.Nko) {
+			balance++
+		} else if unicode.IsLetter(r) {
+			balance--
+		}
+	}
+	if balance > 0 {
+		return "rtl"
+	}
+	return "auto"
+}
+
 func templateFuncs() template.FuncMap {
-	// Right-to-left text needs these marks. The overrides, which can make text read backwards, are spelled out.
-	const marks, embeddings = "\u061c\u200e\u200f", "\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
-	words := regexp.MustCompile(`[^_./\\-]*[_./\\-]*`)
 	return template.FuncMap{
 		"prose": func(text string) string { return redact.Visible(text, "\n\t"+marks+embeddings) },
 		"code":  func(text string) string { return redact.Visible(text, "\n\t"+marks) },
-		// A browser finds no place to break a name such as mcp__github__create_issue by itself.
-		"words":   func(name string) []string { return words.FindAllString(redact.Visible(name, marks), -1) },
+		"words": Words, "direction": direction,
 		"lines":   func(text string) []string { return slices.Collect(strings.Lines(text)) },
 		"busiest": Busiest, "count": Count, "size": Size, "took": Took, "span": duration, "shell": shellWord,
 	}

@@ -1,0 +1,5 @@
+//go:build !checker
+
+package checker
+
+var verifierGzip, goRuntimeScript string

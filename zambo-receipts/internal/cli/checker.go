@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"hermes-tools/zambo-receipts/internal/checker"
+	"hermes-tools/zambo-receipts/internal/disk"
+	"hermes-tools/zambo-receipts/internal/receipt"
+)
+
+func (a *app) newChecker() *cobra.Command {
+	var out string
+	var earlierKeys []string
+	command := &cobra.Command{
+		Use:   "checker --out FILE",
+		Short: "Write the page on which a client checks your receipts",
+		Long: `Writes one page that checks receipts in a browser, offline, and knows this profile's public key. Give
+it to a client once, as you would your key, and not together with a receipt.`,
+		Example: "  zambo-receipts checker --out checker.html",
+		Args:    arguments(0, 0),
+		RunE:    func(*cobra.Command, []string) error { return a.writeChecker(out, earlierKeys) },
+	}
+	command.Flags().StringVar(&out, "out", "", "write the page to `FILE`, which ends in .html")
+	command.Flags().StringArrayVar(&earlierKeys, "key", nil, "also take this public `KEY` for yours (repeatable)")
+	return command
+}
+
+func (a *app) writeChecker(out string, earlierKeys []string) error {
+	if !isPage(out) {
+		return errors.New("--out must name a file that ends in .html, such as checker.html")
+	}
+	if !mayReplace(out, func(start []byte) bool { return strings.HasPrefix(string(start), checker.Start) }) {
+		return hinted{fmt.Errorf("%s exists and is not a checker", out), "pick another name for --out"}
+	}
+	if err := checkKeys(earlierKeys); err != nil {
+		return err
+	}
+	key, err := a.key()
+	if err != nil {
+		return err
+	}
+	keys := append([]string{key.Public}, earlierKeys...)
+	err = disk.Replace(out, 0o644, func(file io.Writer) error { return checker.Write(file, keys) })
+	if errors.Is(err, checker.ErrNotBuilt) {
+		return hinted{checker.ErrNotBuilt, "use a released binary, or run `make install` in the source tree"}
+	} else if err != nil {
+		return err
+	}
+	return a.print(map[string]any{"out": out, "keys": keys}, func(t *text) {
+		t.line("wrote %s, which checks receipts that are signed by %s", out, strings.Join(keys, " or "))
+		t.line("Give it to a client once, and not together with a receipt.")
+	})
+}
+
+// mayReplace reports whether path is free, or is an empty file, or a file that isOurs knows by its first bytes.
+func mayReplace(path string, isOurs func(start []byte) bool) bool {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return err != nil // If the path cannot be looked at, writing to it will say why.
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start, err := io.ReadAll(io.LimitReader(file, receipt.SniffLength))
+	return err == nil && (len(start) == 0 || isOurs(start))
+}
