@@ -139,7 +139,7 @@ func (a *app) with(work func(*sentinel.Sentinel) error) error {
 	if err != nil {
 		return budget.Invalid("%v", err)
 	}
-	s, err := sentinel.Open(home, a.Now)
+	s, err := sentinel.Open(home, a.Now, a.newProgress())
 	if err != nil {
 		return err
 	}

@@ -91,6 +91,7 @@ func (tx *Tx) Add(c budget.Call) {
 	}, changingValues(&c)...)
 	if tx.exec(insertCall, append(values, tx.nextRevision())...) > 0 {
 		tx.wrote(c)
+		tx.replaceHistory(&c)
 	}
 }
 

@@ -95,8 +95,9 @@ func (l *Ledger) writeCopy(c Copy) error {
 
 // sync makes one copy and fleet.db agree. It writes only where they differ, and leaves the copy attached if it works.
 func (l *Ledger) sync(c Copy) (err error) {
-	if _, err := os.Stat(c.path()); errors.Is(err, fs.ErrNotExist) && c != l.config.Own {
-		return nil // The profile makes its own.
+	if _, err := os.Stat(c.path()); errors.Is(err, fs.ErrNotExist) && c != l.config.Own &&
+		!l.fleet.statements().exists("SELECT 1 FROM main.api_calls WHERE profile = ?", c.Profile) {
+		return nil // A profile gets a copy with its first call.
 	}
 	defer func() {
 		if err != nil {

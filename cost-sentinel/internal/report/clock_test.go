@@ -31,7 +31,7 @@ func newInstall(t *testing.T, zone, now string) *install {
 	in, home := &install{t: t}, hermestest.NewHome(t).Home
 	in.at(now)
 	var err error
-	in.Sentinel, err = sentinel.Open(home, func() time.Time { return in.now })
+	in.Sentinel, err = sentinel.Open(home, func() time.Time { return in.now }, nil)
 	hermestest.Must(t, err)
 	in.hook = sentinel.NewHook(home, func() time.Time { return in.now })
 	t.Cleanup(in.hook.Close)

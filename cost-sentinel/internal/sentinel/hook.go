@@ -128,6 +128,7 @@ func (s *Sentinel) handle(e *event) (reply hermes.Reply, err error) {
 		defer s.Fleet.Notify()
 		return s.transact(e)
 	}
+	s.catchUpSoon()
 	err = s.Fleet.Gate(e.fleetQuestion(), func(held budget.NanoUSD) (err error) {
 		e.fleetHeld = held
 		reply, err = s.transact(e)

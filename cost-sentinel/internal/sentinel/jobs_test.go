@@ -22,7 +22,7 @@ func interrupted(t *testing.T, key, value string) (*kit.Home, *Hook, *Sentinel) 
 			INSERT INTO api_calls (ts, day, kind, session_id, model, input_tokens, total_tokens)
 			SELECT %d - 20 * (45001 - i), '', 'main', 's' || (i / 1000), 'm', 1000, 1000 FROM n`, now().Unix()))
 	}
-	s, err := Open(home.Home.Home, now)
+	s, err := Open(home.Home.Home, now, nil)
 	hermestest.Must(t, err)
 	t.Cleanup(s.Close)
 	hermestest.Must(t, s.Ledger.Update(func(tx *ledger.Tx) {

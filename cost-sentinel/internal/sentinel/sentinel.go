@@ -31,6 +31,8 @@ type Sentinel struct {
 	Fleet  *fleet.Fleet
 	// Trouble is what is wrong but does not keep a command from working, such as a profile's copy of the ledger.
 	Trouble error
+
+	background background
 }
 
 func dataDir(home hermes.Home) string { return home.RootHome().DataDir(Name) }
@@ -62,7 +64,7 @@ func open(home hermes.Home, now func() time.Time, busyTimeout time.Duration) (*S
 }
 
 // Open opens the ledger for a command, with everything that was waiting taken in.
-func Open(home hermes.Home, now func() time.Time) (*Sentinel, error) {
+func Open(home hermes.Home, now func() time.Time, progress Progress) (*Sentinel, error) {
 	s, err := open(home, now, commandBusyTimeout)
 	if err != nil {
 		return nil, err
@@ -73,11 +75,16 @@ func Open(home hermes.Home, now func() time.Time) (*Sentinel, error) {
 	if s.Fleet.Sync(); s.Fleet.State() == nil { // Otherwise the state tells of a failure.
 		s.Trouble = errors.Join(s.Trouble, s.Fleet.Err())
 	}
+	booked, err := s.catchUp(progress) // This follows the exchange, which may have brought a reset.
+	if s.Trouble = errors.Join(s.Trouble, err); booked {
+		s.Fleet.Sync()
+	}
 	return s, nil
 }
 
 // Close ends the use of the ledger, for a process that is about to exit.
 func (s *Sentinel) Close() {
+	s.background.stop()
 	s.Fleet.Close()
 	s.Ledger.Close()
 }

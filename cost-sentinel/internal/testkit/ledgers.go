@@ -31,7 +31,8 @@ const OriginalColumns = `ts, day, kind, session_id, turn_id, api_request_id, pla
 func (h *Home) CheckTotals() {
 	h.T.Helper()
 	for dimension, column := range map[string]string{"model": "model", "platform": "platform", "session": "root_session"} {
-		rows := h.SQL("fleet.db", `SELECT profile, `+column+`, coalesce(sum(cost_nano_usd), 0), count(*), sum(total_tokens) FROM api_calls
+		rows := h.SQL("fleet.db", `SELECT profile, `+column+`, coalesce(sum(cost_nano_usd), 0),
+			sum(iif(kind = 'history', api_call_count, 1)), sum(total_tokens) FROM api_calls
 			WHERE kind <> 'error' AND NOT void GROUP BY 1, 2 ORDER BY 1, 2`)
 		totals := h.SQL("fleet.db", `SELECT profile, name, sum(cost_nano_usd), sum(calls), sum(tokens) FROM totals
 			WHERE machine = '' AND dimension = '`+dimension+`' GROUP BY 1, 2 ORDER BY 1, 2`)

@@ -1,0 +1,73 @@
+package budget
+
+// Usage is what one or more calls used, and what they cost.
+type Usage struct {
+	Calls  int64
+	Tokens Tokens
+	Amount NanoUSD
+}
+
+// Usage returns that of the requests that a call stands for.
+func (c *Call) Usage() Usage {
+	if c.Kind == History {
+		return Usage{c.CallCount, c.Tokens, c.Cost.Amount}
+	}
+	return Usage{1, c.Tokens, c.Cost.Amount}
+}
+
+// Empty reports whether u has no calls or no tokens.
+func (u Usage) Empty() bool { return u.Calls <= 0 || u.Tokens.Total() <= 0 }
+
+// Without returns what is left of u when the calls and tokens of other are taken away. The amount shrinks
+// in proportion, so it stays at u's own prices.
+func (u Usage) Without(other Usage) Usage {
+	left := Usage{
+		Calls:  max(0, u.Calls-other.Calls),
+		Tokens: combine(u.Tokens, other.Tokens, func(a, b int64) int64 { return max(0, a-b) }),
+	}
+	if left.Empty() {
+		return Usage{}
+	}
+	left.Amount = NanoUSD(float64(u.Amount)*(left.Tokens.weight()/u.Tokens.weight()) + 0.5)
+	return left
+}
+
+// Split divides u into n average calls and the rest. The two add up to u exactly.
+func (u Usage) Split(n int64) (part, rest Usage) {
+	share := func(total, _ int64) int64 { return total/u.Calls*n + total%u.Calls*n/u.Calls }
+	part = Usage{n, combine(u.Tokens, Tokens{}, share), NanoUSD(share(int64(u.Amount), 0))}
+	return part, u.Minus(part, 1)
+}
+
+// Minus returns u less a number of times another usage.
+func (u Usage) Minus(other Usage, times int64) Usage {
+	minus := func(a, b int64) int64 { return a - times*b }
+	amount := NanoUSD(minus(int64(u.Amount), int64(other.Amount)))
+	return Usage{minus(u.Calls, other.Calls), combine(u.Tokens, other.Tokens, minus), amount}
+}
+
+// weight is proportional to the price of the tokens at most providers.
+func (t Tokens) weight() float64 {
+	return float64(t.Input) + 5*float64(t.Output) + 0.1*float64(t.CacheRead) + 1.25*float64(t.CacheWrite)
+}
+
+func combine(a, b Tokens, f func(a, b int64) int64) Tokens {
+	return Tokens{
+		f(a.Input, b.Input), f(a.Output, b.Output), f(a.CacheRead, b.CacheRead),
+		f(a.CacheWrite, b.CacheWrite), f(a.CacheWrite1h, b.CacheWrite1h), f(a.Reasoning, b.Reasoning),
+	}
+}
+
+// IsSide reports whether hooks report the call as a side call. A call of the kind History has Hermes's name
+// for its task in Turn. The review that follows a long turn is a task there, but it runs the main loop.
+func (c *Call) IsSide() bool {
+	return c.Kind == Aux || c.Kind == History && c.Turn != "" && c.Turn != "background_review"
+}
+
+// HasUsage reports whether a call's tokens were reported, in which case Hermes counts them too.
+func (c *Call) HasUsage() bool {
+	return c.Kind != Failed && c.Cost.Source != Unreported && c.Tokens.Total() > 0
+}
+
+// ClockSlack is by how many seconds a hook and Hermes's own history may differ on when a call ended.
+const ClockSlack = 1.0

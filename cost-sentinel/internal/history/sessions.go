@@ -1,0 +1,146 @@
+package history
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/shared/hermes"
+)
+
+// Session is what Hermes knows of one session's spend.
+type Session struct {
+	ID       string
+	Root     string // the session that it is a subagent or a continuation of, or else itself
+	Platform string
+	Profile  string // where it began; a copy of the profile keeps the name
+	Started  float64
+	Totals   []Total
+}
+
+// Total is Hermes's running total for one task of a session, on one route.
+type Total struct {
+	Task                     string // empty for the main loop
+	Model, Provider, BaseURL string
+	First, Last              float64 // the times of the first and the last call
+	budget.Usage
+	Status, Source string // of the amount; the status is empty if Hermes had no price
+}
+
+// Stamp returns a text that changes whenever a profile's state.db does. It is empty if there is no such file.
+func Stamp(home hermes.Home) (stamp string) {
+	for _, path := range []string{Path(home), Path(home) + "-wal"} {
+		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+			stamp += fmt.Sprint(info.Size(), "@", info.ModTime().UnixNano(), ";")
+			if time.Since(info.ModTime()).Abs() < time.Second {
+				stamp += rand.Text() // The last write may not be committed yet, and the commit leaves no trace.
+			}
+		}
+	}
+	return stamp
+}
+
+// Cursor says how far a state.db has been read.
+type Cursor struct {
+	Seconds float64
+	Rows    int64 // how many totals had begun by then
+}
+
+// Changed returns the sessions that had a call after a cursor, newest first, and the cursor for the time until.
+// It returns all sessions if the past has changed too, as it does when a backup is restored.
+func (db *DB) Changed(since Cursor, until float64) (ids []string, next Cursor, err error) {
+	if !db.has("session_model_usage", "task") {
+		return nil, since, nil // This Hermes keeps no such totals.
+	}
+	var rows int64
+	next.Seconds = until
+	err = db.sql.QueryRow(`SELECT count(*) - count(*) FILTER (WHERE first_seen > ?),
+		count(*) - count(*) FILTER (WHERE first_seen > ?) FROM session_model_usage`, since.Seconds, until).Scan(&rows, &next.Rows)
+	if rows != since.Rows {
+		since.Seconds = 0
+	}
+	if err == nil {
+		ids, err = column[string](db, `SELECT session_id FROM session_model_usage NOT INDEXED
+			WHERE ?1 = 0 OR last_seen > ?1 GROUP BY +session_id ORDER BY max(last_seen) DESC`, since.Seconds)
+	}
+	return ids, next, err
+}
+
+// A session with a parent is a subagent, a continuation after compression, or a branch. Only a branch counts by itself.
+const selectRoot = `WITH RECURSIVE chain (id, parent, source, depth) AS (
+		SELECT s.id, s.parent_session_id, s.source, 0
+		UNION ALL
+		SELECT p.id, p.parent_session_id, p.source, depth + 1 FROM chain JOIN sessions p ON p.id = chain.parent
+		WHERE (chain.source = 'subagent' OR p.end_reason = 'compression') AND depth < 1000)
+	SELECT id FROM chain ORDER BY depth DESC LIMIT 1`
+
+// Sessions returns the spend of the given sessions.
+func (db *DB) Sessions(ids []string) (sessions []Session, err error) {
+	list, _ := json.Marshal(ids)
+	rows, err := db.sql.Query(`SELECT s.id, iif(s.parent_session_id IS NULL, s.id, (`+selectRoot+`)), s.source,
+			coalesce(s.profile_name, 'default'), s.started_at, u.task, u.model, u.billing_provider, u.billing_base_url,
+			u.api_call_count, u.input_tokens, u.output_tokens, u.cache_read_tokens, u.cache_write_tokens,
+			u.reasoning_tokens, coalesce(u.first_seen, s.started_at),
+			coalesce(u.last_seen, (SELECT max(timestamp) FROM messages WHERE session_id = s.id), s.started_at),
+			iif(u.actual_cost_usd > 0, u.actual_cost_usd, u.estimated_cost_usd),
+			CASE WHEN u.actual_cost_usd > 0 THEN 'actual'
+				WHEN u.billing_mode = 'subscription_included' THEN 'included'
+				WHEN u.cost_status IN ('actual', 'included', 'estimated') THEN u.cost_status
+				WHEN u.cost_status IS NULL AND u.estimated_cost_usd > 0 THEN 'estimated' ELSE '' END,
+			coalesce(u.cost_source, '')
+		FROM json_each(?) wanted CROSS JOIN sessions s ON s.id = wanted.value
+		CROSS JOIN session_model_usage u ON u.session_id = s.id`, string(list))
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var s Session
+		var u Total
+		var dollars float64
+		t := &u.Tokens
+		err := rows.Scan(&s.ID, &s.Root, &s.Platform, &s.Profile, &s.Started, &u.Task, &u.Model, &u.Provider, &u.BaseURL,
+			&u.Calls, &t.Input, &t.Output, &t.CacheRead, &t.CacheWrite, &t.Reasoning, &u.First, &u.Last,
+			&dollars, &u.Status, &u.Source)
+		if err != nil {
+			return nil, err
+		}
+		u.Calls = max(1, u.Calls) // Early sessions have tokens but no count.
+		u.Amount = budget.NanoUSD(max(0, min(dollars, budget.MaxAmount.Dollars()))*float64(budget.USD) + 0.5)
+		if len(sessions) == 0 || sessions[len(sessions)-1].ID != s.ID {
+			sessions = append(sessions, s)
+		}
+		last := &sessions[len(sessions)-1]
+		last.Totals = append(last.Totals, u)
+	}
+	return sessions, rows.Err()
+}
+
+// Replies returns the times of the model's messages in a session, newest first. Compression copies
+// messages with their times, so each time counts once.
+func (db *DB) Replies(session string) ([]float64, error) {
+	times, err := column[float64](db, `SELECT timestamp FROM messages WHERE session_id = ? AND role = 'assistant'
+		ORDER BY timestamp DESC`, session)
+	return slices.Compact(times), err
+}
+
+// column returns the values of a query that has one column.
+func column[T any](db *DB, query string, args ...any) (values []T, err error) {
+	rows, err := db.sql.Query(query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() && err == nil {
+		var value T
+		err = rows.Scan(&value)
+		values = append(values, value)
+	}
+	return values, errors.Join(err, rows.Err())
+}

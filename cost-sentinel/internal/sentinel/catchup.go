@@ -1,0 +1,212 @@
+package sentinel
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/history"
+	"hermes-tools/cost-sentinel/internal/ledger"
+	"hermes-tools/shared/hermes"
+)
+
+const (
+	// keyHistory and a profile's name is the setting that says how far its state.db has been read.
+	keyHistory = "history:"
+	// writeDelay is how long Hermes may take to commit a total after it has read the clock.
+	writeDelay = time.Minute
+
+	sessionsPerStep = 200
+	catchUpInterval = 15 * time.Second       // between a hook's catch-ups
+	catchUpWait     = 250 * time.Millisecond // how long the gate waits for one
+)
+
+// Progress is told how many of a profile's sessions a catch-up has been through.
+type Progress func(profile string, done, total int)
+
+// background is a hook's catch-up.
+type background struct {
+	started time.Time
+	running sync.Mutex
+	stopped atomic.Bool
+}
+
+// catchUpSoon starts a catch-up if one is due, and waits briefly, so that the gate knows of spend that no hook saw.
+func (s *Sentinel) catchUpSoon() {
+	b := &s.background
+	if time.Since(b.started) < catchUpInterval || !b.running.TryLock() {
+		return
+	}
+	b.started = time.Now()
+	done := make(chan struct{})
+	go func() {
+		defer b.running.Unlock()
+		defer close(done)
+		if booked, _ := s.catchUp(nil); booked { // A command meets the same failure, and shows it.
+			s.Fleet.Notify()
+		}
+	}()
+	select {
+	case <-done:
+	case <-time.After(catchUpWait):
+	}
+}
+
+// stop ends the catch-up after its current step. The next one goes on from there.
+func (b *background) stop() {
+	b.stopped.Store(true)
+	b.running.Lock()
+	defer b.running.Unlock()
+}
+
+// catchUp books the spend that Hermes has on record, in any profile, and that the ledger lacks.
+func (s *Sentinel) catchUp(progress Progress) (booked bool, err error) {
+	var settings map[string]string
+	var now time.Time
+	if err := s.Ledger.View(func(tx *ledger.Tx) { settings, now = tx.Settings, tx.Now }); err != nil {
+		return false, err
+	}
+	homes, err := s.Home.Profiles()
+	if !slices.Contains(homes, s.Home) {
+		homes = append(homes, s.Home)
+	}
+	for _, home := range homes {
+		var read string
+		var cursor history.Cursor
+		_, _ = fmt.Sscan(settings[keyHistory+home.Profile], &read, &cursor.Seconds, &cursor.Rows) // It may be absent.
+		if stamp := history.Stamp(home); stamp != "" && stamp != read {
+			c := catchUp{sentinel: s, home: home, stamp: stamp, progress: progress}
+			if problem := c.run(cursor, budget.Seconds(now.Add(-writeDelay))); problem != nil {
+				err = errors.Join(err, fmt.Errorf("cannot catch up from %s: %w", history.Path(home), problem))
+			}
+			booked = booked || c.booked
+		}
+	}
+	return booked, err
+}
+
+// catchUp is one pass over one profile's state.db.
+type catchUp struct {
+	sentinel *Sentinel
+	home     hermes.Home
+	stamp    string
+	progress Progress
+
+	db     *history.DB
+	resets []budget.Reset
+	booked bool
+	err    error // of reading state.db, which must not be taken for one of the ledger
+}
+
+func (c *catchUp) run(cursor history.Cursor, until float64) (err error) {
+	if c.db, err = history.Open(c.home); c.db == nil {
+		return err
+	}
+	defer c.db.Close()
+	ids, cursor, err := c.db.Changed(cursor, until)
+	if err != nil {
+		return err
+	}
+	done := 0
+	err = c.sentinel.Ledger.InSteps(func(tx *ledger.Tx) bool {
+		batch := ids[done:min(done+sessionsPerStep, len(ids))]
+		if c.step(tx, batch); c.err != nil {
+			return false
+		}
+		if done += len(batch); c.progress != nil {
+			c.progress(c.home.Profile, done, len(ids))
+		}
+		if done == len(ids) {
+			tx.Set(keyHistory+c.home.Profile, fmt.Sprintf("%s %.6f %d", c.stamp, cursor.Seconds, cursor.Rows))
+		}
+		return done < len(ids) && !c.sentinel.background.stopped.Load()
+	})
+	return cmp.Or(c.err, err)
+}
+
+// step compares and books in one transaction, so that two processes cannot both book a gap.
+func (c *catchUp) step(tx *ledger.Tx, ids []string) {
+	var sessions []history.Session
+	sessions, c.err = c.db.Sessions(ids)
+	c.resets = nil
+	for _, change := range tx.Changes() {
+		if r := budget.ParseReset(change.Value); change.Key == budget.KeyReset &&
+			(r.Profile == "" || r.Profile == c.home.Profile && change.Machine == "") {
+			c.resets = append(c.resets, r)
+		}
+	}
+	stored := tx.SessionCalls(ids)
+	sessionless := tx.HasSessionlessCalls()
+	for _, session := range sessions {
+		calls := stored[session.ID]
+		if first, last := session.Span(); sessionless {
+			calls = append(calls, tx.SessionlessCalls(c.home.Profile, first-budget.ClockSlack, last+budget.ClockSlack)...)
+		}
+		c.book(tx, &session, calls)
+	}
+}
+
+func (c *catchUp) wasReset(seconds float64) bool {
+	return slices.ContainsFunc(c.resets, func(r budget.Reset) bool { return r.From <= seconds && seconds <= r.Until })
+}
+
+func (c *catchUp) book(tx *ledger.Tx, session *history.Session, stored []budget.Call) {
+	period := func(seconds float64) string {
+		return fmt.Sprint(budget.DayOf(budget.Time(seconds).In(tx.Now.Location())), c.wasReset(seconds))
+	}
+	replies := sync.OnceValue(func() []float64 {
+		times, err := c.db.Replies(session.ID)
+		c.err = cmp.Or(c.err, err)
+		return times
+	})
+	prefix, rows, root := session.IDPrefix(), 0, session.Root
+	for _, call := range stored {
+		if root = cmp.Or(call.RootSession, root); strings.HasPrefix(call.EventID, prefix) {
+			rows++
+		}
+	}
+	cut := func(name string) string { return budget.Cut(name, budget.MaxName) }
+	for _, gap := range session.Gaps(c.home.Profile, stored) {
+		for _, part := range gap.Spread(period, replies) {
+			if c.err != nil {
+				return
+			}
+			rows++
+			call := budget.Call{
+				EventID: fmt.Sprint(prefix, rows), Seconds: min(part.Seconds, budget.Seconds(tx.Now)), Kind: budget.History,
+				Profile: c.home.Profile, Session: session.ID, RootSession: root, Turn: cut(gap.Task),
+				Platform: cut(session.Platform), Model: cut(gap.Model), Provider: cut(gap.Provider),
+				CallCount: part.Calls, Tokens: part.Tokens, Void: c.wasReset(part.Seconds),
+				RequestID: fmt.Sprintf("%.6f", gap.Last),
+			}
+			call.Cost = historyCost(tx.Settings, call, &gap.Total, part.Usage)
+			tx.Add(call)
+			c.booked = true
+		}
+	}
+}
+
+// historyCost prices the calls of a row one by one, since their tokens together could reach a dearer tier.
+func historyCost(settings map[string]string, c budget.Call, total *history.Total, u budget.Usage) budget.Cost {
+	priceOf := func(one budget.Usage) budget.Cost {
+		c.Tokens = one.Tokens
+		c.Cost = ownCost(settings, c, route{model: c.Model, provider: c.Provider, baseURL: total.BaseURL})
+		if total.Status == "" {
+			return c.Cost
+		}
+		return withHostCost(c, hostCost{Amount: name(one.Amount.Decimal()), Status: name(total.Status), Source: name(total.Source)})
+	}
+	average, _ := u.Split(1)
+	cost := priceOf(average)
+	if u.Calls > 1 {
+		last := u.Minus(average, u.Calls-1)
+		cost.Amount = min(cost.Amount*budget.NanoUSD(u.Calls-1)+priceOf(last).Amount, budget.MaxAmount)
+	}
+	return cost
+}
