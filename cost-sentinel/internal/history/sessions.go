@@ -82,6 +82,9 @@ const selectRoot = `WITH RECURSIVE chain (id, parent, source, depth) AS (
 
 // Sessions returns the spend of the given sessions.
 func (db *DB) Sessions(ids []string) (sessions []Session, err error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
 	list, _ := json.Marshal(ids)
 	rows, err := db.sql.Query(`SELECT s.id, iif(s.parent_session_id IS NULL, s.id, (`+selectRoot+`)), s.source,
 			coalesce(s.profile_name, 'default'), s.started_at, u.task, u.model, u.billing_provider, u.billing_base_url,

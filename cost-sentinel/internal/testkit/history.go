@@ -53,7 +53,8 @@ func (s *State) Exec(statements string, args ...any) {
 func (s *State) Call(session, task string, at time.Time, usd float64) {
 	s.home.T.Helper()
 	seconds := float64(at.UnixMicro()) / 1e6
-	s.Exec("INSERT OR IGNORE INTO sessions (id, started_at, profile_name) VALUES (?, ?, nullif(?, 'default'))",
+	s.Exec(`INSERT OR IGNORE INTO sessions (id, source, started_at, profile_name)
+		VALUES (?, 'cli', ?, nullif(?, 'default'))`,
 		session, seconds, s.home.Profile)
 	s.Exec(`INSERT INTO session_model_usage (session_id, task, model, api_call_count, input_tokens, output_tokens,
 		estimated_cost_usd, first_seen, last_seen) VALUES (?1, ?2, 'm', 1, 1000, 100, ?3, ?4, ?4)
@@ -61,6 +62,7 @@ func (s *State) Call(session, task string, at time.Time, usd float64) {
 		output_tokens = output_tokens + 100, estimated_cost_usd = estimated_cost_usd + ?3, last_seen = ?4`,
 		session, task, usd, seconds)
 	if task == "" {
-		s.Exec("INSERT INTO messages VALUES (NULL, ?, 'assistant', 'private words', ?)", session, seconds+0.01)
+		s.Exec("INSERT INTO messages (session_id, role, content, timestamp) VALUES (?, 'assistant', 'private words', ?)",
+			session, seconds+0.01)
 	}
 }
