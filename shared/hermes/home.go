@@ -121,7 +121,8 @@ func validProfile(name string) bool {
 func locate(dir, standard string) Home {
 	parent, resolved := filepath.Dir(dir), resolve(dir)
 	home := Home{Dir: dir, Root: dir, Profile: "custom"}
-	if below, err := filepath.Rel(resolve(standard), resolved); standard != "" && err == nil && filepath.IsLocal(below) {
+	below, err := filepath.Rel(resolve(standard), resolved)
+	if standard != "" && err == nil && filepath.IsLocal(below) {
 		home.Root = standard
 	} else if filepath.Base(parent) == "profiles" {
 		home.Root = filepath.Dir(parent)

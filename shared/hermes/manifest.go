@@ -34,7 +34,8 @@ func readHookSource() []byte {
 	_, rest, found := strings.Cut(string(output), "Install directory:")
 	dir, _, _ := strings.Cut(rest, "\n")
 	source, _ := os.ReadFile(filepath.Join(strings.TrimSpace(dir), "hermes_cli", "plugins.py"))
-	if !found || !bytes.Contains(source, []byte("\nVALID_HOOKS")) || !bytes.Contains(source, []byte(`"pre_llm_call",`)) {
+	_, hooks, _ := bytes.Cut(source, []byte("\nVALID_HOOKS"))
+	if !found || !bytes.Contains(hooks, []byte(`"pre_llm_call"`)) {
 		return nil
 	}
 	return source

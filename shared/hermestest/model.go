@@ -109,8 +109,8 @@ func (m *Model) accept(path, model string, body []byte, side bool) (step Step, s
 		step.Input = cmp.Or(step.Input, len(body)/4)
 	}
 	step.Model, step.Input = cmp.Or(step.Model, model), cmp.Or(step.Input, inputTokens)
-	charge := Charge{Model: step.Model, Input: step.Input, USD: step.USD, Side: side, Cut: step.Drop || step.Stall != nil}
-	if !charge.Cut {
+	charge := Charge{Model: step.Model, Input: step.Input, USD: step.USD, Side: side}
+	if charge.Cut = step.Drop || step.Stall != nil; !charge.Cut {
 		charge.Output = outputTokens + step.Thinking
 	}
 	if step.Status == 0 {
