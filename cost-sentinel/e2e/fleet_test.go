@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
 	"os"
@@ -35,7 +34,8 @@ func (f fleet) sql(statement string) string { return strings.TrimSpace(f.server.
 
 func (f fleet) checkTotals() {
 	f.Helper()
-	rows := f.sql("SELECT machine, sum(cost_nano_usd), count(*) FROM cost_sentinel.calls WHERE kind <> 'error' AND NOT void GROUP BY 1 ORDER BY 1")
+	rows := f.sql(`SELECT machine, sum(cost_nano_usd), sum(CASE kind WHEN 'history' THEN call_count ELSE 1 END)
+		FROM cost_sentinel.calls WHERE kind <> 'error' AND NOT void GROUP BY 1 ORDER BY 1`)
 	for _, dimension := range []string{"model", "platform", "session"} {
 		equal(f.T, "totals by "+dimension, f.sql(`SELECT machine, sum(cost_nano_usd), sum(calls) FROM cost_sentinel.totals
 			WHERE dimension = '`+dimension+`' GROUP BY 1 HAVING sum(calls) <> 0 ORDER BY 1`), rows)
@@ -63,9 +63,11 @@ func eventually(t *testing.T, what string, done func() bool) {
 func TestFleet(t *testing.T) {
 	server := kit.StartPostgres(t)
 	for name, test := range map[string]func(fleet){
-		"history": testHistory, "settings": testSettings, "changes": testChanges, "race": testFleetRace, "holds": testFleetHolds,
-		"outage": testOutage, "crash": testCrash, "silence": testSilence, "password": testPassword, "format": testFleetFormat,
-		"stored": testStoredFleet, "manual": testFleetManual, "backlog": testFleetBacklog, "lost": testLostLedger,
+		"history": testHistory, "settings": testSettings, "changes": testChanges, "race": testFleetRace,
+		"holds": testFleetHolds, "outage": testOutage, "crash": testCrash, "silence": testSilence,
+		"password": testPassword, "format": testFleetFormat, "stored": testStoredFleet, "manual": testFleetManual,
+		"backlog": testFleetBacklog, "lost": testLostLedger, "restore": testRestore, "pool": testPool,
+		"distant": testDistantDatabase, "environment": testEnvironment, "caught_up": testFleetCatchUp,
 	} {
 		t.Run(name, func(t *testing.T) { test(fleet{t, server, server.NewDatabase(name)}) })
 	}
@@ -271,52 +273,6 @@ func testCrash(f fleet) {
 	f.checkTotals()
 }
 
-// testSilence puts a relay in front of the server that can stop passing anything on.
-func testSilence(f fleet) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	hermestest.Must(f.T, err)
-	defer listener.Close()
-	var silent sync.RWMutex
-	pass := func(to, from net.Conn) {
-		defer to.Close()
-		_, _ = io.Copy(gated{to, &silent}, from)
-	}
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			if server, err := net.Dial("tcp", f.server.Address); err == nil {
-				go pass(server, client)
-				go pass(client, server)
-			}
-		}
-	}()
-	home := kit.NewHome(f.T)
-	home.Run("fleet", "join", strings.Replace(f.url, f.server.Address, listener.Addr().String(), 1))
-	home.Run("set", "1")
-	home.Run("block")
-	hook := home.Hook()
-	equal(f.T, "before", hook.Admits("s", "1"), true)
-	silent.Lock()
-	hook.Book("s", "1", "0.5")
-	equal(f.T, "under the limit", hook.Admits("s", "2"), true)
-	hook.Book("s", "2", "0.5")
-	equal(f.T, "at the limit", hook.Admits("s", "3"), false)
-	home.Expect("true the database did not answer in time", "report", "fleet.stale", "fleet.error")
-	silent.Unlock()
-	eventually(f.T, "the calls arrive", func() bool { return f.sql("SELECT count(*) FROM cost_sentinel.calls") == "2" })
-	f.checkTotals()
-}
-
-type gated struct {
-	io.Writer
-	silent *sync.RWMutex
-}
-
-func (g gated) Write(data []byte) (int, error) {
-	g.silent.RLock()
-	defer g.silent.RUnlock()
-	return g.Writer.Write(data)
-}
-
 func testPassword(f fleet) {
 	bare := strings.Replace(f.url, ":"+kit.Password, "", 1)
 	var printed string
@@ -419,6 +375,50 @@ func testLostLedger(f fleet) {
 	hermestest.Must(f.T, os.Remove(b.Path("fleet.db")))
 	for _, home := range []*kit.Home{b, a} {
 		home.Expect("5 3", "report", "daily_limit_usd", "spend_usd")
+	}
+	f.checkTotals()
+}
+
+// Only the variables that were stored at joining count, whatever the shell has for other databases.
+func testEnvironment(f fleet) {
+	home := kit.NewHome(f.T)
+	host, port, _ := net.SplitHostPort(f.server.Address)
+	hermesEnv := home.Env
+	home.Env = append([]string{"PGHOST=" + host, "PGPORT=" + port, "PGUSER=hermes", "PGPASSWORD=" + kit.Password,
+		"PGDATABASE=postgres", "PGAPPNAME=a b&c"}, hermesEnv...)
+	contains(f.T, home.Run("fleet", "join", "postgres:///environment"), f.server.Address+"/environment")
+	services := filepath.Join(home.User, ".pg_service.conf")
+	hermestest.Must(f.T, os.WriteFile(services, []byte("[other]\nsslmode=require\n"), 0o600))
+	for _, variable := range []string{
+		"UNRELATED=1", "PGPASSWORD=wrong", "PGUSER=other", "PGSSLMODE=require", "PGOPTIONS=-c default_transaction_read_only=on",
+		"PGTARGETSESSIONATTRS=standby", "PGCONNECT_TIMEOUT=odd", "PGSERVICE=other",
+	} {
+		home.Env = append([]string{variable}, hermesEnv...)
+		equal(f.T, "error with "+variable, home.JSON("report", "fleet.error"), "")
+	}
+}
+
+func testFleetCatchUp(f fleet) {
+	a, b := f.join("a"), f.join("b")
+	const run = "cron_job1_20270101_030000"
+	state, before := b.State(), time.Now().Add(-5*time.Second)
+	for range 3 {
+		state.Call(run, "", before, 1)
+	}
+	b.Run("status")
+	a.Expect("3 3", "report", "spend_usd", "rows")
+	book(b, "late", "1") // This call is of another session.
+	b.Hook().Book(run, "1", "2", endedAt(before))
+	eventually(f.T, "the report replaces one call", func() bool { return a.JSON("report", "spend_usd", "rows") == "5 4" })
+	const totals = `SELECT job, sum(caught_up_nano_usd), sum(input_tokens), sum(output_tokens) FROM totals
+		WHERE dimension = 'model' GROUP BY 1 ORDER BY 1`
+	equal(f.T, "totals", a.SQL("fleet.db", totals), b.SQL("fleet.db", totals))
+
+	// A reset covers what a sleeping machine finds only later.
+	state.Call("asleep", "", before, 7)
+	a.Run("reset")
+	for _, home := range []*kit.Home{b, a} {
+		home.Expect("0", "report", "spend_usd")
 	}
 	f.checkTotals()
 }

@@ -28,7 +28,7 @@ func (u Usage) Without(other Usage) Usage {
 	if left.Empty() {
 		return Usage{}
 	}
-	left.Amount = NanoUSD(float64(u.Amount)*(left.Tokens.weight()/u.Tokens.weight()) + 0.5)
+	left.Amount = u.Scaled(left.Tokens)
 	return left
 }
 
@@ -36,14 +36,13 @@ func (u Usage) Without(other Usage) Usage {
 func (u Usage) Split(n int64) (part, rest Usage) {
 	share := func(total, _ int64) int64 { return total/u.Calls*n + total%u.Calls*n/u.Calls }
 	part = Usage{n, combine(u.Tokens, Tokens{}, share), NanoUSD(share(int64(u.Amount), 0))}
-	return part, u.Minus(part, 1)
+	tokens := combine(u.Tokens, part.Tokens, func(a, b int64) int64 { return a - b })
+	return part, Usage{u.Calls - n, tokens, u.Amount - part.Amount}
 }
 
-// Minus returns u less a number of times another usage.
-func (u Usage) Minus(other Usage, times int64) Usage {
-	minus := func(a, b int64) int64 { return a - times*b }
-	amount := NanoUSD(minus(int64(u.Amount), int64(other.Amount)))
-	return Usage{minus(u.Calls, other.Calls), combine(u.Tokens, other.Tokens, minus), amount}
+// Scaled returns what other tokens cost at u's prices.
+func (u Usage) Scaled(other Tokens) NanoUSD {
+	return NanoUSD(min(float64(u.Amount)*other.weight()/max(u.Tokens.weight(), 0.1), float64(MaxAmount)) + 0.5)
 }
 
 // weight is proportional to the price of the tokens at most providers.

@@ -192,21 +192,18 @@ func (c *catchUp) book(tx *ledger.Tx, session *history.Session, stored []budget.
 	}
 }
 
-// historyCost prices the calls of a row one by one, since their tokens together could reach a dearer tier.
+// historyCost prices a row by its average call, since all its tokens together could reach a dearer tier.
 func historyCost(settings map[string]string, c budget.Call, total *history.Total, u budget.Usage) budget.Cost {
-	priceOf := func(one budget.Usage) budget.Cost {
-		c.Tokens = one.Tokens
-		c.Cost = ownCost(settings, c, route{model: c.Model, provider: c.Provider, baseURL: total.BaseURL})
-		if total.Status == "" {
-			return c.Cost
-		}
-		return withHostCost(c, hostCost{Amount: name(one.Amount.Decimal()), Status: name(total.Status), Source: name(total.Source)})
-	}
 	average, _ := u.Split(1)
-	cost := priceOf(average)
-	if u.Calls > 1 {
-		last := u.Minus(average, u.Calls-1)
-		cost.Amount = min(cost.Amount*budget.NanoUSD(u.Calls-1)+priceOf(last).Amount, budget.MaxAmount)
+	c.Tokens = average.Tokens
+	cost := ownCost(settings, c, route{model: c.Model, provider: c.Provider, baseURL: total.BaseURL})
+	if c.Cost = cost; total.Status != "" {
+		cost = withHostCost(c, hostCost{Amount: name(average.Amount.Decimal()), Status: name(total.Status), Source: name(total.Source)})
+	}
+	if cost.Amount == average.Amount { // Hermes's figure stands.
+		cost.Amount = u.Amount
+	} else {
+		cost.Amount = budget.Usage{Tokens: average.Tokens, Amount: cost.Amount}.Scaled(u.Tokens)
 	}
 	return cost
 }

@@ -10,8 +10,10 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"hermes-tools/shared/hermestest"
 )
@@ -58,19 +60,27 @@ func StartPostgres(t testing.TB) *Postgres {
 		p.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 		hermestest.Must(t, os.Chown(p.dir, uid, gid))
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	hermestest.Must(t, err)
-	p.Address = listener.Addr().String()
-	listener.Close()
+	p.Address = freeAddress(t)
 	hermestest.Must(t, os.WriteFile(filepath.Join(p.dir, "password"), []byte(Password), 0o644))
-	p.run("initdb", "-D", "data", "-U", "hermes", "--pwfile", "password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync")
+	p.run("initdb", "-D", "data", "-U", "hermes", "--pwfile", "password",
+		"-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync")
 	p.Start()
 	t.Cleanup(func() { _ = p.command("pg_ctl", "-D", "data", "-m", "immediate", "stop").Run() })
 	return p
 }
 
+func freeAddress(t testing.TB) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	hermestest.Must(t, err)
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
 func (p *Postgres) command(program string, args ...string) *exec.Cmd {
-	command := exec.Command(filepath.Join(p.bin, program), args...)
+	if !filepath.IsAbs(program) {
+		program = filepath.Join(p.bin, program)
+	}
+	command := exec.Command(program, args...)
 	command.Dir, command.SysProcAttr = p.dir, &syscall.SysProcAttr{Credential: p.owner}
 	command.Env = []string{"LC_ALL=C", "PATH=/usr/bin:/bin"}
 	return command
@@ -108,4 +118,44 @@ func (p *Postgres) url(database string) string {
 // SQL returns what psql prints for a statement, without headings.
 func (p *Postgres) SQL(url, statement string) string {
 	return p.run("psql", "-XAtq", "-F", " ", "-c", statement, url)
+}
+
+// Dump saves a database, and returns a function that puts it back as it is now.
+func (p *Postgres) Dump(url string) (restore func()) {
+	p.run("pg_dump", "--format=custom", "--file=dump", url)
+	return func() { p.run("pg_restore", "--clean", "--exit-on-error", "--dbname="+url, "dump") }
+}
+
+// StartPool starts a PgBouncer in transaction mode, and returns the URL of a database through it. It has
+// one connection to the server, so all its clients meet each other's leftovers.
+func (p *Postgres) StartPool(t testing.TB, url string) string {
+	program, err := exec.LookPath("pgbouncer")
+	if err != nil {
+		program = "/usr/sbin/pgbouncer"
+	}
+	address := freeAddress(t)
+	_, port, _ := net.SplitHostPort(address)
+	_, serverPort, _ := net.SplitHostPort(p.Address)
+	hermestest.Must(t, os.WriteFile(filepath.Join(p.dir, "users"), []byte(`"hermes" "`+Password+`"`), 0o644))
+	hermestest.Must(t, os.WriteFile(filepath.Join(p.dir, "pool.ini"), fmt.Appendf(nil, `[databases]
+* = host=127.0.0.1 port=%s
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = %s
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users
+pool_mode = transaction
+default_pool_size = 1
+`, serverPort, port), 0o644))
+	pool := p.command(program, "pool.ini")
+	hermestest.Must(t, pool.Start())
+	t.Cleanup(func() { _, _ = pool.Process.Kill(), pool.Wait() })
+	url = strings.Replace(url, p.Address, address, 1)
+	for tries := 0; p.command("psql", "-Xc", "SELECT", url).Run() != nil; tries++ {
+		if time.Sleep(50 * time.Millisecond); tries == 200 {
+			t.Fatal("PgBouncer does not answer")
+		}
+	}
+	return url
 }
