@@ -13,16 +13,20 @@ import (
 func TestVectors(t *testing.T) {
 	t.Parallel()
 	u, folder := newUser(t), hermestest.SharedData(t, "aer1/vectors")
-	rows := strings.Split(strings.TrimSpace(read(t, filepath.Join(folder, "expected.tsv"))), "\n")[1:]
+	vector := func(name string) string { return filepath.Join(folder, name) }
+	rows := strings.Split(strings.TrimSpace(read(t, vector("expected.tsv"))), "\n")[1:]
 	for _, row := range rows {
 		columns := strings.Split(row, "\t")
-		valid := columns[2] == "valid"
-		u.expect(map[bool]int{true: 0, false: 2}[valid], object{"verified": valid}, "verify", filepath.Join(folder, columns[0]))
+		status := map[bool]int{true: 0, false: 2}[columns[2] == "valid"]
+		u.expect(status, object{"verified": status == 0}, "verify", vector(columns[0]))
 	}
-	u.expect(0, object{"verdict": "verified", "anchor": "rejected: unresolvable record"}, "verify", filepath.Join(folder, "anchored/anchored-unresolvable-anchor.json"))
-	contains(t, u.run(0, "", "verify", filepath.Join(folder, "valid/legacy-real-2.json")), "the intact receipt of a refused call")
-	u.expect(2, object{"verdict": "verification failed"}, "verify", filepath.Join(folder, "valid/real-04.json"), "--key", strings.TrimSpace(u.run(0, "", "key")))
-	relabelled := strings.Replace(read(t, filepath.Join(folder, "merkle/xversion-receipt-id-v0-evaluated-as-seq-output-v1.json")), `: "receipt-id-v0"`, `: "seq-output-v1"`, 1)
+	u.expect(0, object{"verdict": "verified", "anchor": "rejected: unresolvable record"},
+		"verify", vector("anchored/anchored-unresolvable-anchor.json"))
+	contains(t, u.run(0, "", "verify", vector("valid/legacy-real-2.json")), "the intact receipt of a refused call")
+	u.expect(2, object{"verdict": "verification failed"},
+		"verify", vector("valid/real-04.json"), "--key", u.run(0, "", "key"))
+	merkle := read(t, vector("merkle/xversion-receipt-id-v0-evaluated-as-seq-output-v1.json"))
+	relabelled := strings.Replace(merkle, `: "receipt-id-v0"`, `: "seq-output-v1"`, 1)
 	contains(t, u.run(2, relabelled, "verify", "-"), "no output_hash")
 	if len(rows) < 40 || len(u.zambo.Requests()) > 0 {
 		t.Errorf("%d rows, and the requests %v", len(rows), u.zambo.Requests())
@@ -33,9 +37,11 @@ func TestNotFoundIsNotUnreachable(t *testing.T) {
 	t.Parallel()
 	const id = "2e9ebf1f-5743-48de-a34b-5b3584c4c102"
 	u := newUser(t)
-	contains(t, u.expect(1, object{"verdict": "absent", "record_found": false, "receipt_id": id}, "verify", id)["error"].(string), "not found")
+	absent := u.expect(1, object{"verdict": "absent", "record_found": false, "receipt_id": id}, "verify", id)
+	contains(t, absent["error"].(string), "not found")
 	u.zambo.Set(zambotest.Behaviour{NoRecords: true})
-	contains(t, u.expect(1, object{"verdict": "not checked", "receipt_id": id}, "verify", id)["error"].(string), "unreachable")
+	unreachable := u.expect(1, object{"verdict": "not checked", "receipt_id": id}, "verify", id)
+	contains(t, unreachable["error"].(string), "unreachable")
 }
 
 func TestOversizedFileIsRefusedUnread(t *testing.T) {

@@ -31,14 +31,17 @@ func outcome(t *testing.T, document []byte) (string, *Report) {
 	}
 }
 
-const goodPayload = `{"inputs":{"b":1.0,"a":"é"},"issuer_claims":{"provenance_class":"LOGGED BY AGENT"},"receipt_schema_version":"0.4"}`
+const goodPayload = `{"inputs":{"b":1.0,"a":"é"},` +
+	`"issuer_claims":{"provenance_class":"LOGGED BY AGENT"},"receipt_schema_version":"0.4"}`
 
 // mint makes a sound receipt of payload, then applies edits such as `id="x"` or `id=` (remove).
 // Its metadata_hash fits the result, unless an edit sets it.
 func mint(payload string, edits ...string) []byte {
-	o := rawjson.Value(fmt.Sprintf(`{"id":"0c9f1c1e-5d0b-4a53-9a57-3d2f6f1f7b10","receipt_schema_version":"0.4","created_at":"2026-10-01T12:00:00Z",
-		"tool":{"name":"t","version":"1","scope":"s"},"provenance_class":"LOGGED BY AGENT","verification_status":"verified",
-		"canonical_bytes":%q,"output_hash":"sha256:%s"}`, base64.StdEncoding.EncodeToString([]byte(payload)), Hash([]byte(payload)))).Object()
+	o := rawjson.Value(fmt.Sprintf(`{"id":"0c9f1c1e-5d0b-4a53-9a57-3d2f6f1f7b10","receipt_schema_version":"0.4",
+		"created_at":"2026-10-01T12:00:00Z","tool":{"name":"t","version":"1","scope":"s"},
+		"provenance_class":"LOGGED BY AGENT","verification_status":"verified",
+		"canonical_bytes":%q,"output_hash":"sha256:%s"}`,
+		base64.StdEncoding.EncodeToString([]byte(payload)), Hash([]byte(payload)))).Object()
 	for _, last := range []bool{false, true} {
 		for _, edit := range edits {
 			name, value, _ := strings.Cut(strings.ReplaceAll(edit, "HASH", Hash([]byte(payload))), "=")
@@ -54,14 +57,17 @@ func mint(payload string, edits ...string) []byte {
 }
 
 func TestReceiptRules(t *testing.T) {
-	const legacy, anchor = `receipt_schema_version="0.3"`, `anchor={"log":"https://a.example/x","anchored_at":"2026-10-01T12:00:00Z","proof":{},"leaf_hash":"sha256:HASH"`
+	const legacy = `receipt_schema_version="0.3"`
+	const anchor = `anchor={"log":"https://a.example/x","anchored_at":"2026-10-01T12:00:00Z",` +
+		`"proof":{},"leaf_hash":"sha256:HASH"`
 	twice := strings.Replace(goodPayload, `"b"`, `"a"`, 1)
 	for _, c := range []struct {
 		want, payload string
 		edits         []string
 	}{
 		{"ok", goodPayload, nil},
-		{"ok", goodPayload, []string{`created_at="2000-02-29T23:59:59.1234567891-23:59"`, `id="0c9f1c1e-5d0b-1a53-ca57-3d2f6f1f7b10"`, `ID=1`, `input_hash=null`}},
+		{"ok", goodPayload, []string{`created_at="2000-02-29T23:59:59.1234567891-23:59"`,
+			`id="0c9f1c1e-5d0b-1a53-ca57-3d2f6f1f7b10"`, `ID=1`, `input_hash=null`}},
 		{"ok", goodPayload, []string{`input_hash="sha256:` + Hash([]byte(`{"a":"\u00e9","b":1.0}`)) + `"`}},
 		{"differs: input_hash", goodPayload, []string{`input_hash="sha256:HASH"`}},
 		{"malformed: input_hash", goodPayload, []string{`input_hash="HASH"`}},
@@ -79,12 +85,14 @@ func TestReceiptRules(t *testing.T) {
 		{"differs: provenance_class", goodPayload, []string{`provenance_class="EXECUTED BY ZAMBO"`}},
 		{"differs: receipt_schema_version", goodPayload, []string{legacy, `metadata_hash=`}},
 		{"malformed: metadata_hash is missing", goodPayload, []string{`metadata_hash=`}},
-		{"malformed: metadata_hash is missing", strings.Replace(goodPayload, "0.4", "0.10", 1), []string{`receipt_schema_version="0.10"`, `metadata_hash=`}},
+		{"malformed: metadata_hash is missing", strings.Replace(goodPayload, "0.4", "0.10", 1),
+			[]string{`receipt_schema_version="0.10"`, `metadata_hash=`}},
 		{"malformed: the payload is not a JSON object", `[]`, nil},
 		{"malformed: the payload is not a JSON object", `{"receipt_schema_version":"0.4"}`, nil},
 		{"malformed: the payload cannot be read", twice, nil},
 		{"malformed: the payload cannot be read", twice, []string{legacy, `metadata_hash=`}},
-		{"malformed: the payload cannot be read", strings.Replace(goodPayload, "1.0", "NaN", 1), []string{legacy, `metadata_hash=`}},
+		{"malformed: the payload cannot be read", strings.Replace(goodPayload, "1.0", "NaN", 1),
+			[]string{legacy, `metadata_hash=`}},
 		{"ok", `{"a":NaN}`, []string{legacy, `metadata_hash=`}},
 		{"ok", strings.Replace(goodPayload, "0.4", "draft", 1), []string{`receipt_schema_version="draft"`, `metadata_hash=`}},
 		{"ok", "any text", []string{legacy, `metadata_hash=`, `input_hash="sha256:HASH"`}},
@@ -98,7 +106,8 @@ func TestReceiptRules(t *testing.T) {
 		{"ok", goodPayload, []string{anchor + "}"}},
 		{"differs: the receipt is intact", goodPayload, []string{anchor + `,"more":1}`}},
 		{"differs: the receipt is intact", goodPayload, []string{strings.Replace(anchor, "HASH", Genesis, 1) + "}"}},
-		{"differs: the receipt is intact", goodPayload, []string{anchor + "}", `id="0c9f1c1e-5d0b-1a53-9a57-3d2f6f1f7b10"`}},
+		{"differs: the receipt is intact", goodPayload,
+			[]string{anchor + "}", `id="0c9f1c1e-5d0b-1a53-9a57-3d2f6f1f7b10"`}},
 		{"differs: the receipt is intact", goodPayload, []string{`anchor={"leaf_hash":"sha256:HASH"}`}},
 		{"ok", goodPayload, []string{`anchor={"log":"https://a.INVALID:1/x"}`}},
 	} {
@@ -110,7 +119,9 @@ func TestReceiptRules(t *testing.T) {
 
 func TestOnlyZambosRepliesRelaxTheRules(t *testing.T) {
 	record := mint(goodPayload, `verification_status="failed"`)
-	for envelope, want := range map[string]string{`{"receipt":%s}`: "malformed: verification_status", `{"api_version":1,"receipt":%s}`: "ok"} {
+	for envelope, want := range map[string]string{
+		`{"receipt":%s}`: "malformed: verification_status", `{"api_version":1,"receipt":%s}`: "ok",
+	} {
 		if got, _ := outcome(t, fmt.Appendf(nil, envelope, record)); !strings.HasPrefix(got, want) {
 			t.Errorf("%s: %s, want %s", envelope, got, want)
 		}
@@ -141,11 +152,13 @@ func TestTimelineRules(t *testing.T) {
 	var entries []string
 	digest := Genesis
 	for seq := 1; seq <= 3; seq++ {
-		e := Entry{Seq: seq, ID: rawjson.String(fmt.Sprint("e", seq)), JobID: []byte(`"job\ud800"`), Tool: []byte(`"t"`), Class: []byte(`"any"`),
-			Prev: rawjson.String(digest), Close: seq == 3, Payload: []byte{0xff}}
+		e := Entry{Seq: seq, ID: rawjson.String(fmt.Sprint("e", seq)), JobID: []byte(`"job\ud800"`),
+			Tool: []byte(`"t"`), Class: []byte(`"any"`), Prev: rawjson.String(digest),
+			Close: seq == 3, Payload: []byte{0xff}}
 		entries, digest = append(entries, string(e.AppendJSON(nil))), e.Digest()
 	}
-	checkEdits(t, fmt.Sprintf(`{"timeline":[%s],"commitment":{"job_id":"job\uD800","entry_count":3,"final_entry_digest":%q,"published_at":"2026-10-01T12:00:00Z"}}`,
+	checkEdits(t, fmt.Sprintf(`{"timeline":[%s],"commitment":{"job_id":"job\uD800","entry_count":3,
+		"final_entry_digest":%q,"published_at":"2026-10-01T12:00:00Z"}}`,
 		strings.Join(entries, ","), digest), [][3]string{
 		{`"seq":2`, `"seq":2.0,"close":false,"extra":1`, "ok"},
 		{`"tool":"t"`, `"\u0074ool":"\u0074"`, "ok"},
@@ -170,12 +183,15 @@ func TestTimelineRules(t *testing.T) {
 
 func TestWorkflowRules(t *testing.T) {
 	step := func(seq int, id string) string {
-		return fmt.Sprintf(`{"seq":%d,"tool":"t","receipt_id":%q,"receipt_hash":%q,"started_at":"2026-10-01T12:00:00Z","ended_at":"2026-10-01T12:00:01Z","status":"ok"}`, seq, id, Genesis)
+		return fmt.Sprintf(`{"seq":%d,"tool":"t","receipt_id":%q,"receipt_hash":%q,
+			"started_at":"2026-10-01T12:00:00Z","ended_at":"2026-10-01T12:00:01Z","status":"ok"}`, seq, id, Genesis)
 	}
-	checkEdits(t, fmt.Sprintf(`{"type":"verifiable-workflow-receipt","version":"1","session_id":"s","goal":"g","status":"ok",
-		"workflow_id":"11111111-1111-1111-1111-111111111111","receipt_id":"22222222-2222-2222-2222-222222222222","output_hash":%q,
+	checkEdits(t, fmt.Sprintf(`{"type":"verifiable-workflow-receipt","version":"1","session_id":"s",
+		"goal":"g","status":"ok","workflow_id":"11111111-1111-1111-1111-111111111111",
+		"receipt_id":"22222222-2222-2222-2222-222222222222","output_hash":%q,
 		"verify_url":"https://a.example/w","merkle_root":%q,"steps":[%s,%s,%s]}`,
-		Genesis, MerkleRoot(ReceiptIDLeaves, []Step{{ID: "a"}, {ID: "b"}, {ID: "c"}}), step(1, "a"), step(2, "b"), step(3, "c")), [][3]string{
+		Genesis, MerkleRoot(ReceiptIDLeaves, []Step{{ID: "a"}, {ID: "b"}, {ID: "c"}}),
+		step(1, "a"), step(2, "b"), step(3, "c")), [][3]string{
 		{`]}`, "," + step(4, "c") + "]}", "malformed: step 4 repeats"},
 		{`"b"`, `"x"`, "differs: merkle_root"},
 		{`"seq":2`, `"seq":3`, "differs: step 2"},
@@ -232,7 +248,8 @@ func TestHandoverIsHeldToItsClosingReceipt(t *testing.T) {
 	first := cut["steps"].Array()[0]
 	steps := []Step{{first.Get("id").Text(), strings.TrimPrefix(first.Get("output_hash").Text(), "sha256:")}}
 	cut["steps"] = rawjson.Value("[" + string(first) + "]")
-	cut["merkle_root"], cut["steps_digest"] = rawjson.String(MerkleRoot(SeqOutputLeaves, steps)), rawjson.String(StepsDigest(steps))
+	cut["merkle_root"] = rawjson.String(MerkleRoot(SeqOutputLeaves, steps))
+	cut["steps_digest"] = rawjson.String(StepsDigest(steps))
 	if got, _ := outcome(t, cut.Value()); !strings.HasPrefix(got, "differs: the closing receipt") {
 		t.Errorf("a cut handover: %s", got)
 	}

@@ -77,7 +77,7 @@ func (r *Report) readOutput(o rawjson.Object, output rawjson.Value) {
 // readJournalEntry finds the entry in a journal_log output, which a handover's step wraps as a string.
 func (r *Report) readJournalEntry(output rawjson.Value) {
 	if wrapped := output.Get("output"); wrapped.IsString() {
-		output, _ = rawjson.Parse(wrapped.Bytes()) // other tools' outputs need not be JSON
+		output, _ = rawjson.Parse(wrapped.Bytes()) // Other tools' outputs need not be JSON.
 	}
 	if entry := output.Get("entry"); entry.IsObject() {
 		r.Journal = append(r.Journal, entry)
@@ -144,7 +144,8 @@ func (r *Report) checkHandover(o rawjson.Object) error {
 	r.Closing, r.Payload = closing.ID, closing.Payload
 	r.Notes = append(r.Notes, closing.Notes...)
 	r.Pass("the closing receipt recomputes, and binds this handover's id, root and steps")
-	r.Skip("the summary, goal, recipient and next steps, and each step's status, time and preview: Zambo hashes none of them")
+	r.Skip("the summary, goal, recipient and next steps, and each step's status, time and preview: " +
+		"Zambo hashes none of them")
 	r.Skip(closing.NotChecked...)
 	return nil
 }

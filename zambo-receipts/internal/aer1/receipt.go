@@ -2,7 +2,9 @@ package aer1
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -40,14 +42,13 @@ func (r *Report) checkReceipt(o rawjson.Object, hosted bool) error {
 	r.Pass("output_hash is the SHA-256 of the payload")
 	// A legacy payload may be any text, but one that names a version must not pass for legacy unread.
 	inner, err := rawjson.Parse(payload)
-	if err != nil && bytes.HasPrefix(bytes.TrimSpace(payload), []byte("{")) && bytes.Contains(payload, []byte(`"receipt_schema_version"`)) {
+	if err != nil && bytes.HasPrefix(bytes.TrimSpace(payload), []byte("{")) &&
+		bytes.Contains(payload, []byte(`"receipt_schema_version"`)) {
 		return Malformed("the payload cannot be read: %v", err)
 	}
 	content := inner.Object()
-	for _, check := range []func(outer, inner rawjson.Object) *Failure{r.checkMetadata, r.checkInputs, r.checkBinding} {
-		if failure := check(o, content); failure != nil {
-			return failure
-		}
+	if failure := cmp.Or(r.checkMetadata(o), r.checkInputs(o, content), r.checkBinding(o, content)); failure != nil {
+		return failure
 	}
 	r.Payload = payload
 	r.readOutput(o, content["output"])
@@ -84,16 +85,17 @@ func checkPayload(encoded, hash rawjson.Value, where string) ([]byte, *Failure) 
 }
 
 // MetadataHash returns the hash that binds a receipt's id, time, tool and class to its payload.
+// The receipt must have all those members.
 func MetadataHash(o rawjson.Object) string {
 	tool := o["tool"].Object()
-	block := rawjson.Object{"tool": rawjson.Object{"name": tool["name"], "scope": tool["scope"], "version": tool["version"]}.Value()}
-	for _, name := range []string{"created_at", "id", "output_hash", "provenance_class", "receipt_schema_version"} {
-		block[name] = o[name]
-	}
-	return "sha256:" + Hash(block.Value())
+	block := fmt.Appendf(nil, `{"created_at":%s,"id":%s,"output_hash":%s,"provenance_class":%s,`+
+		`"receipt_schema_version":%s,"tool":{"name":%s,"scope":%s,"version":%s}}`,
+		o["created_at"], o["id"], o["output_hash"], o["provenance_class"],
+		o["receipt_schema_version"], tool["name"], tool["scope"], tool["version"])
+	return "sha256:" + Hash(rawjson.Value(block).Canonical())
 }
 
-func (r *Report) checkMetadata(o, _ rawjson.Object) *Failure {
+func (r *Report) checkMetadata(o rawjson.Object) *Failure {
 	switch {
 	case o["metadata_hash"].Exists():
 		if s := (&shape{object: o}).require(prefixedHash, "metadata_hash"); s.failure != nil {
@@ -168,7 +170,8 @@ func (r *Report) checkAnchor(o rawjson.Object) error {
 		}
 		return nil
 	}
-	if log, err := url.Parse(anchor["log"].Text()); err == nil && strings.HasSuffix(strings.ToLower(log.Hostname()), ".invalid") {
+	log, err := url.Parse(anchor["log"].Text())
+	if err == nil && strings.HasSuffix(strings.ToLower(log.Hostname()), ".invalid") {
 		r.Anchor = "rejected: unresolvable record"
 		r.Note("the receipt is intact, but its anchor cannot be resolved and proves nothing")
 		r.Skip("the anchor: its log cannot be resolved")

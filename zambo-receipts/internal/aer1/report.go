@@ -14,17 +14,17 @@ import (
 type Report struct {
 	Kind       string   `json:"kind,omitzero"`
 	ID         string   `json:"receipt_id,omitzero"`
-	Anchor     string   `json:"anchor,omitzero"`  // the anchor's own outcome
-	Refused    bool     `json:"refused,omitzero"` // the record is of a call that was not executed
+	Anchor     string   `json:"anchor,omitzero"`  // The anchor has an outcome of its own.
+	Refused    bool     `json:"refused,omitzero"` // The record is of a call that was not executed.
 	Checked    []string `json:"checked"`
 	NotChecked []string `json:"not_checked"`
 	Notes      []string `json:"notes"`
 
-	Payload  []byte          `json:"-"` // the hashed bytes of a receipt, or of a handover's closing one
-	Journal  []rawjson.Value `json:"-"` // the Zambo journal entries among the hashed bytes
-	Handover string          `json:"-"` // the handover that a closing receipt names
-	Closing  string          `json:"-"` // the closing receipt that a handover holds
-	Digest   string          `json:"-"` // of the timeline's last entry
+	Payload  []byte          `json:"-"` // These are the hashed bytes of a receipt, or of a handover's closing one.
+	Journal  []rawjson.Value `json:"-"` // These are the Zambo journal entries among the hashed bytes.
+	Handover string          `json:"-"` // This is the handover that a closing receipt names.
+	Closing  string          `json:"-"` // This is the closing receipt that a handover holds.
+	Digest   string          `json:"-"` // This is the digest of a timeline's last entry.
 }
 
 // Pass lists checks that ran and passed.
@@ -40,8 +40,8 @@ func (r *Report) Note(format string, args ...any) {
 
 // Failure is a record that does not pass.
 type Failure struct {
-	Malformed bool // its shape is wrong, as opposed to a recomputed value that differs
-	Entry     int  // the entry or step at fault, from 1; 0 for the record as a whole
+	Malformed bool // Its shape is wrong, as opposed to a recomputed value that differs.
+	Entry     int  // This is the entry or step at fault, counted from 1, or 0 for the whole record.
 	Reason    string
 }
 
@@ -83,7 +83,8 @@ func (r *Report) Check(document *Document) error {
 		r.Kind = "Merkle root"
 		return r.checkSteps(o)
 	case o["final_entry_digest"] != nil || o["commitment"] != nil:
-		return Malformed(`a commitment can only be checked with its timeline: put both in one object, under "timeline" and "commitment"`)
+		return Malformed(`a commitment can only be checked with its timeline: ` +
+			`put both in one object, under "timeline" and "commitment"`)
 	}
 	return Malformed("it is not a receipt, timeline, commitment, workflow receipt, Zambo reply or handover")
 }

@@ -94,7 +94,7 @@ var (
 // shape checks the members of one object and keeps the first failure.
 type shape struct {
 	object  rawjson.Object
-	where   string // starts each reason
+	where   string // This starts each reason.
 	failure *Failure
 }
 

@@ -102,12 +102,14 @@ func (r *Report) checkWorkflow(o rawjson.Object) error {
 	r.Kind, r.ID = "AER-1 workflow receipt", o["receipt_id"].Text()
 	isWorkflow := rule{func(text string) bool { return text == workflowType }, workflowType}
 	s := (&shape{object: o}).require(isWorkflow, "type").require(nonEmpty, "version", "session_id", "goal", "status").
-		require(uuid, "workflow_id", "receipt_id").require(bareHash, "output_hash", "merkle_root").require(webLink, "verify_url")
+		require(uuid, "workflow_id", "receipt_id").require(bareHash, "output_hash", "merkle_root").
+		require(webLink, "verify_url")
 	if s.failure != nil {
 		return s.failure
 	}
 	for i, step := range o["steps"].Array() {
-		s := (&shape{object: step.Object(), where: fmt.Sprintf("step %d: ", i+1)}).require(nonEmpty, "tool", "receipt_id", "status").
+		s := (&shape{object: step.Object(), where: fmt.Sprintf("step %d: ", i+1)}).
+			require(nonEmpty, "tool", "receipt_id", "status").
 			require(bareHash, "receipt_hash").require(timestamp, "started_at", "ended_at")
 		if s.failure != nil {
 			return s.failure.At(i + 1)

@@ -79,7 +79,7 @@ func (v *verdict) conclude(checked *receipt.Verified, finding error) {
 		v.Revealed = append(v.Revealed, revealedCall{r.Seq, r.Arguments, r.Result})
 	}
 	v.Binds, v.Excerpt = outbox.BoundDigests(&checked.Report), redact.Cut(string(checked.Payload), excerptLength)
-	if checked.Report.Closing != "" && v.Binds == nil {
+	if checked.Closing != "" && v.Binds == nil {
 		v.Report.Note("no session log's digest is in this record's hashed bytes")
 	}
 	if v.headline = "verified: " + v.Kind; v.Refused {

@@ -60,7 +60,8 @@ func TestParseRefuses(t *testing.T) {
 
 func randomJSON(r *rand.Rand, depth int) string {
 	text := func() string {
-		pieces := []string{"a", "Z", " ", "é", "\u007f", "😀", "\uffff", `\n`, `\"`, `\\`, `\/`, `\u0000`, `\ud83d`, `\ude00`, `\u00E9`, "}", ","}
+		pieces := []string{"a", "Z", " ", "é", "\u007f", "😀", "\uffff", `\n`, `\"`, `\\`, `\/`,
+			`\u0000`, `\ud83d`, `\ude00`, `\u00E9`, "}", ","}
 		s := ""
 		for range r.IntN(5) {
 			s += pieces[r.IntN(len(pieces))]
@@ -146,7 +147,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		value, err := Parse(data)
 		var want any
-		if err != nil || json.Unmarshal(data, &want) != nil { // the latter refuses numbers out of range
+		if err != nil || json.Unmarshal(data, &want) != nil { // The latter refuses numbers out of range.
 			return
 		}
 		if diff := cmp.Diff(want, rebuild(value)); diff != "" {
