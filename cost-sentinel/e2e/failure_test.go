@@ -43,7 +43,7 @@ func TestKilledWritersLoseNothing(t *testing.T) {
 		})
 	}
 	group.Wait()
-	// The files are read as the writers left them, before any command could mend them.
+	home.Run("status") // An event that met a busy ledger was answered from pending/.
 	for _, profile := range profiles {
 		equal(t, "copy", profile.SQL("data.db", "SELECT count(*), count(DISTINCT event_id) FROM api_calls"), "20000 20000")
 		home.CheckCopy(profile)
@@ -62,24 +62,22 @@ func lock(t *testing.T, home *kit.Home, file string) (unlock func()) {
 
 func TestALockedLedgerDelaysEvents(t *testing.T) {
 	home := blocking(t, "1")
-	hook, unlock := home.Hook(), lock(t, home, "fleet.db")
-	resent := kit.Event("post_api_request", "s", "resent", kit.Costing("0.5"))
-	for _, event := range [][]byte{resent, kit.Event("llm_execution", "s", "question")} {
-		reply, _ := hook.Try(event)
-		contains(t, reply.Error, "fleet.db is locked")
-		equal(t, "retry", reply.Retry, true)
+	work := home.AddProfile("work")
+	hook, unlock := work.Hook(), lock(t, home, "fleet.db")
+	reply, _ := hook.Try(kit.Event("llm_execution", "s", "question"))
+	contains(t, reply.Message, "fleet.db is locked")
+	for _, id := range []string{"adapter's", ""} {
+		reply, _ = hook.Try(kit.Event("post_api_request", "s", id, kit.Costing("0.5"),
+			kit.Extra{"base_url": "https://u:key@llm.example/?key", "response": "reply"}))
+		contains(t, reply.Waiting, "is locked")
 	}
-	// A shell hook is run once, whatever it answers.
-	once := home.Hook()
-	reply, _ := once.Try(kit.Event("post_api_request", "s", "", kit.Costing("0.25"), kit.Extra{"base_url": "https://u:key@llm.example/?key", "response": "reply"}))
-	contains(t, reply.Error, "is locked")
-	once.Close()
-	home.Expect("0", "report", "spend_usd")
+	hook.Kill()
+	hook.Close()
+	expectPrivate(t, work, "key@", "?key", `"reply"`)
 	unlock()
-	expectPrivate(t, home, "key@", "?key", `"reply"`)
-	hook.Send(resent)
-	home.Expect("0.75 2", "report", "spend_usd", "rows")
-	home.CheckCopy(home)
+	equal(t, "another profile is admitted", home.Hook().Admits("t", "next"), false)
+	home.Expect("1 2 work", "report", "spend_usd", "rows", "by_profile.*.profile")
+	home.CheckCopy(work)
 }
 
 func TestACopyCatchesUp(t *testing.T) {
@@ -246,11 +244,11 @@ func TestAFullDiskLosesNoAnsweredEvent(t *testing.T) {
 	limited.Env, limited.Stdin = hook.Env, strings.NewReader(string(events))
 	replies, err := limited.Output()
 	hermestest.Must(t, err)
-	stored, failed := strings.Count(string(replies), "{}"), strings.Count(string(replies), `"retry":true`)
-	if failed == 0 || stored+failed != 100 {
+	stored, waiting := strings.Count(string(replies), "{}"), strings.Count(string(replies), `"waiting"`)
+	if waiting == 0 || stored+waiting != 100 {
 		t.Fatalf("the replies were:\n%s", replies)
 	}
-	home.Expect(fmt.Sprint(stored), "report", "spend_usd")
+	home.Expect("100", "report", "spend_usd")
 	home.CheckTotals()
 	home.CheckCopy(home)
 }

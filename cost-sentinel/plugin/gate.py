@@ -1,4 +1,4 @@
-"""Asks the binary before each model request, and ties Hermes's reports to that question."""
+"""Asks the binary before each model request, and tells it all that Hermes shows of how the request ended."""
 
 from __future__ import annotations
 
@@ -12,11 +12,12 @@ from typing import Any
 from hermes_constants import get_default_hermes_root
 
 from .bridge import Json
-from .events import Hook
-from .meter import Meter, select, usage_of
+from .hook import Hook
+from .meter import Meter, select
+from .response import describe, describe_failure, member, read_usage, refusal
 
-GATE_SECONDS = 2.0
-MAX_ATTEMPTS = 4096
+MAX_KEYS = 4096
+CHARACTERS_A_TOKEN = 4
 GATE_FAILED = (
     "cost-sentinel stopped this request, because it is in block mode and could not check the budget: {cause}\n"
     "Mend that, or run `/cost warn` (in a shell: `cost-sentinel warn`) to go on without a hard limit; "
@@ -26,67 +27,94 @@ GATE_FAILED = (
 
 @dataclasses.dataclass
 class _Attempt:
-    approx_input_tokens: int | None
-    event_id: str = dataclasses.field(default_factory=lambda: uuid.uuid4().hex)
-    refused: bool = False
-    booked: bool = False
+    """What only some of the hooks tell about one attempt at a request."""
+
+    call: Json = dataclasses.field(default_factory=dict)
+    streams: int = 0
+    stream_errors: list[str] = dataclasses.field(default_factory=list)
+    priced: bool = False
+
+    def report(self, call: Json) -> Json:
+        """Add the input's size, and the errors of all streams but the last, which only the first report needs."""
+        retried, self.streams = self.stream_errors[: max(self.streams - 1, 0)], 0
+        return {"approx_input_tokens": self.call.get("approx_input_tokens", 0), "retried": retried} | call
 
 
 class Gate:
     def __init__(self, hook: Hook, meter: Meter) -> None:
         self._hook, self._meter = hook, meter
-        self._attempts: OrderedDict[object, _Attempt] = OrderedDict()
+        self._attempts: OrderedDict[object, _Attempt] = OrderedDict()  # The latest of each request, turn and session.
 
     def check_turn(self, name: str, fields: Json) -> Json | None:
-        refusal = self._ask(name, select(fields))
-        return {"action": "block", "message": refusal} if refusal else None
+        message = self._ask(name, select(fields) | {"gate_follows": True})
+        return {"action": "block", "message": message} if message else None
 
-    def note_request(self, _name: str, fields: Json) -> None:
-        self._begin(fields, fields.get("approx_input_tokens"))
+    def note_request(self, name: str, fields: Json) -> None:
+        keys = ["api_request_id"] if name == "pre_auxiliary_call" else ["api_request_id", "turn_id", "session_id"]
+        attempt = _Attempt(select(fields))
+        for key in filter(None, map(fields.get, keys)):
+            self._remember(key, attempt)
+
+    def note_stream(self, name: str, fields: Json) -> None:
+        """Count the streams of an attempt, since Hermes sends a broken one again without another word."""
+        attempt = self._find(fields.get("turn_id"))
+        if name == "on_stream_start":
+            attempt.streams += 1
+        elif not fields.get("finished"):
+            attempt.stream_errors.append(str(fields.get("error"))[:40])
 
     def execute(self, request: Any, next_call: Callable[[Any], Any], **fields: Any) -> Any:
-        noted = self._attempts.get(_key(fields))
-        attempt = self._begin(fields, noted.approx_input_tokens if noted else None)
-        call = select(fields | {"event_id": attempt.event_id, "approx_input_tokens": attempt.approx_input_tokens})
+        attempt = self._find(fields.get("api_request_id"))
+        self._remember(fields.get("turn_id"), attempt)
+        call, base_url = select(fields) | {"event_id": uuid.uuid4().hex}, fields.get("base_url")
+        if message := self._ask("llm_execution", attempt.report(call)):
+            return refusal(message, call)
+        if not callable(next_call):  # Hermes sends the request when a middleware fails, and the hooks book it.
+            raise RuntimeError("this request is admitted; under plugin isolation Hermes has to send it itself")
+        started = time.time()
         try:
-            if refusal := self._ask("llm_execution", call):
-                attempt.refused = True
-                return _response(refusal, call)
-            started = time.time()
             response = next_call(request)
-            # Hermes does not report every reply that it is billed for, such as one cut at its length limit.
-            if usage := usage_of(response, fields):
-                ending = {"usage": usage, "api_duration": time.time() - started, "finish_reason": _ending(response)}
-                self._meter.book("post_api_request", call | ending)
-                attempt.booked = True
-            return response
-        finally:
-            if not attempt.booked:
-                self._hook.post("llm_release", call)
+        except BaseException as error:
+            self._hook.call("llm_release", _with_tools(attempt.report(call), request) | describe_failure(error))
+            raise
+        # Hermes does not report every reply that it is billed for, such as one cut at its length limit.
+        call = attempt.report(call) | describe(response, request) | {"api_duration": time.time() - started}
+        if usage := read_usage(response, call):
+            call["usage"] = {key: value for key, value in vars(usage).items() if key != "raw_usage"}
+            attempt.priced = True
+        self._meter.book("post_api_request", call if usage else _with_tools(call, request), usage, base_url)
+        return response
 
     def report(self, name: str, fields: Json) -> None:
-        attempt = self._attempts.get(_key(fields)) or _Attempt(None)
-        repeat = attempt.booked and name == "post_api_request" and not fields.get("moa_references")
-        if not attempt.refused and not repeat:
-            self._meter.book(name, fields | {"event_id": attempt.event_id})
+        attempt = self._find(fields.get("api_request_id"))
+        call = attempt.report(select(fields)) | {"event_id": uuid.uuid4().hex, "from_hook": True}
+        self._meter.book(name, call, None if attempt.priced else call.get("usage"), fields.get("base_url"))
 
-    def _begin(self, fields: Json, approx_input_tokens: int | None) -> _Attempt:
-        self._attempts[_key(fields)] = attempt = _Attempt(approx_input_tokens)
-        if len(self._attempts) > MAX_ATTEMPTS:
+    def end_turn(self, name: str, fields: Json) -> None:
+        if last := self._attempts.pop(fields.get("turn_id") or fields.get("session_id"), None):
+            self._hook.call(name, last.call | select(fields) | {"base_url": last.call.get("base_url")})
+        self._meter.wait_for_prices()  # Hermes may exit next, without running exit handlers.
+
+    def _find(self, key: object) -> _Attempt:
+        return self._attempts.get(key) or _Attempt()
+
+    def _remember(self, key: object, attempt: _Attempt) -> None:
+        if key:
+            self._attempts[key] = attempt
+            self._attempts.move_to_end(key)
+        if len(self._attempts) > MAX_KEYS:
             self._attempts.popitem(last=False)
-        return attempt
 
     def _ask(self, name: str, call: Json) -> str | None:
         """Return the refusal, if there is one."""
-        if self._hook.stuck() and not _refusal_for(""):
-            return None
-        reply = self._hook.ask(name, call, GATE_SECONDS)
-        self._hook.post_notices(call.get("session_id", ""))
-        return _refusal_for(reply["error"]) if "error" in reply else reply.get("message")
+        reply = self._hook.ask(name, call)
+        return reply.get("message") or (_refusal_for(reply["error"]) if "error" in reply else None)
 
 
-def _key(fields: Json) -> object:
-    return fields.get("session_id"), fields.get("api_request_id")
+def _with_tools(call: Json, request: Any) -> Json:
+    """Add the tools' schemas to Hermes's estimate of a request's input, which covers only the messages."""
+    tools = len(str(member(request, "tools") or "")) // CHARACTERS_A_TOKEN
+    return call | {"approx_input_tokens": call["approx_input_tokens"] + tools}
 
 
 def _refusal_for(cause: str) -> str | None:
@@ -97,27 +125,3 @@ def _refusal_for(cause: str) -> str | None:
     except OSError:
         blocking = False
     return GATE_FAILED.format(cause=cause, mode_file=mode_file) if blocking else None
-
-
-def _ending(response: Any) -> str | None:
-    if choices := getattr(response, "choices", None):
-        return getattr(choices[0], "finish_reason", None)
-    return getattr(response, "stop_reason", None) or getattr(response, "status", None)
-
-
-def _response(text: str, call: Json) -> Any:
-    """Make a refusal look like the provider's reply; anything else would be retried."""
-    common = {"id": f"cost-sentinel-{call['event_id']}", "model": call.get("model"), "usage": None}
-    if call.get("api_mode") == "anthropic_messages":
-        return _record(**common, role="assistant", stop_reason="end_turn", content=[_record(type="text", text=text)])
-    if call.get("api_mode") == "codex_responses":
-        part = _record(type="output_text", text=text)
-        item = _record(type="message", role="assistant", status="completed", content=[part])
-        return _record(**common, status="completed", output_text=text, output=[item])
-    message = _record(role="assistant", content=text, tool_calls=None)
-    return _record(**common, choices=[_record(index=0, finish_reason="stop", message=message)])
-
-
-def _record(**members: Any) -> Any:
-    """Return a dataclass instance, which unlike a namespace survives plugin isolation."""
-    return dataclasses.make_dataclass("Refusal", members)(**members)

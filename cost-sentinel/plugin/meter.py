@@ -5,59 +5,58 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import dataclasses
-import functools
 import queue
+import re
+import sys
 import threading
 import time
-import uuid
 from importlib import import_module
 from typing import Any
 
 from .bridge import Json
-from .events import Hook
+from .hook import Hook
 
 # No prompt, reply or tool argument is among these.
 FIELDS = (
-    *("event_id", "session_id", "task_id", "turn_id", "api_request_id", "platform", "model", "provider", "base_url"),
-    *("api_mode", "api_call_count", "approx_input_tokens", "usage", "started_at", "ended_at", "api_duration"),
-    *("finish_reason", "response_model", "aux_task", "streaming", "status_code", "error", "error_type"),
+    *("event_id", "session_id", "turn_id", "api_request_id", "platform", "model", "provider", "api_mode"),
+    *("api_call_count", "approx_input_tokens", "usage", "started_at", "ended_at", "api_duration", "finish_reason"),
+    *("response_model", "aux_task", "status_code", "error_type", "turn_exit_reason"),
     *("parent_session_id", "child_session_id", "old_session_id"),
 )
-ADVISOR_FIELDS = ("label", "model", "provider", "usage", "cost_usd", "cost_status", "cost_source")
+ADVISOR_FIELDS = ("model", "provider", "usage", "cost_usd", "cost_status", "cost_source")
+ADDRESS = re.compile(r"(\w+://)?(?:[^/?#]*@)?([^/?#]*)")
+MAX_ERROR_CHARACTERS = 400
 PRICE_SECONDS = 0.2
 
 
 def select(fields: Json) -> Json:
+    """Return the part of a hook's fields that the binary gets. It can end up in pending/ as it is."""
     kept = {key: fields[key] for key in FIELDS if fields.get(key) is not None}
+    if address := ADDRESS.match(str(fields.get("base_url") or "")):  # The rest of an address can hold a key.
+        kept["base_url"] = "".join(address.groups(""))
+    if error := fields.get("error"):
+        error = error if isinstance(error, dict) else {"message": error}
+        kept["error"] = {"type": error.get("type"), "message": str(error.get("message") or "")[:MAX_ERROR_CHARACTERS]}
     if advisors := fields.get("moa_references"):
         kept["moa_references"] = [{key: advisor.get(key) for key in ADVISOR_FIELDS} for advisor in advisors]
     return kept
 
 
-def usage_of(response: object, fields: Json) -> Json | None:
-    """Return the tokens that Hermes would report for a provider's response."""
-    with contextlib.suppress(Exception):  # not a public interface; without it, post_api_request still reports
-        normalize = import_module("agent.usage_pricing").normalize_usage
-        usage = normalize(getattr(response, "usage", None), provider=fields["provider"], api_mode=fields["api_mode"])
-        if usage.total_tokens:
-            return {key: value for key, value in vars(usage).items() if key != "raw_usage"}
-    return None
-
-
 class Meter:
     def __init__(self, hook: Hook) -> None:
         self._hook = hook
-        self._unpriced: queue.Queue[tuple[contextvars.Context, Json]] = queue.Queue()
+        self._unpriced: queue.Queue[tuple[contextvars.Context, Json, Any, str | None]] = queue.Queue()
         self._thread: threading.Thread | None = None
 
     def link(self, name: str, fields: Json) -> None:
-        self._hook.post(name, select(fields))
+        self._hook.call(name, select(fields))
 
-    def book(self, name: str, fields: Json) -> None:
-        call = {"event_id": uuid.uuid4().hex, **select(fields)}
-        self._hook.post(name, call, lambda: _broadcast(call, None))
-        if call.get("usage"):
-            self._unpriced.put((contextvars.copy_context(), call))
+    def book(self, name: str, call: Json, usage: Any, base_url: str | None) -> None:
+        """Report a call, and have the engine price its usage, which is the engine's own object or a hook's dict."""
+        self._hook.call(name, call)
+        _refresh_pane(call, None)
+        if usage:  # The engine can stall on the network, so the turn does not wait for it.
+            self._unpriced.put((contextvars.copy_context(), call, usage, base_url))
             if not self._thread:
                 self._thread = threading.Thread(target=self._work, name="cost-sentinel prices", daemon=True)
                 self._thread.start()
@@ -68,31 +67,37 @@ class Meter:
 
     def _work(self) -> None:
         while True:
-            context, call = self._unpriced.get()
-            with contextlib.suppress(Exception):  # the price that the binary found stands
-                context.run(self._price, call)
+            context, *job = self._unpriced.get()
+            with contextlib.suppress(Exception):  # The price that the binary found stands.
+                context.run(self._price, *job)
             self._unpriced.task_done()
 
-    def _price(self, call: Json) -> None:
+    def _price(self, call: Json, usage: Any, base_url: str | None) -> None:
         engine = import_module("agent.usage_pricing")
-        known = {field.name for field in dataclasses.fields(engine.CanonicalUsage)}
-        usage = engine.CanonicalUsage(**{key: value for key, value in call["usage"].items() if key in known})
-        found = engine.estimate_usage_cost(
-            call["model"], usage, provider=call.get("provider"), base_url=call.get("base_url")
-        )
-        if found.amount_usd is not None:
-            cost = {"amount_usd": f"{found.amount_usd:f}", "status": found.status, "source": found.source}
-            update = {"event_id": call["event_id"], "session_id": call.get("session_id"), "cost": cost}
-            self._hook.post("cost_update", update, lambda: _broadcast(call, float(found.amount_usd)))
+        if isinstance(usage, dict):
+            known = {field.name for field in dataclasses.fields(engine.CanonicalUsage)}
+            usage = engine.CanonicalUsage(**{key: value for key, value in usage.items() if key in known})
+
+        def estimate(model: str, tier: str | None) -> Any:
+            raw = (usage.raw_usage or {}) | {"service_tier": tier, "speed": tier}
+            served = dataclasses.replace(usage, raw_usage=raw)
+            return engine.estimate_usage_cost(model, served, provider=call.get("provider"), base_url=base_url)
+
+        tier = call.get("service_tier")
+        for model in dict.fromkeys(filter(None, (call.get("response_model"), call.get("model")))):
+            if (found := estimate(model, tier)).amount_usd is not None:
+                cost = {"amount_usd": f"{found.amount_usd:f}", "status": found.status, "source": found.source}
+                cost["pricing_version"] = found.pricing_version
+                cost["tier_priced"] = bool(tier) and estimate(model, None).amount_usd != found.amount_usd
+                self._hook.call("cost_update", call | {"cost": cost})
+                _refresh_pane(call, float(found.amount_usd))
+                return
 
 
-def _broadcast(call: Json, cost_usd: float | None) -> None:
-    if events := _events():
-        payload = {"day": time.strftime("%Y-%m-%d", time.gmtime()), "cost_usd": cost_usd, "model": call.get("model")}
-        events.broadcast_plugin_event("cost-sentinel", "cost.updated", payload)
-
-
-@functools.cache
-def _events() -> Any:
-    with contextlib.suppress(ImportError):  # older releases have none, and the pane polls
-        return import_module("hermes_cli.plugin_events")
+def _refresh_pane(call: Json, cost_usd: float | None) -> None:
+    # The event would import this module, which takes over stdout. Where it is not loaded, no pane is listening.
+    if "tui_gateway.server" in sys.modules:
+        with contextlib.suppress(Exception):  # Older releases have no events, and the pane polls.
+            day = time.strftime("%Y-%m-%d", time.gmtime())
+            payload = {"day": day, "cost_usd": cost_usd, "model": call.get("model")}
+            import_module("hermes_cli.plugin_events").broadcast_plugin_event("cost-sentinel", "cost.updated", payload)

@@ -35,8 +35,11 @@ type Tokens struct {
 	Reasoning    int64 // a part of Output
 }
 
+// Prompt counts what the model read, cached or not.
+func (t Tokens) Prompt() int64 { return t.Input + t.CacheRead + t.CacheWrite }
+
 // Total counts each token once.
-func (t Tokens) Total() int64 { return t.Input + t.Output + t.CacheRead + t.CacheWrite }
+func (t Tokens) Total() int64 { return t.Prompt() + t.Output }
 
 // Cost is what a call came to, and who said so.
 type Cost struct {

@@ -46,9 +46,7 @@ func (a *app) newHook() *cobra.Command {
 				hermes.ServeHook(a.Stdin, a.Stdout, func([]byte) hermes.Reply { return hermes.Failed(err, true) })
 				return
 			}
-			hook := sentinel.NewHook(home, a.Now)
-			defer hook.Close()
-			hermes.ServeHook(a.Stdin, a.Stdout, hook.Handle)
+			sentinel.NewHook(home, a.Now).Serve(a.Stdin, a.Stdout)
 		},
 	}
 }

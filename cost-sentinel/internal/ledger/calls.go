@@ -110,9 +110,13 @@ func (tx *Tx) edit(calls []budget.Call, change func(*budget.Call)) (changed int6
 	return changed
 }
 
-// SetCost gives a stored call another cost.
-func (tx *Tx) SetCost(stored budget.Call, cost budget.Cost) {
-	tx.edit([]budget.Call{stored}, func(c *budget.Call) { c.Cost = cost })
+// Revise gives a stored call other tokens or another cost.
+func (tx *Tx) Revise(stored budget.Call, tokens budget.Tokens, cost budget.Cost) {
+	tx.edit([]budget.Call{stored}, func(c *budget.Call) { c.Tokens, c.Cost = tokens, cost })
+	if !stored.HasUsage() {
+		stored.Tokens, stored.Cost = tokens, cost
+		tx.replaceHistory(&stored)
+	}
 }
 
 // Call returns the call that an event stored.
@@ -127,6 +131,12 @@ func (tx *Tx) Call(eventID string) (budget.Call, bool) {
 func (tx *Tx) LastCalls(model string) []budget.Call {
 	return tx.calls(`INDEXED BY calls_by_model WHERE model = ? COLLATE NOCASE AND kind <> 'error' AND kind <> 'history'
 		ORDER BY id DESC LIMIT ?`, model, budget.RecentCalls)
+}
+
+// LastOfSession returns a session's last main calls whose input was reported, newest first.
+func (tx *Tx) LastOfSession(session string, limit int) []budget.Call {
+	return tx.calls(`WHERE session_id = ? AND kind = 'main' AND cost_source <> 'unreported'
+		AND input_tokens + cache_read_tokens + cache_write_tokens > 0 ORDER BY id DESC LIMIT ?`, session, limit)
 }
 
 // SideCalls counts a turn's side calls that used the given tokens. One made on another thread may

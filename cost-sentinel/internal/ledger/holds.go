@@ -116,23 +116,39 @@ func (tx *Tx) remember(row string, args ...any) {
 	tx.exec("DELETE FROM unreported WHERE rowid < (SELECT max(rowid) FROM unreported) - ?", 1000)
 }
 
-// Question returns the id of a question about a request: one in flight, else the last, else none.
-func (tx *Tx) Question(request string) (id string) {
-	tx.one(`SELECT coalesce((SELECT id FROM holds WHERE request = ?1 ORDER BY expires),
-		(SELECT id FROM unreported WHERE request = ?1 ORDER BY rowid DESC), '')`, []any{request}, &id)
+// HoldsOf returns the ids of this process's holds whose request starts with a text.
+func (tx *Tx) HoldsOf(prefix string) []string {
+	var id string
+	return list(tx.statements, &id, []any{&id},
+		"SELECT id FROM holds WHERE holder = ?1 AND substr(request, 1, length(?2)) = ?2", tx.ledger.holderID(), prefix)
+}
+
+// Question returns the id of the question whose request ends in a text, or "". One in flight goes first,
+// then one that was booked just before the given time, then the last that ended without a call.
+// The ids that cost-sentinel itself gives to calls have a colon, and name no question.
+func (tx *Tx) Question(request, profile string, seconds float64) (id string) {
+	tx.one(`SELECT coalesce((SELECT id FROM holds WHERE substr(request, -length(?1)) = ?1 ORDER BY expires DESC),
+		(SELECT event_id FROM main.api_calls INDEXED BY calls_by_time WHERE ?1 NOT LIKE '% ' AND profile = ?2 AND ts > ?3 - 60
+			AND substr(session_id || ' ' || api_request_id, -length(?1)) = ?1 AND event_id NOT LIKE '%:%' ORDER BY ts DESC),
+		(SELECT id FROM unreported WHERE substr(request, -length(?1)) = ?1 ORDER BY rowid DESC), '')`,
+		[]any{request, profile, seconds}, &id)
 	return id
 }
 
-// Answer is what the gate said to a request.
+// Answer is what the gate said to a question.
 type Answer struct {
-	Asked, Refused bool
-	Held           budget.NanoUSD
+	ID      string
+	Held    budget.NanoUSD
+	Refused bool
+	Ended   bool // it was refused, or released without a call
 }
 
-// Answer looks up a request that is in flight, or was lately released or refused.
-func (tx *Tx) Answer(id string) (a Answer) {
-	a.Asked = tx.one(`SELECT amount_nano_usd IS NULL, coalesce(amount_nano_usd, 0) FROM
-		(SELECT amount_nano_usd FROM holds WHERE id = ?1 UNION ALL SELECT amount_nano_usd FROM unreported WHERE id = ?1 LIMIT 1)`,
-		[]any{id}, &a.Refused, (*int64)(&a.Held))
+// Answer looks up a question that is in flight, or was lately released or refused.
+func (tx *Tx) Answer(id string) Answer {
+	a := Answer{ID: id}
+	tx.one(`SELECT coalesce(amount_nano_usd, 0), amount_nano_usd IS NULL, ended FROM
+		(SELECT amount_nano_usd, false AS ended FROM holds WHERE id = ?1
+		UNION ALL SELECT amount_nano_usd, true FROM unreported WHERE id = ?1 LIMIT 1)`,
+		[]any{id}, (*int64)(&a.Held), &a.Refused, &a.Ended)
 	return a
 }

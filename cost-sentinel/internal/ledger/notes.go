@@ -12,7 +12,8 @@ func (tx *Tx) Root(session string) string {
 // Link makes a session's spend count for the root of another, along with what it has spent already.
 func (tx *Tx) Link(session, parent string) {
 	root := tx.Root(parent)
-	if root == session || tx.exec("INSERT OR IGNORE INTO sessions VALUES (?, ?)", session, root) == 0 {
+	if session == "" || parent == "" || root == session ||
+		tx.exec("INSERT OR IGNORE INTO sessions VALUES (?, ?)", session, root) == 0 {
 		return
 	}
 	// That its calls came first is rare enough for a scan.

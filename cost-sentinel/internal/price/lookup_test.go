@@ -117,9 +117,14 @@ func TestLocal(t *testing.T) {
 		},
 	} {
 		for _, url := range urls {
-			if Local(url) != want {
+			if Local("llama3", url) != want || Local("llama3", Origin(url)) != want {
 				t.Errorf("Local(%q) is %v", url, !want)
 			}
+		}
+	}
+	for _, model := range []string{"glm-5:cloud", "gpt-oss:120b-cloud"} {
+		if Local(model, "http://localhost:11434") {
+			t.Errorf("%s is taken for a local model", model)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package price
 
 import (
+	"net"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -70,9 +71,19 @@ func sellerOf(provider, host string) string {
 	return named
 }
 
-// Local reports whether baseURL points at this machine or a private network.
-func Local(baseURL string) bool {
-	return localHost(hostOf(baseURL))
+// Local reports whether a model runs at baseURL, and that is this machine or a private network.
+// Ollama passes a model such as "glm-5:cloud" or "gpt-oss:120b-cloud" on to its paid service.
+func Local(model, baseURL string) bool {
+	_, tag, _ := strings.Cut(strings.ToLower(model), ":")
+	return localHost(hostOf(baseURL)) && tag != "cloud" && !strings.HasSuffix(tag, "-cloud")
+}
+
+// Origin returns as much of an address as prices depend on, or "" if that is nothing.
+func Origin(baseURL string) string {
+	if host := hostOf(baseURL); host != "" {
+		return "http://" + net.JoinHostPort(host, "80")
+	}
+	return ""
 }
 
 func localHost(host string) bool {

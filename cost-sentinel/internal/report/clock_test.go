@@ -50,9 +50,7 @@ func (in *install) must(_ sentinel.Outcome, err error) { hermestest.Must(in.t, e
 
 func (in *install) send(name string, more ...kit.Extra) hermes.Reply {
 	in.events++
-	reply := in.hook.Handle(kit.Event(name, "s", fmt.Sprint(in.events), more...))
-	hermestest.Must(in.t, reply.Err)
-	return reply
+	return kit.Apply(in.t, in.hook.Handler, kit.Event(name, "s", fmt.Sprint(in.events), more...))
 }
 
 func (in *install) book(usd string) string {

@@ -9,67 +9,85 @@ import (
 	"hermes-tools/shared/hermes"
 )
 
-// newCall returns what every report of a call says, without a cost.
-func (s *Sentinel) newCall(tx *ledger.Tx, e *event, kind string) budget.Call {
+// identify returns the id of the call that a report is about, and that of its question at the gate.
+// The middleware, the adapter's hooks and a shell hook can all report one call, and only the first knows its id.
+func identify(tx *ledger.Tx, e *event, profile string) (call, question string) {
+	if e.Extra.EventID != "" && !e.Extra.FromHook {
+		return e.Extra.EventID, e.Extra.EventID
+	}
+	if e.Name != "post_auxiliary_call" && e.Extra.AuxTask == "" {
+		question = tx.Question(e.request(), profile, e.Seconds)
+	} else if e.Extra.RequestID != "" { // A forked session's request comes again as a side call of another session.
+		question = tx.Question(" "+string(e.Extra.RequestID), profile, e.Seconds)
+	}
+	if question == "" || question == e.request() { // A question without an id can stand for several attempts.
+		return e.id(), question
+	}
+	return question, question
+}
+
+// newCall returns what every report of a call says, without a cost, and what the gate answered. It ends the hold.
+func (s *Sentinel) newCall(tx *ledger.Tx, e *event, kind string) (budget.Call, ledger.Answer) {
+	id, question := identify(tx, e, s.Home.Profile)
 	x := &e.Extra
 	return budget.Call{
-		EventID: e.id(), Seconds: e.Seconds, Kind: kind, Profile: s.Home.Profile,
-		Session: string(e.Session), RootSession: tx.Root(string(e.Session)), Turn: string(x.Turn), RequestID: string(x.RequestID),
-		Platform: string(x.Platform), Model: string(x.Model), Provider: string(x.Provider), APIMode: string(x.APIMode),
-		CallCount: int64(max(0, min(x.CallCount, maxTokens))), Duration: x.Duration, FinishReason: string(x.FinishReason),
-		Tokens: x.Usage.tokens(), Cost: budget.Cost{Class: budget.Unpriced},
-	}
+		EventID: id, Seconds: e.Seconds, Kind: kind, Profile: s.Home.Profile,
+		Session: string(e.Session), RootSession: tx.Root(string(e.Session)), Turn: string(x.Turn),
+		RequestID: string(x.RequestID), Platform: string(x.Platform), Model: string(x.Model),
+		Provider: string(x.Provider), APIMode: string(x.APIMode), CallCount: count(x.CallCount), Duration: x.Duration,
+		FinishReason: string(x.FinishReason), Tokens: x.Usage.tokens(), Cost: budget.Cost{Class: budget.Unpriced},
+	}, tx.Answer(question)
 }
 
-// asked returns the id of the question that a report settles.
-func asked(tx *ledger.Tx, e *event) string {
-	if e.Extra.EventID != "" {
-		return e.Extra.EventID
+// store adds a call, or merges a further report into it. The first usage stands, and so does the best price.
+func store(tx *ledger.Tx, e *event, c budget.Call, held budget.NanoUSD) {
+	r, host := e.route(), e.Extra.hostCost()
+	stored, found := tx.Call(c.EventID)
+	switch {
+	case !found && e.Extra.Usage == nil:
+		c = unreported(tx, e, c, held)
+		c.Cost = withHostCost(c, r, host)
+		tx.Add(c)
+	case !found:
+		c.Cost = costOf(tx.Settings, c, r, host)
+		tx.Add(c)
+	case c.Tokens.Total() > 0 && !stored.HasUsage():
+		tx.Revise(stored, c.Tokens, costOf(tx.Settings, c, r, host))
+	case c.Tokens.Total() > 0 && stored.Cost.Class != budget.Priced && r.answered != "":
+		tx.Revise(stored, stored.Tokens, costOf(tx.Settings, stored, r, host))
+	default:
+		tx.Revise(stored, stored.Tokens, withHostCost(stored, r, host))
 	}
-	return tx.Question(e.request())
-}
-
-func add(tx *ledger.Tx, c budget.Call, e *event) {
-	if e.Extra.Usage != nil {
-		c.Cost = ownCost(tx.Settings, c, e.route())
-	}
-	c.Cost = withHostCost(c, e.Extra.Cost)
-	tx.Add(c)
 }
 
 func (s *Sentinel) bookMain(tx *ledger.Tx, e *event) hermes.Reply {
-	c := s.newCall(tx, e, budget.Main)
-	if e.Extra.Usage == nil {
-		answer := tx.Answer(asked(tx, e))
-		if answer.Refused {
-			return hermes.Reply{} // Hermes reports our own refusal as if a model had replied
-		}
-		if answer.Held > 0 { // the best guess there is at a reply that came without its usage
-			c.Cost = assumed(answer.Held)
-		}
+	c, answer := s.newCall(tx, e, budget.Main)
+	if answer.Refused && e.Extra.Usage == nil {
+		return hermes.Reply{} // Hermes reports our own refusal as if a model had replied.
 	}
-	tx.Settle(asked(tx, e))
+	tx.Settle(answer.ID)
+	bookRetries(tx, e, c)
 	bookAdvisors(tx, c, e.Extra.Advisors)
 	if c.Provider != mixture || c.Tokens.Total() == 0 || tx.SideCalls(c.Turn, c.Tokens) == 0 {
-		add(tx, c, e)
+		store(tx, e, c, answer.Held)
 	}
 	return s.warn(tx, e, c.RootSession)
 }
 
 func (s *Sentinel) bookSide(tx *ledger.Tx, e *event) hermes.Reply {
-	c := s.newCall(tx, e, budget.Aux)
+	c, answer := s.newCall(tx, e, budget.Aux)
+	tx.Settle(answer.ID)
 	failed := e.Extra.Error != failure{} || e.Extra.ErrorType != ""
 	if failed {
-		addFailure(tx, c, e)
+		addFailure(tx, e, c)
 	}
-	if e.Extra.AuxTask == "moa_reference" {
-		if _, booked := tx.Call(advisorID(c, 1)); booked {
-			return hermes.Reply{}
-		}
-	}
-	// A streamed aggregator has no usage here; the main call brings it.
-	if e.Extra.Usage != nil || !failed && e.Extra.AuxTask != "moa_aggregator" {
-		add(tx, c, e)
+	switch _, advised := tx.Call(advisorID(c, 1)); {
+	case advised && e.Extra.AuxTask == "moa_reference":
+	case e.Extra.Usage != nil:
+		store(tx, e, c, 0)
+	case answer.Refused, e.Extra.AuxTask == "moa_aggregator": // The main call brings a streamed aggregator's usage.
+	case !failed, e.cutOff() && e.Extra.InputTokens > 0:
+		store(tx, e, c, answer.Held)
 	}
 	return hermes.Reply{}
 }
@@ -88,8 +106,8 @@ func bookAdvisors(tx *ledger.Tx, main budget.Call, advisors []advisor) {
 		alike[c.Tokens]++
 		if c.Tokens.Total() > 0 && tx.SideCalls(c.Turn, c.Tokens) < alike[c.Tokens] {
 			c.EventID = advisorID(c, alike[c.Tokens])
-			c.Cost = ownCost(tx.Settings, c, route{model: c.Model, provider: c.Provider})
-			c.Cost = withHostCost(c, hostCost{Amount: a.Amount, Status: a.Status, Source: a.Source})
+			c.Cost = costOf(tx.Settings, c, route{model: c.Model, provider: c.Provider},
+				hostCost{Amount: a.Amount, Status: a.Status, Source: a.Source})
 			tx.Add(c)
 		}
 	}
@@ -97,46 +115,53 @@ func bookAdvisors(tx *ledger.Tx, main budget.Call, advisors []advisor) {
 
 // advisorID names the nth advisor of a turn that used c's tokens.
 func advisorID(c budget.Call, n int64) string {
-	return "advisor:" + digest(c.Profile, c.Session, c.Turn, fmt.Sprint(c.Tokens.Input, c.Tokens.Output, c.Tokens.Total(), n))
+	t := c.Tokens
+	return "advisor:" + digest(c.Profile, c.Session, c.Turn, fmt.Sprint(t.Input, t.Output, t.Total(), n))
 }
 
-func (s *Sentinel) bookError(tx *ledger.Tx, e *event) hermes.Reply {
-	tx.Settle(asked(tx, e))
-	addFailure(tx, s.newCall(tx, e, budget.Failed), e)
-	return hermes.Reply{}
+// release ends a request that brought no reply. One that was cut off is billed all the same.
+func (s *Sentinel) release(tx *ledger.Tx, e *event) hermes.Reply {
+	c, answer := s.newCall(tx, e, budget.Main)
+	if e.Name == "api_request_error" {
+		addFailure(tx, e, c)
+	}
+	if answer.Ended { // The middleware has reported this already, and it knew more of the cause.
+		return hermes.Reply{}
+	}
+	bookRetries(tx, e, c)
+	if !e.cutOff() {
+		tx.Release(answer.ID)
+		return hermes.Reply{}
+	}
+	tx.Settle(answer.ID)
+	store(tx, e, c, answer.Held)
+	return s.warn(tx, e, c.RootSession)
 }
 
 // addFailure stores a row of its own, since the same attempt may have been billed as well.
-func addFailure(tx *ledger.Tx, c budget.Call, e *event) {
-	c.EventID, c.Kind, c.Tokens = c.EventID+":error", budget.Failed, budget.Tokens{}
+func addFailure(tx *ledger.Tx, e *event, c budget.Call) {
+	c.EventID, c.Kind, c.Tokens = e.id()+":error", budget.Failed, budget.Tokens{}
 	c.ErrorType, c.ErrorMessage = string(cmp.Or(e.Extra.Error.Type, e.Extra.ErrorType)), e.Extra.Error.Message
 	tx.Add(c)
 }
 
-func (s *Sentinel) release(tx *ledger.Tx, e *event) hermes.Reply {
-	tx.Release(asked(tx, e))
-	return hermes.Reply{}
-}
-
 // correctCost gives no warning: its reply may come when the chat is over.
 func (s *Sentinel) correctCost(tx *ledger.Tx, e *event) hermes.Reply {
-	if c, found := tx.Call(e.Extra.EventID); found && c.Kind != budget.Failed {
-		tx.SetCost(c, withHostCost(c, e.Extra.Cost))
+	id, _ := identify(tx, e, s.Home.Profile)
+	if c, found := tx.Call(id); found && c.Kind != budget.Failed {
+		r := e.route()
+		r.model, r.provider = c.Model, c.Provider
+		tx.Revise(c, c.Tokens, withHostCost(c, r, e.Extra.Cost))
 	}
 	return hermes.Reply{}
 }
 
 func (s *Sentinel) linkSubagent(tx *ledger.Tx, e *event) hermes.Reply {
-	return linkSessions(tx, e.Extra.ChildSession, cmp.Or(e.Extra.ParentSession, e.Session))
+	tx.Link(string(e.Extra.ChildSession), string(cmp.Or(e.Extra.ParentSession, e.Session)))
+	return hermes.Reply{}
 }
 
 func (s *Sentinel) linkCompacted(tx *ledger.Tx, e *event) hermes.Reply {
-	return linkSessions(tx, e.Session, e.Extra.OldSession)
-}
-
-func linkSessions(tx *ledger.Tx, session, parent name) hermes.Reply {
-	if session != "" && parent != "" {
-		tx.Link(string(session), string(parent))
-	}
+	tx.Link(string(e.Session), string(e.Extra.OldSession))
 	return hermes.Reply{}
 }

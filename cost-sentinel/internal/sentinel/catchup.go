@@ -72,10 +72,7 @@ func (s *Sentinel) catchUp(progress Progress) (booked bool, err error) {
 	if err := s.Ledger.View(func(tx *ledger.Tx) { settings, now = tx.Settings, tx.Now }); err != nil {
 		return false, err
 	}
-	homes, err := s.Home.Profiles()
-	if !slices.Contains(homes, s.Home) {
-		homes = append(homes, s.Home)
-	}
+	homes, err := profiles(s.Home)
 	for _, home := range homes {
 		var read string
 		var cursor history.Cursor
@@ -196,10 +193,11 @@ func (c *catchUp) book(tx *ledger.Tx, session *history.Session, stored []budget.
 func historyCost(settings map[string]string, c budget.Call, total *history.Total, u budget.Usage) budget.Cost {
 	average, _ := u.Split(1)
 	c.Tokens = average.Tokens
-	cost := ownCost(settings, c, route{model: c.Model, provider: c.Provider, baseURL: total.BaseURL})
-	if c.Cost = cost; total.Status != "" {
-		cost = withHostCost(c, hostCost{Amount: name(average.Amount.Decimal()), Status: name(total.Status), Source: name(total.Source)})
+	var host hostCost
+	if total.Status != "" {
+		host = hostCost{Amount: name(average.Amount.Decimal()), Status: name(total.Status), Source: name(total.Source)}
 	}
+	cost := costOf(settings, c, route{model: c.Model, provider: c.Provider, baseURL: total.BaseURL}, host)
 	if cost.Amount == average.Amount { // Hermes's figure stands.
 		cost.Amount = u.Amount
 	} else {

@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/price"
 )
 
 // Bounds on what an event can put into the ledger.
@@ -25,7 +27,7 @@ type event struct {
 	Name    string `json:"hook_event_name"`
 	Session name   `json:"session_id"`
 	Extra   extra  `json:"extra"`
-	// Digest stands in for a missing event_id, and Seconds is when the call ended.
+	// Digest stands in for a missing or made-up event_id, and Seconds is when the call ended.
 	Digest    string         `json:"cost_sentinel_digest"`
 	Seconds   float64        `json:"cost_sentinel_seconds"`
 	fleetHeld budget.NanoUSD // what other requests held on all machines when this question was asked
@@ -51,11 +53,23 @@ type extra struct {
 	Cost          hostCost  `json:"cost"`
 	AuxTask       name      `json:"aux_task"`
 	Advisors      []advisor `json:"moa_references"`
+	StartedAt     float64   `json:"started_at"`
+	Status        name      `json:"status_code"`
+	ExitReason    name      `json:"turn_exit_reason"`
 	Error         failure   `json:"error"`
 	ErrorType     name      `json:"error_type"`
 	ChildSession  name      `json:"child_session_id"`
 	ParentSession name      `json:"parent_session_id"`
 	OldSession    name      `json:"old_session_id"`
+
+	// Only the adapter sends the rest.
+	FromHook    bool   `json:"from_hook"`    // the event_id is made up, and the call may be known under another
+	GateFollows bool   `json:"gate_follows"` // each request of this turn will be asked about
+	ServiceTier name   `json:"service_tier"`
+	Charge      charge `json:"charge"`
+	CutOff      bool   `json:"cut_off"`      // the reply is what Hermes made of a broken stream
+	Causes      []name `json:"error_causes"` // the types of an exception and of those that led to it
+	Retried     []name `json:"retried"`      // the error of each earlier stream of this attempt
 }
 
 type usage struct {
@@ -69,9 +83,19 @@ type usage struct {
 
 // hostCost is Hermes's figure for a call.
 type hostCost struct {
-	Amount name `json:"amount_usd"`
-	Status name `json:"status"`
-	Source name `json:"source"`
+	Amount     name `json:"amount_usd"`
+	Status     name `json:"status"`
+	Source     name `json:"source"`
+	Version    name `json:"pricing_version"`
+	TierPriced bool `json:"tier_priced"` // the level of service made a difference to the amount
+}
+
+// charge is what a provider's reply says of its cost.
+type charge struct {
+	Cost     name `json:"cost"`
+	Ticks    name `json:"cost_in_usd_ticks"`
+	OwnKey   bool `json:"is_byok"`
+	Upstream name `json:"upstream_inference_cost"`
 }
 
 // advisor is one of the models that a mixture of agents consulted.
@@ -146,6 +170,7 @@ func (e *event) check() error {
 	if len(e.Extra.EventID) > budget.MaxName || strings.Contains(e.Extra.EventID, "\x00") {
 		e.Extra.EventID = digest(e.Extra.EventID)
 	}
+	e.Extra.BaseURL = price.Origin(e.Extra.BaseURL) // The rest of an address can hold a key.
 	err := e.Extra.Usage.check()
 	for _, a := range e.Extra.Advisors {
 		err = cmp.Or(err, a.Usage.check())
@@ -175,11 +200,29 @@ func (u *usage) tokens() budget.Tokens {
 	}
 	for _, pair := range u.ByLifetime {
 		if len(pair) == 2 && pair[0] == "1h" {
-			count, _ := pair[1].(float64)
-			t.CacheWrite1h = min(t.CacheWrite1h+int64(max(0, min(count, maxTokens))), t.CacheWrite)
+			tokens, _ := pair[1].(float64)
+			t.CacheWrite1h = min(t.CacheWrite1h+count(tokens), t.CacheWrite)
 		}
 	}
 	return t
+}
+
+// count brings a number that is only a hint within bounds.
+func count(n float64) int64 { return int64(max(0, min(n, maxTokens))) }
+
+// stamp gives an event its identity and its time. The adapter's can come hours late; a shell hook's never does.
+func (e *event) stamp(text []byte, profile string, now time.Time) {
+	x := &e.Extra
+	e.Digest, e.Seconds = "", budget.Seconds(now)
+	if x.StartedAt > 0 && (x.EventID == "" || x.FromHook) { // The adapter and a shell hook get the same fields.
+		e.Digest = "hook:" + digest(profile, e.request(), fmt.Sprint(x.Model, x.AuxTask, x.StartedAt, x.EndedAt, x.Usage.tokens()))
+	} else if x.EventID == "" {
+		e.Digest = "hook:" + digest(profile, string(text))
+	}
+	if x.EventID != "" && x.EndedAt > 0 {
+		e.unseen = x.EndedAt < e.Seconds-budget.MaxHold.Seconds() // Its chat has moved on.
+		e.Seconds = min(e.Seconds, x.EndedAt)
+	}
 }
 
 // request names the request that the event is about. Attempts can share it.
@@ -188,8 +231,8 @@ func (e *event) request() string { return string(e.Session + " " + e.Extra.Reque
 // question returns the id of an event that asks the gate.
 func (e *event) question() string { return cmp.Or(e.Extra.EventID, e.request()) }
 
-// id returns the event's identity.
-func (e *event) id() string { return cmp.Or(e.Extra.EventID, e.Digest) }
+// id returns the identity of the event itself.
+func (e *event) id() string { return cmp.Or(e.Digest, e.Extra.EventID) }
 
 // digest returns a name for a series of texts.
 func digest(parts ...string) string {

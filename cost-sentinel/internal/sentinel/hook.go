@@ -1,7 +1,11 @@
 package sentinel
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"hermes-tools/cost-sentinel/internal/budget"
@@ -22,7 +26,8 @@ var handlers = map[string]*handler{
 	"llm_release":         {apply: (*Sentinel).release},
 	"post_api_request":    {apply: (*Sentinel).bookMain},
 	"post_auxiliary_call": {apply: (*Sentinel).bookSide},
-	"api_request_error":   {apply: (*Sentinel).bookError},
+	"api_request_error":   {apply: (*Sentinel).release},
+	"on_session_end":      {apply: (*Sentinel).endTurn},
 	"cost_update":         {apply: (*Sentinel).correctCost},
 	"subagent_start":      {apply: (*Sentinel).linkSubagent},
 	"post_compaction":     {apply: (*Sentinel).linkCompacted},
@@ -31,102 +36,109 @@ var handlers = map[string]*handler{
 // Hook answers one profile's events. It opens the ledger when it first needs it, and anew after
 // a failure, so that a repair takes effect without a restart.
 type Hook struct {
+	hermes.Handler[event]
 	home     hermes.Home
 	now      func() time.Time
 	sentinel *Sentinel
-	waiting  bool // there may be events to take in
 }
 
 // NewHook returns the hook of a profile.
-func NewHook(home hermes.Home, now func() time.Time) *Hook { return &Hook{home: home, now: now} }
-
-func (h *Hook) open() (err error) {
-	if h.sentinel != nil && h.sentinel.Ledger.Moved() {
-		h.drop()
-	}
-	if h.sentinel == nil {
-		h.sentinel, err = open(h.home, h.now, hookBusyTimeout)
-		h.waiting = true
-	}
-	if err == nil && (h.waiting || h.sentinel.Ledger.NeedsSync()) {
-		_ = h.sentinel.Ledger.Sync() // fleet.db works without the copies, and status tells what is wrong with them.
-	}
-	return err
+func NewHook(home hermes.Home, now func() time.Time) *Hook {
+	h := &Hook{home: home, now: now}
+	h.Handler = newHandler(home, now, h.apply)
+	h.IsQuestion = func(e *event) bool { return handlers[e.Name].asks }
+	h.Refusal, h.Close = h.refusal, h.close
+	return h
 }
 
-// Close ends the hook, for a process that is about to exit.
-func (h *Hook) Close() {
+// newHandler returns what is needed to take in a profile's events.
+func newHandler(home hermes.Home, now func() time.Time, apply func(*event) (hermes.Reply, error)) hermes.Handler[event] {
+	return hermes.Handler[event]{
+		Pending: home.PendingDir(Name),
+		Parse: func(text []byte) (*event, error) {
+			e, err := parseEvent(text)
+			if e != nil {
+				e.stamp(text, home.Profile, now())
+			}
+			return e, err
+		},
+		Apply: func(e *event, late bool) (hermes.Reply, error) {
+			e.unseen = e.unseen || late
+			return apply(e)
+		},
+	}
+}
+
+func (h *Hook) apply(e *event) (reply hermes.Reply, err error) {
+	if h.sentinel != nil && h.sentinel.Ledger.Moved() {
+		h.close()
+	}
+	opening := h.sentinel == nil
+	if opening {
+		if h.sentinel, err = open(h.home, h.now, hookBusyTimeout); err != nil {
+			return reply, err
+		}
+	}
+	s := h.sentinel
+	if asks := handlers[e.Name].asks; opening || asks && s.Ledger.NeedsSync() {
+		_ = s.Ledger.Sync() // fleet.db works without the copies, and status tells what is wrong with them.
+	}
+	if reply, err = s.handle(e); err != nil && !ledger.IsLocked(err) {
+		h.close()
+	}
+	return reply, err
+}
+
+func (h *Hook) refusal(cause error) string {
+	if mode, _ := ledger.ReadMode(dataDir(h.home)); mode != budget.Block {
+		return ""
+	}
+	return fmt.Sprintf("cost-sentinel stopped this request: it is in block mode and could not check the budget. %v.\n"+
+		"Mend that, or run `/cost warn` (in a shell: `cost-sentinel warn`) to go on without a hard limit. "+
+		"Then send your prompt again.", cause)
+}
+
+func (h *Hook) close() {
 	if h.sentinel != nil {
 		h.sentinel.Close()
+		h.sentinel = nil
 	}
 }
 
-// Handle stores an event and answers it.
-func (h *Hook) Handle(text []byte) hermes.Reply {
-	e, err := parseEvent(text)
-	if e == nil {
-		return hermes.Reply{Err: err}
-	}
-	h.identify(e, text)
-	reply, err := h.handle(e)
-	if err == nil {
-		return reply
-	}
-	reply = hermes.Failed(err, true)
-	mode, _ := ledger.ReadMode(dataDir(h.home))
-	switch {
-	case handlers[e.Name].asks && mode == budget.Block:
-		reply.Block = fmt.Sprintf("cost-sentinel stopped this request: it is in block mode and could not check the budget. %v.\n"+
-			"Mend that, or run `/cost warn` (in a shell: `cost-sentinel warn`) to go on without a hard limit. Then send your prompt again.", err)
-	case !handlers[e.Name].asks && e.Extra.EventID == "":
-		// Without the adapter, nobody sends it again.
-		h.waiting = keepWaiting(h.home, e) == nil || h.waiting
-	}
-	return reply
-}
-
-// identify gives an event its identity and its time. The adapter's can come hours late; a shell hook's never does.
-func (h *Hook) identify(e *event, text []byte) {
-	e.Digest, e.Seconds = "", budget.Seconds(h.now())
-	if e.Extra.EventID == "" && !handlers[e.Name].asks {
-		e.Digest = digest(h.home.Profile, string(text))
-	} else if e.Extra.EndedAt > 0 {
-		e.unseen = e.Extra.EndedAt < e.Seconds-budget.MaxHold.Seconds() // its chat has moved on
-		e.Seconds = min(e.Seconds, e.Extra.EndedAt)
-	}
-}
-
-func (h *Hook) handle(e *event) (reply hermes.Reply, err error) {
-	if err := h.open(); err != nil {
-		return reply, err
-	}
-	if h.waiting {
-		if err := h.sentinel.bookWaiting(); err != nil {
-			return reply, h.failed(err)
-		}
-		h.waiting = false
-	}
-	reply, err = h.sentinel.handle(e)
-	return reply, h.failed(err)
-}
-
-// failed lets go of a ledger that has failed for any reason but a lock, and returns the error.
-func (h *Hook) failed(err error) error {
-	if err != nil && !ledger.IsLocked(err) {
-		h.drop()
+// takeIn stores the events that wait in any profile's folder, since they all count against one budget.
+func (s *Sentinel) takeIn() error {
+	homes, err := profiles(s.Home)
+	for _, home := range homes {
+		owner := &Sentinel{Home: home, Ledger: s.Ledger, Fleet: s.Fleet}
+		handler := newHandler(home, s.now, owner.handle)
+		moveWaiting(filepath.Join(home.DataDir(Name), "waiting"), handler.Pending)
+		err = errors.Join(err, handler.TakeIn())
 	}
 	return err
 }
 
-func (h *Hook) drop() {
-	h.sentinel.Close()
-	h.sentinel = nil
+// moveWaiting hands the events that release 0.1.0 kept in a folder of its own to pending/, whose format they have.
+func moveWaiting(waiting, pending string) {
+	files, err := os.ReadDir(waiting)
+	if err != nil || os.MkdirAll(pending, 0o700) != nil {
+		return
+	}
+	for _, file := range files {
+		if id, whole := strings.CutSuffix(file.Name(), ".v1.json"); whole {
+			_ = os.Rename(filepath.Join(waiting, file.Name()), filepath.Join(pending, "0-"+id+".event"))
+		}
+	}
+	os.Remove(waiting)
 }
 
 func (s *Sentinel) handle(e *event) (reply hermes.Reply, err error) {
 	if !handlers[e.Name].asks {
 		defer s.Fleet.Notify()
 		return s.transact(e)
+	}
+	// Trouble with a folder must not close the gate, but a ledger that lacks its events would let too much through.
+	if problem, failed := errors.AsType[*ledger.Error](s.takeIn()); failed {
+		return reply, problem
 	}
 	s.catchUpSoon()
 	err = s.Fleet.Gate(e.fleetQuestion(), func(held budget.NanoUSD) (err error) {

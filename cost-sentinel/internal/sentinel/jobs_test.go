@@ -12,15 +12,15 @@ import (
 	"hermes-tools/shared/hermestest"
 )
 
-// interrupted returns an install with 45,000 unpriced calls, one each 20 s up to 06:00 UTC on
+// interrupted returns an install with 30,000 unpriced calls, one each 30 s up to 06:00 UTC on
 // 20 March 2025, in which a command has made a change, taken one step and died.
 func interrupted(t *testing.T, key, value string) (*kit.Home, *Hook, *Sentinel) {
 	t.Parallel()
 	home, now := kit.NewHome(t), func() time.Time { return time.Date(2025, 3, 20, 6, 0, 0, 0, time.UTC) }
 	for _, file := range []string{"fleet.db", "data.db"} {
-		home.SQL(file, kit.OriginalSchema, fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 45000)
+		home.SQL(file, kit.OriginalSchema, fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 30000)
 			INSERT INTO api_calls (ts, day, kind, session_id, model, input_tokens, total_tokens)
-			SELECT %d - 20 * (45001 - i), '', 'main', 's' || (i / 1000), 'm', 1000, 1000 FROM n`, now().Unix()))
+			SELECT %d - 30 * (30001 - i), '', 'main', 's' || ((i - 1) / 1000), 'm', 1000, 1000 FROM n`, now().Unix()))
 	}
 	s, err := Open(home.Home.Home, now, nil)
 	hermestest.Must(t, err)
@@ -47,22 +47,24 @@ func expectToday(t *testing.T, s *Sentinel, want ledger.Spend) {
 
 func TestRepricingStartsWithTodayAndOutlivesItsCommand(t *testing.T) {
 	home, hook, s := interrupted(t, price.Key("m"), price.Repricing{Rates: price.NewRates(int64(budget.USD), 0)}.Setting())
-	hermestest.Must(t, hook.Handle(kit.Event("post_api_request", "s", "new", kit.Tokens(1000, 0))).Err)
-	expectToday(t, s, ledger.Spend{Counted: 1081 * budget.USD / 1000, Calls: 1081})
-	home.Expect("45.001 0", "report --days 36500", "by_profile.0.cost_usd", "by_profile.0.unpriced_rows")
+	kit.Apply(t, hook.Handler, kit.Event("post_api_request", "s", "new", kit.Tokens(1000, 0)))
+	expectToday(t, s, ledger.Spend{Counted: 721 * budget.USD / 1000, Calls: 721})
+	home.Expect("30.001 0", "report --days 36500", "by_profile.0.cost_usd", "by_profile.0.unpriced_rows")
 	home.CheckTotals()
 	home.CheckCopy(home)
 }
 
 func TestRecountingStartsWithTodayAndOutlivesItsCommand(t *testing.T) {
 	home, hook, s := interrupted(t, budget.KeyZone, "America/New_York")
-	expectToday(t, s, ledger.Spend{Calls: 360})
+	expectToday(t, s, ledger.Spend{Calls: 240})
 	// It lands on a day that has yet to be recounted.
 	late := kit.Extra{"ended_at": time.Date(2025, 3, 11, 2, 0, 0, 0, time.UTC).Unix()}
-	hermestest.Must(t, hook.Handle(kit.Event("post_api_request", "s45", "late", kit.Costing("1"), late)).Err)
-	home.Expect("2025-03-09 1440 4321 4320 4320 4320 4320 4320 4320 4320 4320 4320 360", "report --days 36500", "days.0.day", "days.*.rows")
+	kit.Apply(t, hook.Handler, kit.Event("post_api_request", "s29", "late", kit.Costing("1"), late))
+	home.Expect("2025-03-09 960 2881 2880 2880 2880 2880 2880 2880 2880 2880 2880 240",
+		"report --days 36500", "days.0.day", "days.*.rows")
 	home.CheckTotals()
-	if got := home.SQL("fleet.db", "SELECT id, day, cost_nano_usd FROM session_totals WHERE day = '2025-03-20'"); got != "s44 2025-03-20 0, s45 2025-03-20 1000000000" {
+	got := home.SQL("fleet.db", "SELECT id, day, cost_nano_usd FROM session_totals WHERE day = '2025-03-20'")
+	if got != "s29 2025-03-20 1000000000" {
 		t.Errorf("today's sessions: %s", got)
 	}
 }

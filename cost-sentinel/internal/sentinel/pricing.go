@@ -2,7 +2,9 @@ package sentinel
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"hermes-tools/cost-sentinel/internal/budget"
@@ -13,11 +15,39 @@ import (
 // route is where a request goes.
 type route struct {
 	model, provider, baseURL string
-	answered                 string // the model that the reply names, which an alias or a preset hides
+	answered                 string // the model that the reply names, if a router or an alias hides it
+	tier                     string // the level of service, such as priority
 }
 
 func (e *event) route() route {
-	return route{model: string(e.Extra.Model), provider: string(e.Extra.Provider), baseURL: e.Extra.BaseURL, answered: string(e.Extra.ResponseModel)}
+	x := &e.Extra
+	r := route{model: string(x.Model), provider: string(x.Provider), baseURL: x.BaseURL, tier: string(x.ServiceTier)}
+	// A reply leaves out a variant such as ":free", which is a part of the price.
+	if plain, _, _ := strings.Cut(r.model, ":"); string(x.ResponseModel) != plain && x.ResponseModel != x.Model {
+		r.answered = string(x.ResponseModel)
+	}
+	return r
+}
+
+// listed returns the book's price for the model that answered, or else for the one that was asked for.
+func (r route) listed(at time.Time) (price.Price, bool) {
+	if r.answered != "" {
+		if p, found := price.Lookup(r.answered, r.provider, r.baseURL, at); found {
+			return p, true
+		}
+	}
+	return price.Lookup(r.model, r.provider, r.baseURL, at)
+}
+
+// tierFactors says roughly what a level of service does to a list price, for when Hermes does not know.
+var tierFactors = map[string]float64{"flex": 0.5, "priority": 2, "fast": 2, "ultrafast": 6}
+
+func (r route) atTier(amount budget.NanoUSD) budget.NanoUSD {
+	return scaled(amount, cmp.Or(tierFactors[r.tier], 1))
+}
+
+func scaled(amount budget.NanoUSD, factor float64) budget.NanoUSD {
+	return budget.NanoUSD(min(float64(amount)*factor, float64(budget.MaxAmount)))
 }
 
 // Quote is a model's price as far as it is known without Hermes, and the Cost, less its amount, that it gives.
@@ -26,70 +56,26 @@ type Quote struct {
 	Cost  budget.Cost
 }
 
+var included = budget.Cost{Class: budget.Priced, Status: "included", Source: "none"}
+
 // quote returns the first of: a subscription, the user's price, the book's, a local address, the assumed rate.
 func quote(settings map[string]string, r route, at time.Time) Quote {
 	if r.provider == "openai-codex" {
-		return Quote{Cost: budget.Cost{Class: budget.Priced, Status: "included", Source: "none"}}
+		return Quote{Cost: included}
 	}
-	if own, set := userPrice(settings, r.model); set && r.model != price.AnyModel {
-		return Quote{own, budget.Estimate(0, budget.UserPrice)}
-	}
-	for _, model := range slices.Compact([]string{r.model, cmp.Or(r.answered, r.model)}) {
-		if listed, found := price.Lookup(model, r.provider, r.baseURL, at); found {
-			return Quote{listed, budget.Estimate(0, budget.PriceBook)}
+	for _, model := range []string{r.model, r.answered} {
+		if own, set := userPrice(settings, model); set && model != price.AnyModel {
+			return Quote{own, budget.Estimate(0, budget.UserPrice)}
 		}
 	}
-	if price.Local(r.baseURL) {
+	if listed, found := r.listed(at); found {
+		return Quote{listed, budget.Estimate(0, budget.PriceBook)}
+	}
+	if price.Local(r.model, r.baseURL) {
 		return Quote{Cost: budget.Cost{Class: budget.Local, Status: string(budget.Local), Source: string(budget.Local)}}
 	}
 	guess, _ := userPrice(settings, price.AnyModel)
 	return Quote{guess, assumed(0)}
-}
-
-func userPrice(settings map[string]string, model string) (price.Price, bool) {
-	key := price.Key(model)
-	r, set := price.ParseChange(budget.Change{Key: key, Value: settings[key]})
-	return r.Price(), set
-}
-
-func assumed(amount budget.NanoUSD) budget.Cost {
-	return budget.Cost{Amount: amount, Class: budget.Assumed, Status: string(budget.Assumed), Source: string(budget.Assumed)}
-}
-
-// ownCost prices a call that has usage.
-func ownCost(settings map[string]string, c budget.Call, r route) budget.Cost {
-	if c.Tokens.Total() == 0 {
-		return budget.Cost{Class: budget.Priced, Status: "included", Source: "none"}
-	}
-	q := quote(settings, r, budget.Time(c.Seconds))
-	q.Cost.Amount = q.Price.Amount(c.Tokens)
-	return q.Cost
-}
-
-// withHostCost returns the better of a call's cost and Hermes's figure. What the provider billed
-// goes first. An estimate yields to the user's price, and to the book's where cache writes are kept
-// for an hour, which Hermes prices as if for five minutes.
-func withHostCost(c budget.Call, host hostCost) budget.Cost {
-	if host.Status == "included" {
-		host.Amount = cmp.Or(host.Amount, "0")
-	}
-	amount, err := budget.ParseUSD(string(host.Amount))
-	if err != nil || host.Status == "unknown" {
-		return c.Cost
-	}
-	if (budget.Cost{Status: string(host.Status)}).Billed() {
-		return budget.Cost{Amount: amount, Class: budget.Priced, Status: string(host.Status), Source: string(host.Source)}
-	}
-	source := c.Cost.Source
-	if c.Cost.Billed() && c.Tokens.Total() > 0 || source == budget.UserPrice || source == budget.Repriced ||
-		source == budget.PriceBook && c.Tokens.CacheWrite1h > 0 {
-		return c.Cost
-	}
-	return budget.Estimate(amount, string(host.Source))
-}
-
-func fromHermes(c budget.Cost) bool {
-	return c.Class == budget.Priced && !slices.Contains([]string{budget.UserPrice, budget.PriceBook, budget.Repriced}, c.Source)
 }
 
 // QuoteOf returns a model's price at a provider, or with "" on the route of its last call.
@@ -102,4 +88,89 @@ func QuoteOf(tx *ledger.Tx, model, provider string) Quote {
 		}
 	}
 	return quote(tx.Settings, r, tx.Now)
+}
+
+func userPrice(settings map[string]string, model string) (price.Price, bool) {
+	key := price.Key(model)
+	r, set := price.ParseChange(budget.Change{Key: key, Value: settings[key]})
+	return r.Price(), set
+}
+
+func assumed(amount budget.NanoUSD) budget.Cost {
+	const word = string(budget.Assumed)
+	return budget.Cost{Amount: amount, Class: budget.Assumed, Status: word, Source: word}
+}
+
+// costOf prices a call that has usage.
+func costOf(settings map[string]string, c budget.Call, r route, host hostCost) budget.Cost {
+	if c.Cost = included; c.Tokens.Total() > 0 {
+		q := quote(settings, r, budget.Time(c.Seconds))
+		c.Cost = q.Cost
+		if c.Cost.Amount = q.Price.Amount(c.Tokens); q.Cost.Source != budget.UserPrice {
+			c.Cost.Amount = r.atTier(c.Cost.Amount)
+		}
+	}
+	return withHostCost(c, r, host)
+}
+
+// withHostCost returns the better of a call's cost and a figure from Hermes or the provider.
+func withHostCost(c budget.Call, r route, host hostCost) budget.Cost {
+	if host.Status == "included" {
+		host.Amount = cmp.Or(host.Amount, "0")
+	}
+	amount, err := budget.ParseUSD(string(host.Amount))
+	given := budget.Cost{Amount: amount, Class: budget.Priced, Status: string(host.Status), Source: string(host.Source)}
+	switch {
+	case err != nil || host.Status == "unknown" || c.Cost.Source == providerReply:
+		return c.Cost
+	case given.Billed():
+		return given
+	case c.Cost.Billed() && c.Tokens.Total() > 0, c.Cost.Source == budget.UserPrice, c.Cost.Source == budget.Repriced:
+		return c.Cost
+	case host.TierPriced: // The book has only the standard level of service.
+		return budget.Estimate(amount, given.Source)
+	case c.Cost.Source == budget.PriceBook && bookKnowsBetter(c, r, host):
+		return c.Cost
+	}
+	return budget.Estimate(r.atTier(amount), given.Source)
+}
+
+// bookKnowsBetter reports whether Hermes's estimate is likely to be wrong. Its prices are flat however long
+// the prompt is, it takes every cache write for one of five minutes, and its built-in table can be old.
+func bookKnowsBetter(c budget.Call, r route, host hostCost) bool {
+	listed, _ := r.listed(budget.Time(c.Seconds))
+	if c.Tokens.CacheWrite1h > 0 || len(listed.Tiers) > 0 && c.Tokens.Prompt() > listed.Tiers[0].Above {
+		return true
+	}
+	date := versionDate.FindString(string(host.Version))
+	return host.Source == "official_docs_snapshot" && date != "" && date < price.Date()[:len(date)]
+}
+
+// versionDate finds the month or day in a name such as "openai-pricing-2026-03-16".
+var versionDate = regexp.MustCompile(`20\d\d-\d\d(-\d\d)?`)
+
+// ownSource reports whether a cost came from the user or the book, and not from Hermes or the provider.
+func ownSource(c budget.Cost) bool {
+	return slices.Contains([]string{budget.UserPrice, budget.PriceBook, budget.Repriced}, c.Source)
+}
+
+// providerReply is the source of a cost that the reply itself stated.
+const providerReply = "provider_reply"
+
+// hostCost returns what the provider's reply says was billed, or else Hermes's figure.
+func (x *extra) hostCost() hostCost {
+	c := x.Charge
+	if c.Ticks != "" { // xAI counts in ten-billionths of a dollar.
+		c.Cost = c.Ticks + "e-10"
+	}
+	amount, err := budget.ParseUSD(string(c.Cost))
+	if c.OwnKey && err == nil { // With the user's own key, OpenRouter's cost is only its fee.
+		var upstream budget.NanoUSD
+		upstream, err = budget.ParseUSD(string(c.Upstream))
+		amount += upstream
+	}
+	if err != nil {
+		return x.Cost
+	}
+	return hostCost{Amount: name(amount.Decimal()), Status: "actual", Source: providerReply}
 }

@@ -5,6 +5,7 @@ package sentinel
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // a container may have no zone files
@@ -18,7 +19,7 @@ import (
 // Name is the plugin's name in Hermes.
 const Name = "cost-sentinel"
 
-// How long to wait for a lock. The adapter gives the gate two seconds in all.
+// How long to wait for a lock. A hook has two seconds in all to answer.
 const (
 	hookBusyTimeout    = time.Second
 	commandBusyTimeout = 3 * time.Second
@@ -33,6 +34,7 @@ type Sentinel struct {
 	Trouble error
 
 	background background
+	now        func() time.Time
 }
 
 func dataDir(home hermes.Home) string { return home.RootHome().DataDir(Name) }
@@ -41,18 +43,23 @@ func copyOf(home hermes.Home) ledger.Copy {
 	return ledger.Copy{Profile: home.Profile, Dir: home.DataDir(Name)}
 }
 
+// profiles returns the homes that share a ledger, the given one first.
+func profiles(home hermes.Home) ([]hermes.Home, error) {
+	homes, err := home.Profiles()
+	others := slices.DeleteFunc(homes, func(h hermes.Home) bool { return h.Profile == home.Profile })
+	return append([]hermes.Home{home}, others...), err
+}
+
 // open does as little as an event needs.
 func open(home hermes.Home, now func() time.Time, busyTimeout time.Duration) (*Sentinel, error) {
 	l, err := ledger.Open(ledger.Config{
 		Dir: dataDir(home), Own: copyOf(home), Now: now, BusyTimeout: busyTimeout,
 		FirstZone: func() string { return installZone(home, now()) },
 		Copies: func() ([]ledger.Copy, error) {
-			homes, err := home.Profiles()
-			copies := []ledger.Copy{copyOf(home)}
-			for _, other := range homes {
-				if other.Profile != home.Profile {
-					copies = append(copies, copyOf(other))
-				}
+			homes, err := profiles(home)
+			var copies []ledger.Copy
+			for _, h := range homes {
+				copies = append(copies, copyOf(h))
 			}
 			return copies, err
 		},
@@ -60,7 +67,7 @@ func open(home hermes.Home, now func() time.Time, busyTimeout time.Duration) (*S
 	if err != nil {
 		return nil, err
 	}
-	return &Sentinel{Home: home, Ledger: l, Fleet: fleet.New(dataDir(home), l)}, nil
+	return &Sentinel{Home: home, Ledger: l, Fleet: fleet.New(dataDir(home), l), now: now}, nil
 }
 
 // Open opens the ledger for a command, with everything that was waiting taken in.
@@ -69,7 +76,7 @@ func Open(home hermes.Home, now func() time.Time, progress Progress) (*Sentinel,
 	if err != nil {
 		return nil, err
 	}
-	s.Trouble = errors.Join(s.Ledger.Sync(), s.bookWaiting())
+	s.Trouble = errors.Join(s.Ledger.Sync(), s.takeIn())
 	_, err = s.Ledger.FinishJobs()
 	s.Trouble = errors.Join(s.Trouble, err)
 	if s.Fleet.Sync(); s.Fleet.State() == nil { // Otherwise the state tells of a failure.

@@ -15,9 +15,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	_ "github.com/mattn/go-sqlite3" // for looking into the ledgers
 
+	"hermes-tools/shared/hermes"
 	"hermes-tools/shared/hermestest"
 )
 
@@ -175,10 +177,20 @@ func Costing(usd string) Extra {
 	return extra
 }
 
+// Apply gives an event to a hook in this process, which has to store it.
+func Apply[E any](t testing.TB, hook hermes.Handler[E], text []byte) hermes.Reply {
+	t.Helper()
+	event, err := hook.Parse(text)
+	hermestest.Must(t, err)
+	reply, err := hook.Apply(event, false)
+	hermestest.Must(t, err)
+	return reply
+}
+
 // Reply is a hook's answer.
 type Reply struct {
-	Action, Message, Notice, Error string
-	Retry                          bool
+	Action, Message, Notice, Error, Waiting string
+	Retry                                   bool
 }
 
 // Hook is a running `hook`.
@@ -217,19 +229,21 @@ func (h *Hook) Try(event []byte) (reply Reply, err error) {
 	return reply, err
 }
 
-// Send is Try for an event that has to be stored. Like the adapter, it sends it again while the ledger is locked.
+// Send is Try for an event that has to be answered. It sends it again while the ledger is busy.
 func (h *Hook) Send(event []byte) Reply {
 	h.t.Helper()
 	for range 60 {
 		reply, err := h.Try(event)
-		if err == nil && reply.Error == "" {
+		problem := reply.Error + reply.Waiting
+		if err == nil && problem == "" {
 			return reply
-		} else if !strings.Contains(reply.Error, "is locked") {
-			h.t.Errorf("%s: %v %s", event, err, reply.Error)
+		} else if !reply.Retry && reply.Waiting == "" {
+			h.t.Errorf("%s: %v %s", event, err, problem)
 			return reply
 		}
+		time.Sleep(100 * time.Millisecond)
 	}
-	h.t.Errorf("%s: the ledger stayed locked", event)
+	h.t.Errorf("%s: the ledger stayed unusable", event)
 	return Reply{}
 }
 

@@ -15,6 +15,7 @@ USAGE = {"input_tokens": 1000, "output_tokens": 0}
 class CanonicalUsage:
     input_tokens: int = 0
     output_tokens: int = 0
+    reasoning_tokens: int = 0
     raw_usage: object = None
 
     @property
@@ -23,7 +24,9 @@ class CanonicalUsage:
 
 
 class Engine:
-    """Hermes's pricing engine. It knows one model, and answers only while `running` is set."""
+    """Hermes's pricing engine. Its table is old, and it answers only while `running` is set."""
+
+    models = ("engine-model", "gpt-4o")
 
     def __init__(self):
         self.running = threading.Event()
@@ -31,14 +34,18 @@ class Engine:
         host.provide(
             "agent.usage_pricing",
             CanonicalUsage=CanonicalUsage,
-            normalize_usage=lambda usage, **_: CanonicalUsage(**(usage or {})),
+            normalize_usage=lambda usage, **_: CanonicalUsage(usage["input_tokens"], usage["output_tokens"]),
             estimate_usage_cost=self.estimate,
         )
 
     def estimate(self, model, usage, **_):
         self.running.wait()
-        amount = Decimal("2.5E-7") * usage.input_tokens if model == "engine-model" else None
-        return SimpleNamespace(amount_usd=amount, status="estimated", source="official_docs_snapshot")
+        amount = Decimal("2.5E-7") * usage.input_tokens if model in self.models else None
+        if amount and usage.raw_usage.get("service_tier") == "ultrafast":
+            amount *= 5
+        return SimpleNamespace(
+            amount_usd=amount, status="estimated", source="official_docs_snapshot", pricing_version="2026-03"
+        )
 
 
 class CostTest(host.AdapterTest):
@@ -53,10 +60,10 @@ class CostTest(host.AdapterTest):
         ids = {"session_id": "s1", "turn_id": "t1", "api_request_id": uuid.uuid4().hex, "platform": "cli"}
         return route | ids | {"api_mode": "chat_completions"} | changes
 
-    def request(self, finish="stop", **changes):
+    def request(self, finish="stop", says=None, **changes):
         """Go through one model request as Hermes does; return the refusal, if any."""
         ids = self.ids(**changes)
-        reply = SimpleNamespace(usage=USAGE, choices=[SimpleNamespace(finish_reason=finish)])
+        reply = SimpleNamespace(**{"usage": USAGE, "choices": [SimpleNamespace(finish_reason=finish)]} | (says or {}))
 
         def provider(_request):
             self.sent += 1
@@ -65,7 +72,8 @@ class CostTest(host.AdapterTest):
         self.host.fire("pre_api_request", **ids, approx_input_tokens=1000, user_message="private prompt")
         response = self.host.fire("llm_execution", **ids, request={"messages": "private prompt"}, next_call=provider)
         if finish == "stop":
-            self.host.fire("post_api_request", **ids, usage=response.usage, assistant_message="private reply")
+            usage = response.usage and USAGE
+            self.host.fire("post_api_request", **ids, usage=usage, assistant_message="private reply")
         return None if response is reply else response
 
     def refusal_text(self, **changes):
@@ -79,5 +87,5 @@ class CostTest(host.AdapterTest):
         return self.host.tool("cost_report", {"include_errors": True})
 
     def stored(self):
-        """The report as a shell sees it, without the adapter's wait for its queue."""
+        """The report as a shell sees it."""
         return json.loads(self.host.shell("report", "--json"))

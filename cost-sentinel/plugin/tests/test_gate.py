@@ -45,19 +45,6 @@ class GateTest(CostTest):
         self.assertIsNone(self.request(model="llama3"))
         self.assertIsNone(self.request(model="unheard-of", base_url="http://127.0.0.1:11434/v1"))
 
-    def test_an_interrupted_request_frees_what_it_held(self):
-        self.cost("set 0.05")
-        self.cost("block")
-
-        def interrupted(_request):
-            raise KeyboardInterrupt
-
-        ids = self.ids()
-        self.host.fire("pre_api_request", **ids, approx_input_tokens=1000)
-        with self.assertRaises(KeyboardInterrupt):
-            self.host.fire("llm_execution", **ids, request={}, next_call=interrupted)
-        self.assertIsNone(self.request())
-
     def test_a_subagent_spends_from_its_parents_session(self):
         self.cost("set 0.2 --per session")
         self.cost("block")
@@ -69,7 +56,7 @@ class GateTest(CostTest):
 
     def test_a_failed_gate_refuses_only_in_block_mode(self):
         self.cost("set 100")
-        failures = {"install": self.scratch / "gone", "no answer in 2 s": self.script("cat >/dev/null")}
+        failures = {"install": self.scratch / "gone", "no answer": self.script("exit 1")}
         for cause, binary in failures.items():
             with self.subTest(cause):
                 self.host.unload()

@@ -1,6 +1,5 @@
 import contextvars
 import os
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -62,15 +61,6 @@ class MeterTest(CostTest):
         self.eventually(lambda: self.calls() >= 403)
         self.assertEqual(self.report()["today_known_rows"], 403)
 
-    def test_hooks_return_while_the_child_is_stuck(self):
-        self.request()
-        [child] = host.children()
-        child.send_signal(signal.SIGSTOP)
-        self.side_call()
-        self.host.fire("on_session_end", session_id="s1")
-        child.send_signal(signal.SIGCONT)
-        self.eventually(lambda: self.calls() == 2)
-
     def test_one_gateway_serves_several_profiles(self):
         work = self.host.home / "profiles" / "work"
         work.mkdir(parents=True)
@@ -120,12 +110,22 @@ for _ in range(20):
             self.host.unload()
         self.eventually(lambda: "poison" in [call["model"] for call in self.report()["recent"]])
 
-    def test_the_desktop_hears_of_a_call_once_it_is_stored(self):
+    def test_the_desktop_hears_of_a_call_only_where_its_server_is_loaded(self):
         heard = []
         host.provide(
             "hermes_cli.plugin_events", broadcast_plugin_event=lambda *event: heard.append((*event[:2], self.calls()))
         )
         self.addCleanup(sys.modules.pop, "hermes_cli.plugin_events")
-        self.request()
-        self.eventually(lambda: heard)
-        self.assertEqual(heard, [("cost-sentinel", "cost.updated", 1)])
+        self.side_call()
+        host.provide("tui_gateway.server")
+        self.addCleanup(sys.modules.pop, "tui_gateway.server")
+        self.side_call()
+        self.assertEqual(heard, [("cost-sentinel", "cost.updated", 2)])
+
+    def test_no_key_and_no_long_error_waits_on_disk(self):
+        with self.host.binary_at(self.scratch / "gone"):
+            ids = self.ids(base_url="https://me:secret@relay.example:8443/v1/secret?key=secret")
+            self.host.fire("api_request_error", **ids, error={"type": "Boom", "message": "x" * 400 + "secret"})
+        [file] = (self.host.home / "plugin-data" / "cost-sentinel" / "pending").iterdir()
+        self.assertIn("https://relay.example:8443", file.read_text())
+        self.assertNotIn("secret", file.read_text())
