@@ -127,6 +127,19 @@ func TestCatchUpKnowsWhatHooksReport(t *testing.T) {
 	home.Expect("4.5", "report", "spend_usd")
 }
 
+func TestCatchUpTellsAReviewFromTheMainLoop(t *testing.T) {
+	t.Parallel()
+	home := kit.NewHome(t)
+	state, hook := home.State(), home.Hook()
+	for i, task := range []string{"", "background_review"} {
+		at := daysAgo(5).Add(time.Duration(i) * 5 * time.Second)
+		hook.Book("s", fmt.Sprint(i), "1", endedAt(at))
+		state.Call("s", task, at, 1)
+	}
+	state.Call("s", "", time.Now(), 1)
+	equal(t, "days", spendByDay(home), "2 1")
+}
+
 func TestCatchUpAfterReset(t *testing.T) {
 	t.Parallel()
 	home := kit.NewHome(t)
@@ -233,7 +246,7 @@ func TestCatchUpGroupsSessions(t *testing.T) {
 	state.Exec(`UPDATE sessions SET end_reason = 'compression' WHERE id = 'first';
 		UPDATE sessions SET parent_session_id = 'first' WHERE id = 'compressed';
 		UPDATE sessions SET parent_session_id = 'compressed' WHERE id IN ('helper', 'branch');
-		UPDATE sessions SET source = 'subagent' WHERE id = 'helper'`)
+		UPDATE sessions SET model_config = '{"_delegate_from": "compressed"}' WHERE id = 'helper'`)
 	home.Expect("first branch 3 1", "report --by session", "by_session.*.session_id", "by_session.*.cost_usd")
 }
 

@@ -39,6 +39,9 @@ func (s *Session) Gaps(profile string, stored []budget.Call) (gaps []Gap) {
 	for _, total := range s.Totals {
 		gaps = append(gaps, Gap{Total: total, Missing: total.Usage})
 	}
+	// Hooks do not say which task a call was for, so each total takes the calls that are closest before its end.
+	slices.SortFunc(gaps, func(a, b Gap) int { return cmp.Compare(a.Last, b.Last) })
+	slices.SortFunc(stored, func(a, b budget.Call) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	unmatched := make([]budget.Usage, len(stored))
 	for i, c := range stored {
 		if c.HasUsage() && !s.isOtherRun(profile, &c) {
@@ -69,6 +72,7 @@ func (s *Session) isOtherRun(profile string, c *budget.Call) bool {
 // How sure it is that a total includes a call.
 const (
 	unlike = iota
+	tooLate
 	sameKind
 	sameModel
 	sameTask
@@ -81,6 +85,8 @@ func (t *Total) likeness(c *budget.Call) int {
 		return unlike
 	case c.IsSide() != own.IsSide() && t.Provider != "moa": // A mixture's total includes its advisors.
 		return unlike
+	case c.Seconds > t.Last+budget.ClockSlack:
+		return tooLate
 	case c.Model != t.Model:
 		return sameKind
 	case c.Kind != budget.History || c.Turn != t.Task:

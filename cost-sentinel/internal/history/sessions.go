@@ -72,12 +72,13 @@ func (db *DB) Changed(since Cursor, until float64) (ids []string, next Cursor, e
 	return ids, next, err
 }
 
-// A session with a parent is a subagent, a continuation after compression, or a branch. Only a branch counts by itself.
-const selectRoot = `WITH RECURSIVE chain (id, parent, source, depth) AS (
-		SELECT s.id, s.parent_session_id, s.source, 0
+// selectRoot follows the parents of subagents and of sessions that go on after a compression.
+// A branch also has a parent, but counts by itself.
+const selectRoot = `WITH RECURSIVE chain (id, parent, config, depth) AS (
+		SELECT s.id, s.parent_session_id, s.model_config, 0
 		UNION ALL
-		SELECT p.id, p.parent_session_id, p.source, depth + 1 FROM chain JOIN sessions p ON p.id = chain.parent
-		WHERE (chain.source = 'subagent' OR p.end_reason = 'compression') AND depth < 1000)
+		SELECT p.id, p.parent_session_id, p.model_config, depth + 1 FROM chain JOIN sessions p ON p.id = chain.parent
+		WHERE (instr(chain.config, '"_delegate_from"') OR p.end_reason = 'compression') AND depth < 1000)
 	SELECT id FROM chain ORDER BY depth DESC LIMIT 1`
 
 // Sessions returns the spend of the given sessions.
