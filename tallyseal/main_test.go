@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -37,7 +38,10 @@ func TestScripts(t *testing.T) {
 			env.Setenv("PATH", filepath.Dir(binary)+string(filepath.ListSeparator)+env.Getenv("PATH"))
 			env.Setenv("HOME", env.WorkDir)
 			env.Setenv("HERMES_HOME", filepath.Join(env.WorkDir, "home"))
-			return errors.Join(os.CopyFS(env.WorkDir, os.DirFS("examples")), os.MkdirAll(filepath.Join(env.WorkDir, "home"), 0o700))
+			return errors.Join(
+				os.CopyFS(env.WorkDir, os.DirFS("examples")),
+				os.MkdirAll(filepath.Join(env.WorkDir, "home"), 0o700),
+			)
 		},
 		Cmds:      map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "configure": configure},
 		Condition: func(name string) (bool, error) { return name == "root" && os.Geteuid() == 0, nil },
@@ -56,7 +60,8 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// configure [SETTING...] pins job/source.csv in the Hermes config. Each SETTING is a line of YAML that adds or replaces a key.
+// configure [SETTING...] pins job/source.csv in the Hermes config.
+// Each SETTING is a line of YAML that adds or replaces a key.
 func configure(ts *testscript.TestScript, _ bool, args []string) {
 	settings := map[string]string{}
 	for _, line := range append(settingsFor(ts.MkAbs("job"), []byte(ts.ReadFile("job/source.csv"))), args...) {
@@ -71,7 +76,12 @@ func configure(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func settingsFor(root string, source []byte) []string {
-	return []string{"root: " + root, fmt.Sprintf("source_sha256: %x", sha256.Sum256(source)), "group_by: [team]", "amount_column: amount_minor"}
+	return []string{
+		"root: " + root,
+		fmt.Sprintf("source_sha256: %x", sha256.Sum256(source)),
+		"group_by: [team]",
+		"amount_column: amount_minor",
+	}
 }
 
 func TestDocs(t *testing.T) { hermestest.RunDocs(t, "tallyseal", "") }
@@ -91,19 +101,20 @@ func TestEveryCodeIsDocumented(t *testing.T) {
 // A busyJob is large enough for other things to happen while it runs.
 type busyJob struct {
 	dir          string
-	right, wrong []byte // reports of the same size
+	right, wrong []byte // These reports have the same size.
 }
 
-func newBusyJob(t *testing.T) busyJob {
+func newBusyJob(t *testing.T, keyDigits int) busyJob {
 	build(t)
 	j := busyJob{dir: t.TempDir(), right: []byte("team,row_count,total_minor\n")}
 	source := []byte("team,amount_minor\n")
 	for team := range 60_000 {
-		source = fmt.Appendf(source, "team %d,7\n", team)
-		j.right = fmt.Appendf(j.right, "team %d,1,7\n", team)
+		source = fmt.Appendf(source, "team %0*d,7\n", keyDigits, team)
+		j.right = fmt.Appendf(j.right, "team %0*d,1,7\n", keyDigits, team)
 	}
 	j.wrong = bytes.ReplaceAll(j.right, []byte("999,1,7"), []byte("999,1,8"))
-	for name, content := range map[string][]byte{"source.csv": source, "report.csv": j.right, "contract.yaml": []byte(strings.Join(settingsFor(j.dir, source), "\n"))} {
+	settings := []byte(strings.Join(settingsFor(j.dir, source), "\n"))
+	for name, content := range map[string][]byte{"source.csv": source, "report.csv": j.right, "contract.yaml": settings} {
 		hermestest.Must(t, os.WriteFile(filepath.Join(j.dir, name), content, 0o600))
 	}
 	return j
@@ -124,7 +135,7 @@ func (j busyJob) sealed(t *testing.T, path string) bool {
 }
 
 func TestOneOfRacingSealsWins(t *testing.T) {
-	j, out := newBusyJob(t), filepath.Join(t.TempDir(), "sealed.csv")
+	j, out := newBusyJob(t, 1), filepath.Join(t.TempDir(), "sealed.csv")
 	var results [6]struct{ Status, Code string }
 	var seals sync.WaitGroup
 	for i := range results {
@@ -144,17 +155,21 @@ func TestOneOfRacingSealsWins(t *testing.T) {
 	}
 }
 
+// The report is large enough that writing it takes a while, and each seal is killed as soon as a file has appeared.
 func TestKillLeavesAllOrNothing(t *testing.T) {
-	j, folder := newBusyJob(t), t.TempDir()
-	start := time.Now()
-	hermestest.Must(t, j.seal(filepath.Join(folder, "whole")).Run())
-	const kills = 60
-	step := time.Since(start) / (kills - 10)
-	for i := range kills {
-		out := filepath.Join(folder, fmt.Sprint(i))
+	j := newBusyJob(t, 400)
+	for _, pattern := range slices.Repeat([]string{"*", "sealed.csv"}, 4) {
+		out := filepath.Join(t.TempDir(), "sealed.csv")
 		seal := j.seal(out)
 		hermestest.Must(t, seal.Start())
-		time.Sleep(time.Duration(i) * step)
+		for deadline := time.Now().Add(time.Minute); ; {
+			if found, _ := filepath.Glob(filepath.Join(filepath.Dir(out), pattern)); found != nil {
+				break
+			} else if time.Now().After(deadline) {
+				t.Error("the seal wrote nothing")
+				break
+			}
+		}
 		_ = seal.Process.Kill()
 		if finished := seal.Wait() == nil; !j.sealed(t, out) && finished {
 			t.Fatal("a seal succeeded and left nothing")
@@ -163,7 +178,7 @@ func TestKillLeavesAllOrNothing(t *testing.T) {
 }
 
 func TestReportRewrittenDuringTheRun(t *testing.T) {
-	j, folder := newBusyJob(t), t.TempDir()
+	j, folder := newBusyJob(t, 1), t.TempDir()
 	report, err := os.OpenFile(filepath.Join(j.dir, "report.csv"), os.O_WRONLY, 0)
 	hermestest.Must(t, err)
 	defer report.Close()
@@ -184,7 +199,8 @@ func TestReportRewrittenDuringTheRun(t *testing.T) {
 	for i := range 40 {
 		out := filepath.Join(folder, fmt.Sprint(i))
 		output, err := j.seal(out).Output()
-		if j.sealed(t, out) != (err == nil) || bytes.Contains(output, []byte(`"blocked"`)) && !bytes.Contains(output, []byte("file_changed")) {
+		if j.sealed(t, out) != (err == nil) ||
+			bytes.Contains(output, []byte(`"blocked"`)) && !bytes.Contains(output, []byte("file_changed")) {
 			t.Fatalf("%v: %s", err, output)
 		}
 	}

@@ -1,160 +1,122 @@
 package bench
 
 import (
-	"bufio"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"strconv"
-	"strings"
-	"testing"
-
-	"golang.org/x/text/encoding/unicode"
-
-	"hermes-tools/shared/hermestest"
 )
 
 // A shape describes a generated job. Keys, signs and lengths come in random order.
 type shape struct {
 	name            string
 	records, groups int
-	key             func(group int) []string // one short cell if nil
-	fillers         int                      // columns after id, date, the key and the amount
+	key             func(group int) []string // It gives one short cell if it is nil.
+	fillers         int                      // These are columns after the id, the date, the key and the amounts.
 	fillerSize      int
+	prose           string // The fillers are cut from this. It is ASCII if it is empty.
 	quoted          bool
 	decimal         bool
+	payments        bool // It has a filter, the month as its first key, and three decimal sums.
 	utf16           bool
 	allWrong        bool
-	command         string // check if empty
-	target          bool   // one of the rows that the headline is held to
+	command         string // It is check if it is empty.
 }
 
 var shapes = []shape{
-	{name: "small", records: 50_000, groups: 1000, fillers: 2, fillerSize: 20, target: true},
-	{name: "1k-groups", records: 10_000_000, groups: 1000, target: true},
-	{name: "1M-groups", records: 10_000_000, groups: 1_000_000, target: true},
-	{name: "all-quoted", records: 4_500_000, groups: 1000, fillers: 2, fillerSize: 18, quoted: true, target: true},
+	{name: "payments", records: 8_000_000, groups: 12 * 200, key: merchant, payments: true, decimal: true},
+	{name: "small", records: 50_000, groups: 1000, fillers: 2, fillerSize: 20},
+	{name: "1k-groups", records: 10_000_000, groups: 1000},
 	{name: "10k-groups", records: 10_000_000, groups: 10_000},
-	{name: "seal", records: 10_000_000, groups: 1_000_000, command: "seal"},
-	{name: "pin", records: 10_000_000, groups: 1000, command: "pin"},
+	{name: "1M-groups", records: 10_000_000, groups: 1_000_000},
 	{name: "all-wrong", records: 10_000_000, groups: 1_000_000, allWrong: true},
+	{name: "quoted", records: 4_500_000, groups: 1000, fillers: 2, fillerSize: 18, quoted: true},
+	{name: "quoted-accents", records: 4_500_000, groups: 1000, fillers: 2, fillerSize: 18, quoted: true, prose: french},
 	{name: "four-keys", records: 8_000_000, groups: 5000, key: fourCells},
 	{name: "long-keys", records: 3_000_000, groups: 5000, key: longCell},
 	{name: "non-ASCII-keys", records: 6_000_000, groups: 5000, key: foreignCell},
 	{name: "decimals", records: 10_000_000, groups: 1000, decimal: true},
 	{name: "200-columns", records: 400_000, groups: 1000, fillers: 196, fillerSize: 4},
 	{name: "UTF-16", records: 5_000_000, groups: 1000, utf16: true},
+	{name: "seal", records: 10_000_000, groups: 1_000_000, command: "seal"},
+	{name: "pin", records: 10_000_000, groups: 1000, command: "pin"},
 }
+
+const (
+	english = "paid by card at the front desk after the invoice was sent again by mail to the new address"
+	french  = "payé par carte à l’accueil, après le rappel envoyé à la société de Besançon en février dernier"
+)
 
 func oneCell(group int) []string { return []string{"team-" + strconv.Itoa(group*7919)} }
 
+func merchant(group int) []string {
+	names := []string{"Corner Shop ", "Books Ltd ", "Hotel ", "Garage ", "Café Zürich ", "東京商店 "}
+	return []string{fmt.Sprintf("2026-%02d", group%12+1), fmt.Sprint(names[group/12%len(names)], group/12)}
+}
+
 func fourCells(group int) []string {
-	return []string{[]string{"north", "south", "east", "overseas"}[group%4], fmt.Sprint("shop ", group/4%50), fmt.Sprint("Q", group/200%4+1), fmt.Sprint(2000 + group/800)}
+	region := []string{"north", "south", "east", "overseas"}[group%4]
+	return []string{region, fmt.Sprint("shop ", group/4%50), fmt.Sprint("Q", group/200%4+1), fmt.Sprint(2000 + group/800)}
 }
 
 func longCell(group int) []string {
-	return []string{fmt.Sprint("arn:aws:ecs:eu-central-1:123456789012:service/", strings.Repeat("production/", 3+group%3), group)}
+	const path = "production/production/production/production/production/"
+	return []string{fmt.Sprint("arn:aws:ecs:eu-central-1:123456789012:service/", path[:11*(3+group%3)], group)}
 }
 
 func foreignCell(group int) []string {
-	return []string{fmt.Sprint([]string{"Zürich Höngg Süd ", "東京都千代田区丸の内", "Санкт-Петербург ", "Θεσσαλονίκη "}[group%4], group)}
+	towns := []string{"Zürich Höngg Süd ", "東京都千代田区丸の内", "Санкт-Петербург ", "Θεσσαλονίκη "}
+	return []string{fmt.Sprint(towns[group%4], group)}
 }
 
-// A job is a shape on disk, as polars_job.py is told of it.
-type job struct {
-	Source   string   `json:"source"`
-	Report   string   `json:"report"`
-	SHA256   string   `json:"sha256"`
-	Header   []string `json:"header"`
-	Keys     []string `json:"keys"`
-	Decimal  bool     `json:"decimal"`
-	Encoding string   `json:"encoding"`
-
-	contract string
-	wrong    int
+// A record is one generated row, and what it adds to its group.
+type record struct {
+	cells   []string
+	amounts []int // These are in cents or other minor units. There are none if the filter leaves the record out.
 }
 
-type tally struct{ rows, total int }
-
-func (s shape) write(b *testing.B, dir string) job {
-	if s.key == nil {
-		s.key = oneCell
+func (s shape) columns() (header, keys, sums []string) {
+	if s.payments {
+		sums = []string{"gross", "fee", "net"}
+		return append([]string{"id", "date", "merchant", "status", "currency"}, sums...), []string{"month", "merchant"}, sums
 	}
-	j := job{Source: filepath.Join(dir, "source.csv"), Report: filepath.Join(dir, "report.csv"),
-		contract: filepath.Join(dir, "contract.yaml"), Decimal: s.decimal, Encoding: "utf-8"}
 	for i := range s.key(0) {
-		j.Keys = append(j.Keys, fmt.Sprint("key", i))
+		keys = append(keys, fmt.Sprint("key", i))
 	}
-	j.Header = append(append([]string{"id", "date"}, j.Keys...), "amount")
+	header = append(append([]string{"id", "date"}, keys...), "amount")
 	for i := range s.fillers {
-		j.Header = append(j.Header, fmt.Sprint("note", i))
+		header = append(header, fmt.Sprint("note", i))
 	}
-	random := rand.New(rand.NewPCG(1, 2))
-	tallies := make([]tally, s.groups)
-	j.SHA256 = writeFile(b, j.Source, func(file io.Writer) {
-		if s.utf16 {
-			file, j.Encoding = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Writer(file), "utf-16"
-		}
-		s.writeSource(file, j.Header, tallies, random)
-	})
-	writeFile(b, j.Report, func(file io.Writer) {
-		fmt.Fprintf(file, "%s,row_count,total_minor\n", strings.Join(j.Keys, ","))
-		for _, group := range random.Perm(s.groups) {
-			if t := tallies[group]; t.rows > 0 {
-				if s.allWrong {
-					t.total, j.wrong = t.total+1, j.wrong+1
-				}
-				fmt.Fprintf(file, "%s,%d,%d\n", strings.Join(s.key(group), ","), t.rows, t.total)
-			}
-		}
-	})
-	writeFile(b, j.contract, func(file io.Writer) {
-		fmt.Fprintf(file, "root: %q\nsource_sha256: %q\ngroup_by: [%s]\namount_column: amount\n", dir, j.SHA256, strings.Join(j.Keys, ", "))
-		if s.decimal {
-			fmt.Fprint(file, "decimals: 2\ndecimal_mark: .\n")
-		}
-	})
-	return j
+	return header, keys, []string{"amount"}
 }
 
-func (s shape) writeSource(file io.Writer, header []string, tallies []tally, random *rand.Rand) {
-	const prose = "paid by card at the front desk after the invoice was sent again by mail to the new address"
-	quote := ""
-	if s.quoted {
-		quote = `"`
+func (s shape) fill(r *record, id int, key []string, prose []rune, random *rand.Rand) {
+	minor := random.IntN(1_200_000) - 200_000
+	r.cells, r.amounts = append(r.cells[:0], strconv.Itoa(id)), append(r.amounts[:0], minor)
+	status := "Completed"
+	if s.payments {
+		status = []string{"Pending", "Failed", "Refunded", status}[min(random.IntN(12), 3)]
+		r.cells = append(r.cells, key[0]+"-"+strconv.Itoa(10+random.IntN(19)), key[1], status, "EUR")
+		r.amounts = append(r.amounts, -minor/35, minor-minor/35)
+	} else {
+		r.cells = append(append(r.cells, "2026-03-14"), key...)
 	}
-	writeRow := func(cells []string) { fmt.Fprint(file, quote, strings.Join(cells, quote+","+quote), quote, "\n") }
-	writeRow(header)
-	var cells []string
-	for id := range s.records {
-		group, minor := random.IntN(s.groups), random.IntN(1_200_000)-200_000
-		tallies[group].rows++
-		tallies[group].total += minor
-		amount := strconv.Itoa(minor)
-		if s.decimal {
-			amount = strconv.FormatFloat(float64(minor)/100, 'f', 2, 64)
-		}
-		cells = append(append(append(cells[:0], strconv.Itoa(id), "2026-03-14"), s.key(group)...), amount)
-		for range s.fillers {
-			cells = append(cells, prose[random.IntN(40):][:random.IntN(2*s.fillerSize+1)])
-		}
-		writeRow(cells)
+	for _, amount := range r.amounts {
+		r.cells = append(r.cells, formatAmount(amount, s.decimal))
+	}
+	for range s.fillers {
+		r.cells = append(r.cells, string(prose[random.IntN(40):][:random.IntN(2*s.fillerSize+1)]))
+	}
+	if status != "Completed" {
+		r.amounts = r.amounts[:0]
 	}
 }
 
-// writeFile returns the SHA-256 of what it wrote. It syncs, so that no writing back goes on during the timing.
-func writeFile(b *testing.B, path string, write func(io.Writer)) string {
-	file, err := os.Create(path)
-	hermestest.Must(b, err)
-	defer file.Close()
-	digest := sha256.New()
-	buffered := bufio.NewWriterSize(io.MultiWriter(file, digest), 1<<20)
-	write(buffered)
-	hermestest.Must(b, buffered.Flush())
-	hermestest.Must(b, file.Sync())
-	return hex.EncodeToString(digest.Sum(nil))
+func formatAmount(minor int, decimal bool) string {
+	switch {
+	case !decimal:
+		return strconv.Itoa(minor)
+	case minor < 0:
+		return "-" + formatAmount(-minor, decimal)
+	}
+	return strconv.Itoa(minor/100) + "." + strconv.Itoa(100 + minor%100)[1:]
 }

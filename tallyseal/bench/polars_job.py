@@ -16,17 +16,22 @@ from typing import Any
 
 
 def count_wrong(pl: Any, job: dict[str, Any]) -> int:
-    amount = pl.Decimal(18, 2) if job["decimal"] else pl.Int64
-    schema = {name: amount if name == "amount" else pl.String for name in job["header"]}
+    number = pl.Decimal(18, 2) if job["decimal"] else pl.Int64
+    schema = {name: number if name in job["sums"] else pl.String for name in job["header"]}
     if job["encoding"] == "utf-8":
         source = pl.scan_csv(job["source"], schema=schema)
     else:
         source = pl.read_csv(job["source"], schema=schema, encoding=job["encoding"]).lazy()
-    total = pl.col("amount").sum()
-    expected = source.group_by(job["keys"]).agg(n=pl.len(), total=total * 100 if job["decimal"] else total)
-    report_schema = {**dict.fromkeys(job["keys"], pl.String), "row_count": pl.Int64, "total_minor": pl.Int64}
+    if job["payments"]:  # Cutting the month from the text is faster than reading a date.
+        source = source.filter(pl.col("status") == "Completed").with_columns(month=pl.col("date").str.head(7))
+    sums = {f"sum_of_{total}": pl.col(name).sum() for name, total in zip(job["sums"], job["totals"], strict=True)}
+    expected = source.group_by(job["keys"]).agg(n=pl.len(), **sums)
+    report_schema = dict.fromkeys(job["keys"], pl.String) | {"row_count": pl.Int64}
+    report_schema |= dict.fromkeys(job["totals"], number)
     joined = expected.join(pl.scan_csv(job["report"], schema=report_schema), on=job["keys"], how="full")
-    wrong = pl.col("n").ne_missing(pl.col("row_count")) | pl.col("total").ne_missing(pl.col("total_minor"))
+    wrong = pl.col("n").ne_missing(pl.col("row_count"))
+    for total in job["totals"]:
+        wrong |= pl.col(f"sum_of_{total}").ne_missing(pl.col(total))
     return int(joined.select(wrong.sum()).collect(engine="streaming").item())
 
 

@@ -7,25 +7,40 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from .bridge import FOLDER, Binary, Unavailable
+from .bridge import FOLDER, Binary, Json, Unavailable
 
 SETTINGS = (
-    *("root", "source_sha256", "group_by", "amount_column"),
-    *("decimals", "decimal_mark", "encoding", "footer_rows", "blank_amount", "keys"),
+    *("root", "source", "report", "source_sha256", "group_by", "sum", "amount_column", "round", "where", "negate"),
+    *("decimals", "decimal_mark", "date_order", "encoding", "footer_rows", "blank_amount", "keys", "accept", "jobs"),
 )
+FLAGS = ("job", "source", "report", "out", "max-issues")
 CHECK = {
     "name": "tallyseal_check",
-    "description": "Check report.csv, group by group, against the pinned source. "
-    "Returns pass, fail with record numbers and hints, or blocked with the reason. It shows no cell and seals nothing.",
-    "parameters": {"type": "object", "properties": {}, "additionalProperties": False},
+    "description": "Check a CSV report, group by group, against the source that the operator has pinned. "
+    "Call it before you write the report too: `job` in its answer gives the folder, the files and the rules, and "
+    "`report_columns` the header, with one row for each group. Count the records that meet `where` (trimmed, in any "
+    "case), flip the sign of those that meet `negate`, and skip the last `footer_rows` rows. Write each `sum` as a "
+    "plain decimal, exact unless `round` gives places; `total_minor` is the sum times 10^`decimals`. "
+    "Periods are written 2026, 2026-03 or 2026-03-31. "
+    "It answers pass, fail with record numbers and hints, or blocked with the reason. "
+    "It shows no cell and seals nothing.",
+    "parameters": {
+        "type": "object",
+        "properties": {"job": {"type": "string", "description": "The job's name, if the operator has set up several."}},
+        "additionalProperties": False,
+    },
 }
 
 
 def register(ctx: Any) -> None:
     binary = Binary("tallyseal", ctx, SETTINGS)
 
-    def check(_args: object = None, **_: object) -> str:
-        return json.dumps(json.loads(binary.tool(["check", "--json"])), separators=(",", ":"))
+    def check(args: Json | None = None, **_: object) -> str:
+        others = dict(args or {})
+        job = others.pop("job", None) or ""
+        if others or not isinstance(job, str):
+            return json.dumps({"error": "the only argument is job, a name; the operator's settings decide the rest"})
+        return json.dumps(json.loads(binary.tool(["check", "--json", f"--job={job}"])), separators=(",", ":"))
 
     def command(parsed: Namespace) -> int:
         try:
@@ -44,14 +59,18 @@ def register(ctx: Any) -> None:
 
 def _describe(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="tallyseal_action", required=True)
-    check = actions.add_parser("check", help="compare report.csv with the pinned source.csv")
+    check = actions.add_parser("check", help="compare the report with the pinned source")
     check.add_argument("--explain", action="store_true", help="show expected and reported values")
     check.add_argument("--max-issues", metavar="N", help="list at most N issues")
     seal = actions.add_parser("seal", help="check again and publish the checked bytes")
     seal.add_argument("--out", required=True, metavar="PATH", help="the new file")
+    for action in (check, seal):
+        action.add_argument("--job", metavar="NAME", help="use the settings of this job")
+        action.add_argument("--source", metavar="FILE", help="read the source from this file")
+        action.add_argument("--report", metavar="FILE", help="read the report from this file")
 
 
 def _flags(parsed: Namespace) -> list[str]:
-    if parsed.tallyseal_action == "seal":
-        return [f"--out={parsed.out}"]
-    return ["--explain"] * parsed.explain + [f"--max-issues={parsed.max_issues}"] * bool(parsed.max_issues)
+    given = {flag: getattr(parsed, flag.replace("-", "_"), None) for flag in FLAGS}
+    flags = [f"--{flag}={value}" for flag, value in given.items() if value is not None]
+    return [*flags, "--explain"] if getattr(parsed, "explain", False) else flags

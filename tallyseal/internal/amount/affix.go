@@ -1,12 +1,8 @@
 package amount
 
 import (
-	"bytes"
-	"slices"
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/currency"
 )
 
 // readAffixes reads what surrounds the digits: padding, at most one sign or
@@ -54,21 +50,3 @@ func isMinus(r rune) bool {
 
 // isPadding takes the direction marks of right-to-left locales too.
 func isPadding(r rune) bool { return unicode.IsSpace(r) || r == '\u200e' || r == '\u200f' }
-
-var currencyWords = []string{"kr", "kr.", "zł", "Kč", "Ft", "lei", "Fr.", "R", "RM", "Rp", "Rs", "Rs.", "円", "元"}
-
-// isCurrency knows signs (€, US$), ISO 4217 codes and a few customary words.
-// Any other word may change the value, as CR, k and ¢ do.
-func isCurrency(word []byte) bool {
-	sign, size := utf8.DecodeLastRune(word)
-	country := word[:len(word)-size]
-	if unicode.Is(unicode.Sc, sign) {
-		return sign != '¢' && len(country) <= 3 && isUpper(country)
-	}
-	_, err := currency.ParseISO(string(word))
-	return err == nil && isUpper(word) || slices.Contains(currencyWords, string(word))
-}
-
-func isUpper(word []byte) bool {
-	return !bytes.ContainsFunc(word, func(r rune) bool { return r < 'A' || r > 'Z' })
-}

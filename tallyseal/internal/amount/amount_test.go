@@ -1,6 +1,7 @@
 package amount
 
 import (
+	"bytes"
 	"fmt"
 	"math/big"
 	"math/rand/v2"
@@ -12,45 +13,54 @@ import (
 	"hermes-tools/tallyseal/internal/fault"
 )
 
-// read gives the cell room behind it, as the scanner does, so that the short cut is tried.
+// read makes sure that the fast path is tried. That needs room behind the cell, and earlier cells like it.
 func read(p Parser, cell string) string {
-	value, code := p.Parse([]byte(cell + strings.Repeat("7", 32))[:len(cell)])
+	roomy := []byte(cell + strings.Repeat("7", 32))[:len(cell)]
+	for _, warmUp := range []string{"1", "1.1", "1.11", "1,1", "1,11", cell} {
+		_, _ = p.Parse([]byte(warmUp))
+	}
+	number, code := p.Parse(roomy)
 	if code != "" {
 		return string(code)
 	}
-	return value.String()
+	return number.Value.String()
 }
 
 var (
-	whole = Parser{Digits: SourceDigits}
-	point = Parser{Digits: SourceDigits, Decimals: 2, Mark: '.'}
-	comma = Parser{Digits: SourceDigits, Decimals: 2, Mark: ','}
+	whole = &Parser{}
+	point = &Parser{Decimals: 2, Mark: '.'}
+	comma = &Parser{Decimals: 2, Mark: ','}
 )
 
 func TestParse(t *testing.T) {
-	nines := strings.Repeat("9", 24)
-	for parser, cells := range map[Parser]map[string][]string{
+	nines := strings.Repeat("9", MaxDigits)
+	for parser, cells := range map[*Parser]map[string][]string{
 		whole: {
 			"0":               {"0", "-0", "000"},
 			"4000":            {"4000", "+4000", " 4000 ", "\u00a04000\t", "004000"},
 			"-500":            {"-500", "−500", "–500", "500-", "(500)", "( 500 )", "- 500", "\u200e-500"},
 			"-" + nines:       {"-" + nines},
 			"number_too_long": {"0" + nines},
-			"empty_amount":    {"", "  ", "-"},
-			"amount_format":   {"1.000", "1,000", "1.355,90", "$30.00", "$30", "30 EUR", "1 000", "1'000", "4000.0", ".5"},
-			"exponent":        {"1e3", "1.23457E+11", "1,5E-3"},
-			"not_a_number":    {"NaN", "INF", "#N/A", "--5", "-5-", "(-5)", "(5", "5)", "+-5", "1-2", "0x10", "1_000", "５", "5%", "about 5", "$", "'5"},
+			"empty_amount":    {"", "  ", "-", "--", "NULL"},
+			"amount_format": {"1.000", "1,000", "1.355,90", "$30.00", "$30", "30 EUR",
+				"1 000", "1'000", "4000.0", ".5", "1e-3"},
+			"exponent": {"1e3", "1.23457E+11", "1,5E3"},
+			"not_a_number": {"NaN", "INF", "#N/A", "--5", "-5-", "(-5)", "(5", "5)", "+-5", "1-2", "0x10", "1_000",
+				"５", "5%", "about 5", "$", "'5", "1e", "1e-", "1e-99999"},
 		},
 		point: {
-			"3000":             {"30", "30.0", "30.00", "30.000", "30.", "$30.00", "30 €", "US$ 30", "USD 30.00", "30 kr"},
-			"-50":              {"-0.50", "-.5", "($0.50)", "$(0.50)", "-$0.50", "$-0.50", "0.50-"},
-			"123456789":        {"1,234,567.89", "12,34,567.89", "1 234 567.89", "1\u202f234\u202f567.89", "1'234'567.89", "1’234’567.89"},
+			"3000": {"30", "30.0", "30.00", "30.000", "30.", "3000E-2",
+				"$30.00", "30 €", "US$ 30", "USD 30.00", "30 kr"},
+			"-50": {"-0.50", "-.5", "($0.50)", "$(0.50)", "-$0.50", "$-0.50", "0.50-"},
+			"123456789": {"1,234,567.89", "12,34,567.89", "1 234 567.89",
+				"1\u202f234\u202f567.89", "1'234'567.89", "1’234’567.89"},
 			"50000":            {"Rs.500"},
 			"empty_amount":     {" $-   "},
-			"surplus_decimals": {"1.005", "1.0001"},
-			"bad_grouping":     {"1,00", "1,0000", "1.355,90", "1.234.567", "123,,456.78", "0,500", "1234,567", "1,2,345", "1,234 567", ",500"},
-			"not_a_number":     {"30 CR", "30 DR", "5k", "50¢", "$30€", "30 all", "123456.789F10"},
-			"number_too_long":  {nines[1:]},
+			"surplus_decimals": {"1.005", "1.0001", "1e-3"},
+			"bad_grouping": {"1,00", "1,0000", "1.355,90", "1.234.567", "123,,456.78",
+				"0,500", "1234,567", "1,2,345", "1,234 567", ",500"},
+			"not_a_number":    {"30 CR", "30 DR", "5k", "50¢", "$30€", "30 all", "123456.789F10"},
+			"number_too_long": {nines[1:]},
 		},
 		comma: {
 			"135590":       {"1.355,90", "1355,9", "1 355,90 zł"},
@@ -58,11 +68,19 @@ func TestParse(t *testing.T) {
 			"bad_grouping": {"30.00", "1,355.90"},
 			"not_a_number": {"5,-"},
 		},
-		{Digits: SourceDigits, Decimals: 2}: {"4000": {"40"}, "amount_format": {"40.00"}},
+		{Decimals: MaxDecimals, Mark: '.'}: {
+			"42000000000000":   {"4.2E-7", "0.00000042", "42e-08"},
+			"-1":               {"-0.00000000000000000001", "-1E-20"},
+			"0":                {"0E-10", "0E-30"},
+			"surplus_decimals": {"1e-21"},
+			"number_too_long":  {"100000000000000000"},
+		},
+		{Mark: '.', Plain: true}: {"2250": {"2250.0"}, "amount_format": {"2,250", "$2250"}, "surplus_decimals": {"22.5"}},
+		{Decimals: 2}:            {"4000": {"40"}, "amount_format": {"40.00"}},
 	} {
 		for want, spellings := range cells {
 			for _, cell := range spellings {
-				if got := read(parser, cell); got != want {
+				if got := read(*parser, cell); got != want {
 					t.Errorf("%q with %+v: got %s, want %s", cell, parser, got, want)
 				}
 			}
@@ -70,15 +88,31 @@ func TestParse(t *testing.T) {
 	}
 }
 
-func TestSecondCurrency(t *testing.T) {
-	p := point
-	var got []fault.Code
-	for _, cell := range []string{"1", "$1", "2", "$2", "€3"} {
-		_, code := p.Parse([]byte(cell))
-		got = append(got, code)
+func TestParseAll(t *testing.T) {
+	var got Column
+	p := Parser{Decimals: 3, Mark: '.', MarkAssumed: true}
+	done, code := p.ParseAll(bytes.Split([]byte("1||1.000|€2|$0|x|5"), []byte("|")), &got)
+	thousand := FromInt64(1000)
+	want := Column{
+		Values:     []Int{thousand, {}, thousand, FromInt64(2000), {}, {}, {}},
+		Currencies: []Currency{3: CurrencyOf([]byte("€")), 6: 0},
+		Empty:      []int{1},
+		Ambiguous:  2,
 	}
-	if diff := cmp.Diff([]fault.Code{"", "", "", "", fault.MixedCurrency}, got); diff != "" {
-		t.Error(diff)
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(Int{})); diff != "" || done != 5 || code != fault.NotANumber {
+		t.Errorf("stopped at %d with %q: %s", done, code, diff)
+	}
+}
+
+func TestWhatConfirmsTheMark(t *testing.T) {
+	for cell, confirms := range map[string]bool{
+		"5": false, "1.000": false, "-$999,000": false, "1 000": false,
+		"1.5": true, "0.500": true, "1000.000": true, "1,000,000": true, "1,000.000": true, "4.2E-7": true,
+	} {
+		p := Parser{Decimals: MaxDecimals, Mark: '.', MarkAssumed: true}
+		if _, code := p.Parse([]byte(cell)); code != "" || p.MarkAssumed == confirms {
+			t.Errorf("%s: code %q, and the mark is still assumed: %t", cell, code, p.MarkAssumed)
+		}
 	}
 }
 
@@ -92,18 +126,18 @@ func randomDigits(random *rand.Rand, n int) (digits string) {
 func TestValuesAndSumsAgreeWithBig(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	for range 200 {
-		p := Parser{Digits: SourceDigits, Decimals: random.IntN(MaxDecimals + 1), Mark: '.'}
+		p := Parser{Decimals: random.IntN(MaxDecimals + 1), Mark: '.'}
 		sum, wantSum := Int{}, new(big.Int)
 		for range 100 {
-			units := []string{"", "-"}[random.IntN(2)] + randomDigits(random, 1+random.IntN(SourceDigits-p.Decimals))
-			fraction := randomDigits(random, p.Decimals)
-			want, _ := new(big.Int).SetString(units+fraction, 10)
+			units := []string{"", "-"}[random.IntN(2)] + randomDigits(random, 1+random.IntN(1+random.IntN(15)))
+			fraction := randomDigits(random, random.IntN(p.Decimals+1))
+			want, _ := new(big.Int).SetString(units+fraction+strings.Repeat("0", p.Decimals-len(fraction)), 10)
 			cell := strings.TrimSuffix(units+"."+fraction, ".")
 			if got := read(p, cell); got != want.String() {
 				t.Fatalf("%s: got %s", cell, got)
 			}
-			value, _ := p.Parse([]byte(cell))
-			sum, wantSum = sum.Add(value), wantSum.Add(wantSum, want)
+			number, _ := p.Parse([]byte(cell))
+			sum, wantSum = sum.Add(number.Value), wantSum.Add(wantSum, want)
 		}
 		if sum.Big().Cmp(wantSum) != 0 {
 			t.Fatalf("got the sum %s, want %s", sum, wantSum)
@@ -117,18 +151,18 @@ func TestSumDoesNotWrapAround(t *testing.T) {
 	for range 256 { // 2^128 in all
 		sum.Add(part)
 	}
-	if sum.Equals(Int{}) {
+	if sum.Big().Sign() == 0 {
 		t.Error("2^128 equals 0")
 	}
 	for range 255 {
 		sum.Add(part.Neg())
 	}
-	if !sum.Equals(part) {
+	if sum.Big().Cmp(part.Big()) != 0 {
 		t.Error("the sum was lost on the way back")
 	}
 }
 
-// The short cut has to agree with the general parser, and that with math/big on whatever both accept.
+// The fast path has to agree with the general parser, and that with math/big on whatever both accept.
 func FuzzParse(f *testing.F) {
 	for _, cell := range []string{"-12.50", "123456789012.34", "(1,234.5)", "-", "-.", "1.2.3"} {
 		f.Add(cell, uint8(2))
@@ -137,11 +171,11 @@ func FuzzParse(f *testing.F) {
 		if strings.Contains(cell, "\x00") {
 			t.Skip()
 		}
-		p := Parser{Digits: SourceDigits, Decimals: int(decimals % 17), Mark: '.'}
+		p := Parser{Decimals: int(decimals % (MaxDecimals + 1)), Mark: '.'}
 		got := read(p, cell)
-		value, code := p.parse([]byte(cell))
-		if got != string(code) && (code != "" || got != value.String()) {
-			t.Fatalf("the short cut gives %s, and the parser %s %s", got, value, code)
+		number, code := p.parse([]byte(cell))
+		if got != string(code) && (code != "" || got != number.Value.String()) {
+			t.Fatalf("the fast path gives %s, and the parser %s %s", got, number.Value, code)
 		}
 		if code != "" || strings.Trim(cell, "+-.0123456789") != "" {
 			return

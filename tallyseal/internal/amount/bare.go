@@ -1,55 +1,71 @@
 package amount
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
-const zeros = 0x3030303030303030 // eight times '0'
+// maxBareSize is short enough that a bare number fits an int64, and MaxDigits at any number of decimals.
+const maxBareSize = MaxDigits - MaxDecimals
 
-// parseBare is a short cut for as long as cells are as programs write them: an optional minus,
-// digits and all the places, in 16 bytes. Signs and lengths vary at random, so it does not branch on them.
+// parseBare is the fast path, for as long as cells are as programs write them: a minus or none, digits, and
+// a number of decimal places that parse has allowed. It returns how many cells it has read.
+//
+// Signs and lengths vary at random, so a cell of up to eight bytes is read as one word with no branch on them.
 func (p *Parser) parseBare(cells [][]byte, values []Int) (done int) {
-	values = values[:len(cells)]
+	const zeros, ones = 0x3030303030303030, 0x0101010101010101
+	values, mark := values[:len(cells)], uint64(p.Mark^'0')*ones
 	for i, cell := range cells {
 		size := uint(len(cell))
-		if size-1 >= 16 || cap(cell) < 16 {
-			return i
+		if size-1 >= 8 || cap(cell) < 8 {
+			n, places, ok := p.parseLongBare(cell)
+			if !ok || p.factors[places].IsZero() {
+				return i
+			}
+			values[i] = p.factors[places].times(n)
+			continue
 		}
-		// The cell goes to the end of two words, a digit to a byte, with a zero for the minus.
-		lower, minus := binary.LittleEndian.Uint64(cell[:8])^zeros, uint64(0)
-		if byte(lower) == '-'^'0' {
+		// The cell goes to the end of the word, with a digit's value in each byte and a zero for the minus.
+		word, minus := binary.LittleEndian.Uint64(cell[:8])^zeros, uint64(0)
+		if byte(word) == '-'^'0' {
 			minus = 1
 		}
-		lower, upper := (lower-minus*('-'^'0'))<<(-size*8&63), uint64(0)
-		if size > 8 {
-			lower, upper = binary.LittleEndian.Uint64(cell[size-8:size])^zeros, lower
-		}
-		if places := uint(p.Decimals); places > 0 {
-			if places >= size || cell[size-1-places] != p.Mark {
-				return i
-			}
-			lower, upper = closeUp(lower, upper>>56, places), closeUp(upper, 0, max(places, 8)-8)
-		}
-		if !allDigits(lower) || uint64(size) == minus {
+		word = (word - minus*('-'^'0')) << (-size * 8 & 63)
+
+		// The last byte that is no digit has to be the mark. The digits before it move up to take its place.
+		other := (word + 0x76*ones | word) >> 7 & ones
+		upToMark := other<<8 - min(other, 1)
+		places := uint(bits.LeadingZeros64(other)) / 8 % 8
+		factor := p.factors[places]
+		if other&(other-1)|(word^mark)&(other*0xff)|other>>56 != 0 || uint64(size) == minus || factor.IsZero() {
 			return i
 		}
-		n := eightDigits(lower)
-		if upper != 0 {
-			if !allDigits(upper) {
-				return i
-			}
-			n += eightDigits(upper) * 1e8
-		}
-		values[i] = FromInt64(int64((n ^ -minus) + minus))
+		n := eightDigits(word&^upToMark | word<<8&upToMark)
+		values[i] = factor.times(int64((n ^ -minus) + minus))
 	}
 	return len(cells)
 }
 
-// closeUp drops the byte before the last kept ones of a word, and lets another in at its start.
-func closeUp(word, first uint64, kept uint) uint64 {
-	moved := ^uint64(0) >> (8 * kept)
-	return word&^moved | (word<<8|first)&moved
+func (p *Parser) parseLongBare(cell []byte) (n int64, places int, ok bool) {
+	if len(cell) == 0 || len(cell) > maxBareSize || !isDigit(cell[len(cell)-1]) {
+		return 0, 0, false
+	}
+	sign := int64(1)
+	if cell[0] == '-' {
+		sign, cell = -1, cell[1:]
+	}
+	for i, c := range cell {
+		switch {
+		case isDigit(c):
+			n = 10*n + int64(c-'0')
+		case c == p.Mark && places == 0:
+			places = len(cell) - 1 - i
+		default:
+			return 0, 0, false
+		}
+	}
+	return sign * n, places, true
 }
-
-func allDigits(n uint64) bool { return (n+0x7676767676767676|n)&0x8080808080808080 == 0 }
 
 // eightDigits converts a word that has a digit's value in each byte.
 func eightDigits(n uint64) uint64 {

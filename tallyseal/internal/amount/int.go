@@ -4,13 +4,17 @@ package amount
 import (
 	"math/big"
 	"math/bits"
+	"strings"
 )
 
-// An Int is a signed 128-bit count of minor units. It holds the sum of 10^14 source amounts.
+// An Int is a signed 128-bit number of units. The Parser that made it decides how small a unit is.
 type Int struct{ lo, hi uint64 }
 
 // FromInt64 returns n as an Int.
 func FromInt64(n int64) Int { return Int{uint64(n), uint64(n >> 63)} }
+
+// PowerOfTen returns 10 to the power n.
+func PowerOfTen(n int) Int { return FromInt64(1).shift(n) }
 
 // Add returns a+b.
 func (a Int) Add(b Int) Int {
@@ -19,11 +23,30 @@ func (a Int) Add(b Int) Int {
 	return Int{lo, hi}
 }
 
-// Neg returns -a.
-func (a Int) Neg() Int { return Int{^a.lo, ^a.hi}.Add(Int{lo: 1}) }
+// Sub returns a-b.
+func (a Int) Sub(b Int) Int {
+	lo, borrow := bits.Sub64(a.lo, b.lo, 0)
+	hi, _ := bits.Sub64(a.hi, b.hi, borrow)
+	return Int{lo, hi}
+}
 
-// Positive reports whether a is 1 or more.
-func (a Int) Positive() bool { return int64(a.hi) >= 0 && a != Int{} }
+// Neg returns -a.
+func (a Int) Neg() Int { return Int{}.Sub(a) }
+
+// IsZero reports whether a is 0.
+func (a Int) IsZero() bool { return a.lo|a.hi == 0 }
+
+// Negative reports whether a is below 0.
+func (a Int) Negative() bool { return int64(a.hi) < 0 }
+
+// AtMostHalfOf reports whether a, without its sign, is no more than half of unit.
+func (a Int) AtMostHalfOf(unit Int) bool {
+	if a.Negative() {
+		a = a.Neg()
+	}
+	rest := unit.Sub(a)
+	return !rest.Negative() && !rest.Sub(a).Negative()
+}
 
 // Big returns a as a new big.Int.
 func (a Int) Big() *big.Int {
@@ -33,13 +56,46 @@ func (a Int) Big() *big.Int {
 
 func (a Int) String() string { return a.Big().String() }
 
-// appendDigit returns 10a+digit.
-func (a Int) appendDigit(digit byte) Int {
-	hi, lo := bits.Mul64(a.lo, 10)
-	return Int{lo, hi + a.hi*10}.Add(Int{lo: uint64(digit)})
+// Decimal writes a with the given number of decimal places, less any zeros at their end.
+func (a Int) Decimal(places int) string {
+	text := new(big.Rat).SetFrac(a.Big(), PowerOfTen(places).Big()).FloatString(places)
+	if places == 0 {
+		return text
+	}
+	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 }
 
-// A Sum adds up any number of Ints of up to ReportDigits digits.
+// times returns a×n.
+func (a Int) times(n int64) Int {
+	hi, lo := bits.Mul64(a.lo, uint64(n))
+	return Int{lo, hi + a.hi*uint64(n) - a.lo&uint64(n>>63)}
+}
+
+// shift returns a with n more zeros at its end.
+func (a Int) shift(n int) Int {
+	for ; n > 0; n -= 18 {
+		a = a.times(smallPowers[min(n, 18)])
+	}
+	return a
+}
+
+var smallPowers = [...]int64{
+	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
+}
+
+// MaxMagnitude is the Magnitude up to which values can be added, in any order, with no overflow.
+const MaxMagnitude = 0x1p126
+
+// Magnitude estimates the sum of up to 1,024 values without their signs.
+func Magnitude(values []Int) float64 {
+	var sum uint64
+	for _, value := range values {
+		sum += (value.hi ^ uint64(int64(value.hi)>>63)) >> 10
+	}
+	return float64(sum) * 0x1p74
+}
+
+// A Sum adds up any number of values of up to MaxDigits digits.
 type Sum struct {
 	recent  Int
 	earlier big.Int
@@ -54,7 +110,5 @@ func (s *Sum) Add(a Int) {
 	}
 }
 
-// Equals reports whether the sum is a.
-func (s *Sum) Equals(a Int) bool {
-	return new(big.Int).Add(&s.earlier, s.recent.Big()).Cmp(a.Big()) == 0
-}
+// Big returns the sum as a new big.Int.
+func (s *Sum) Big() *big.Int { return new(big.Int).Add(&s.earlier, s.recent.Big()) }

@@ -1,39 +1,32 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
-	"runtime"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"hermes-tools/tallyseal/internal/contract"
 	"hermes-tools/tallyseal/internal/fault"
 	"hermes-tools/tallyseal/internal/jobdir"
-	"hermes-tools/tallyseal/internal/tally"
 )
 
-const (
-	defaultMaxIssues = 12
-	maxReportSize    = 2 << 30
-	maxWorkers       = 6 // the hash cannot be split, and this many keep up with it
-)
+const defaultMaxIssues = 12
 
-// A job is one run of check or seal.
-type job struct {
+// checkOptions are the flags of check and seal.
+type checkOptions struct {
 	*options
-	contractFile string
-	explain      bool
-	maxIssues    uint
-	out          string
+	source, report string
+	explain        bool
+	maxIssues      uint
+	out            string
 }
 
-func newJobCommand(j *job, cmd *cobra.Command) *cobra.Command {
+func (o *checkOptions) complete(cmd *cobra.Command) *cobra.Command {
 	cmd.Long += `
 
 The settings come from --contract, or else from plugins.entries.tallyseal.settings in the Hermes config.
@@ -42,141 +35,112 @@ The result is JSON unless it goes to a terminal.
 Exit status: 0 pass; 2 fail or blocked; 1 anything else.`
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(*cobra.Command, []string) error {
-		for _, flag := range []string{"contract", "out"} {
-			if f := cmd.Flags().Lookup(flag); f != nil && f.Changed && f.Value.String() == "" {
-				return fmt.Errorf("--%s needs a path", flag)
-			}
+		if err := refuseEmptyPaths(cmd, "contract", "source", "report", "out"); err != nil {
+			return err
 		}
-		return j.run()
+		return o.run()
 	}
-	cmd.Flags().StringVar(&j.contractFile, "contract", "", "read the settings from `FILE` and not from Hermes")
+	cmd.Flags().StringVar(&o.settings.File, "contract", "", "read the settings from `FILE` and not from Hermes")
+	cmd.Flags().StringVar(&o.settings.Job, "job", "", "use the settings of the job `NAME`")
+	cmd.Flags().StringVar(&o.source, "source", "", "read the source from `FILE` and not from the job folder")
+	cmd.Flags().StringVar(&o.report, "report", "", "read the report from `FILE` and not from the job folder")
 	return cmd
 }
 
-func newCheckCommand(o *options) *cobra.Command {
-	j := &job{options: o}
-	cmd := newJobCommand(j, &cobra.Command{
+func refuseEmptyPaths(cmd *cobra.Command, flags ...string) error {
+	for _, flag := range flags {
+		if f := cmd.Flags().Lookup(flag); f != nil && f.Changed && f.Value.String() == "" {
+			return fmt.Errorf("--%s needs a path", flag)
+		}
+	}
+	return nil
+}
+
+func newCheckCommand(shared *options) *cobra.Command {
+	o := &checkOptions{options: shared}
+	cmd := o.complete(&cobra.Command{
 		Use:   "check",
-		Short: "Compare report.csv with the pinned source.csv",
-		Long:  "Compare every group's row count and total in report.csv with the pinned source.csv.\nNo cell is shown without --explain.",
+		Short: "Compare the report with the pinned source",
+		Long: `Compare every group's row count and sums in the report with the pinned source.
+No cell is shown without --explain.`,
 		Example: `  tallyseal check
-  tallyseal check --contract contract.yaml --explain --max-issues 0`,
+  tallyseal check --contract contract.yaml --explain --max-issues 0
+  tallyseal check --contract contract.yaml --source export.csv --report sealed.csv`,
 	})
-	cmd.Flags().BoolVar(&j.explain, "explain", false, "show a table of groups with their expected and reported values")
-	cmd.Flags().UintVar(&j.maxIssues, "max-issues", defaultMaxIssues, "list at most `N` issues; 0 lists all")
+	cmd.Flags().BoolVar(&o.explain, "explain", false, "show a table of groups with their expected and reported values")
+	cmd.Flags().UintVar(&o.maxIssues, "max-issues", defaultMaxIssues, "list at most `N` issues; 0 lists all")
 	return cmd
 }
 
-func newSealCommand(o *options) *cobra.Command {
-	j := &job{options: o, maxIssues: defaultMaxIssues}
-	cmd := newJobCommand(j, &cobra.Command{
-		Use:     "seal --out PATH",
-		Short:   "Check again, and publish the checked bytes as a new file",
-		Long:    "Check again and, on a pass, write the very bytes that were checked to a new file.\nNothing is ever overwritten.",
+func newSealCommand(shared *options) *cobra.Command {
+	o := &checkOptions{options: shared, maxIssues: defaultMaxIssues}
+	cmd := o.complete(&cobra.Command{
+		Use:   "seal --out PATH",
+		Short: "Check again, and publish the checked bytes as a new file",
+		Long: `Check again and, on a pass, write the very bytes that were checked to a new file.
+Nothing is ever overwritten.`,
 		Example: "  tallyseal seal --out sealed.csv",
 	})
-	cmd.Flags().StringVar(&j.out, "out", "", "the new file's `PATH`")
+	cmd.Flags().StringVar(&o.out, "out", "", "the new file's `PATH`")
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
 	return cmd
 }
 
-func (j *job) run() error {
-	var result outcome
-	c, err := contract.Load(j.contractFile, j.profile)
+func (o *checkOptions) run() error {
+	result, err := o.check()
 	if err != nil {
-		result = settingsBlocked(err)
-	} else if result, err = j.check(c); err != nil {
-		problem, ok := errors.AsType[*fault.Fault](err)
-		if !ok {
-			return err
-		}
-		result = newBlocked(problem, c, j.explain)
+		return err
 	}
-	if j.json || !j.explain && !isTerminal(os.Stdout) {
+	if o.json || !o.explain && !isTerminal(os.Stdout) {
 		err = printJSON(result)
+	} else if o.out != "" && !result.passed() {
+		err = printText(result.text() + "nothing was sealed\n")
 	} else {
-		text := result.text()
-		if j.out != "" && !result.passed() {
-			text += "nothing was sealed\n"
-		}
-		err = printText(text)
+		err = printText(result.text())
 	}
 	if err == nil && !result.passed() {
-		return errNo
+		return errNotPassed
 	}
 	return err
 }
 
-// check reports the first fault in this order: reading the source, its pin,
-// reading the report, the source's content, the report's content.
-func (j *job) check(c *contract.Contract) (*verdict, error) {
-	dir, err := jobdir.Open(c.Root)
+func (o *checkOptions) check() (outcome, error) {
+	c, err := contract.Load(o.settings, o.validate)
 	if err != nil {
-		return nil, err
+		return settingsBlocked(err), nil
 	}
-	defer dir.Close()
-
-	var source *tally.Source
-	var sourceErr error
-	sourceDigest, err := readFile(dir, fault.Source, func(file *jobdir.File) error {
-		source, sourceErr = tally.ReadSource(file, c, min(runtime.GOMAXPROCS(0), maxWorkers))
-		return nil
-	})
-	if err != nil {
-		return nil, err
+	j := &job{contract: c, maxIssues: int(min(cmp.Or(o.maxIssues, math.MaxInt), math.MaxInt)), keepReport: o.out != ""}
+	j.sourceDir, j.reportDir = elsewhere(o.source, &c.Source, c.Root), elsewhere(o.report, &c.Report, c.Root)
+	v, err := j.check()
+	if err == nil && o.out != "" && v.passed() {
+		v.SealedTo, err = o.out, jobdir.Seal(o.out, j.report.Bytes())
 	}
-	if sourceDigest != c.SourceSHA256 {
-		return nil, &fault.Fault{Code: fault.PinMismatch, File: fault.Source}
-	}
-
-	var comparison *tally.Comparison
-	var checked bytes.Buffer
-	reportDigest, err := readFile(dir, fault.Report, func(file *jobdir.File) (err error) {
-		if sourceErr == nil {
-			comparison, err = j.compare(source, file, &checked)
-		}
-		return cmp.Or(sourceErr, err)
-	})
-	if err != nil {
-		return nil, err
-	}
-
-	v := newVerdict(comparison, c, sourceDigest, reportDigest)
-	if j.out != "" && v.passed() {
-		v.SealedTo, err = j.out, jobdir.Seal(j.out, checked.Bytes())
+	if f, ok := errors.AsType[*fault.Fault](err); ok {
+		return newBlocked(f, j.assignment(), o.explain), nil
+	} else if err == nil && o.explain {
+		v.Explain()
 	}
 	return v, err
 }
 
-// compare keeps the bytes that it checks if they are to be sealed.
-func (j *job) compare(source *tally.Source, file *jobdir.File, checked *bytes.Buffer) (*tally.Comparison, error) {
-	if file.Size() > maxReportSize {
-		return nil, &fault.Fault{Code: fault.ReportTooLarge, File: fault.Report, Detail: fmt.Sprintf("it is larger than the limit of %d GiB", maxReportSize>>30)}
+func (o *checkOptions) validate(c *contract.Contract) *contract.Problem {
+	var root *contract.Problem
+	if o.source == "" || o.report == "" {
+		root = c.RootProblem()
 	}
-	var report io.Reader = file
-	if j.out != "" {
-		checked.Grow(int(file.Size()))
-		report = io.TeeReader(file, checked)
-	}
-	comparison, err := source.Compare(report, int(min(cmp.Or(j.maxIssues, math.MaxInt), math.MaxInt)))
-	if err == nil && j.explain {
-		comparison.Explain()
-	}
-	return comparison, err
+	return cmp.Or(root, c.PinProblem(), c.ColumnsProblem(), c.OptionsProblem())
 }
 
-// readFile has a file parsed, and returns the digest of the whole of it.
-func readFile(dir *jobdir.Dir, name string, parse func(*jobdir.File) error) (digest string, err error) {
-	file, err := dir.Open(name)
-	if err != nil {
-		return "", err
+// elsewhere returns the folder of a file. If a flag gives its path, that also replaces its name in the contract.
+func elsewhere(path string, name *string, root string) (folder string) {
+	if path == "" {
+		return root
 	}
-	defer file.Close()
-	if isTerminal(os.Stderr) {
-		defer showProgress(os.Stderr, name, file.Size(), file.Progress)()
+	*name = path
+	folder, _ = filepath.Split(path)
+	// Unlike the job folder, this one is the caller's own choice, so it may be a link.
+	if resolved, err := filepath.EvalSymlinks(folder + "."); err == nil {
+		return resolved
 	}
-	if err := parse(file); err != nil {
-		return "", cmp.Or(file.Unchanged(), err) // a half-written file is seldom good CSV
-	}
-	return file.Digest()
+	return folder
 }

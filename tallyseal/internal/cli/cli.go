@@ -12,18 +12,24 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"hermes-tools/tallyseal/internal/contract"
 )
 
-// errNo ends a command whose answer, already printed, is no.
-var errNo = errors.New("the answer is no")
+// errNotPassed ends a command that has printed a result other than a pass.
+var errNotPassed = errors.New("the report did not pass")
+
+// A printedError is one that the command has already put in its JSON.
+type printedError struct{ error }
 
 // options are the flags of every command.
 type options struct {
-	profile string
-	json    bool
+	settings contract.Location
+	json     bool
 }
 
 // Run runs one command and returns its exit status.
@@ -32,18 +38,18 @@ func Run(version string, args []string) int {
 	root := &cobra.Command{
 		Use:   "tallyseal",
 		Short: "Check a CSV report against a pinned source, and seal it",
-		Long: `tallyseal recomputes every group's row count and total from a pinned source.csv,
-compares them with report.csv, and publishes the report only if all of them match.
+		Long: `tallyseal recomputes every group's row count and sums from a pinned CSV source,
+compares them with a report, and publishes the report only if all of them match.
 
 Exit status: 0 done or passed; 2 the report failed or the check was blocked; 1 anything else.`,
-		Example: `  tallyseal pin job --group-by team --amount-column amount_minor > contract.yaml
+		Example: `  tallyseal pin march --group-by 'month(Date),Currency' --sum Gross,Fee > contract.yaml
   tallyseal check --contract contract.yaml
   tallyseal seal --contract contract.yaml --out sealed.csv`,
 		Version:       version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.PersistentFlags().StringVarP(&o.profile, "profile", "p", "", "use the Hermes profile `NAME`")
+	root.PersistentFlags().StringVarP(&o.settings.Profile, "profile", "p", "", "use the Hermes profile `NAME`")
 	root.PersistentFlags().BoolVar(&o.json, "json", false, "print JSON")
 	root.AddCommand(newCheckCommand(o), newSealCommand(o), newPinCommand(o), newInstallCommand(o, version))
 	root.SetArgs(args)
@@ -58,14 +64,15 @@ Exit status: 0 done or passed; 2 the report failed or the check was blocked; 1 a
 	switch {
 	case err == nil:
 		return 0
-	case errors.Is(err, errNo):
+	case errors.Is(err, errNotPassed):
 		return 2
 	}
 	fmt.Fprintln(os.Stderr, "tallyseal:", err)
 	if !running {
 		fmt.Fprintf(os.Stderr, "tallyseal: hint: see %s --help\n", cmd.CommandPath())
 	}
-	if o.json || slices.Contains(args, "--json") { // a bad flag stops the parsing of those after it
+	// A bad flag stops the parsing of those after it, so --json is also looked for among the arguments.
+	if _, printed := errors.AsType[printedError](err); !printed && (o.json || slices.Contains(args, "--json")) {
 		_ = printJSON(map[string]string{"error": err.Error()})
 	}
 	return 1
@@ -83,7 +90,7 @@ func printJSON(value any) error {
 	escaped := bufio.NewWriter(os.Stdout)
 	for _, r := range encoded.String() {
 		if r == '\n' || unicode.IsPrint(r) {
-			_, _ = escaped.WriteRune(r) // Flush has the error
+			_, _ = escaped.WriteRune(r) // Flush returns the error.
 			continue
 		}
 		for _, unit := range utf16.AppendRune(nil, r) {
@@ -111,7 +118,16 @@ func harmless(cell string) string {
 
 func harmlessList(cells []string) string { return joinWith(cells, harmless) }
 
-func joinWith(cells []string, write func(string) string) string {
+// harmlessLine shows the start of a row. Quotes are part of CSV, so they alone are no reason to escape it.
+func harmlessLine(line string) string {
+	line = fmt.Sprintf("%.200s", line)
+	if !utf8.ValidString(line) || strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return strconv.Quote(line)
+	}
+	return line
+}
+
+func joinWith[T any](cells []T, write func(T) string) string {
 	written := make([]string, len(cells))
 	for i, cell := range cells {
 		written[i] = write(cell)

@@ -24,7 +24,7 @@ Another plugin of the same name is moved aside. The Hermes config is never chang
 }
 
 func install(o *options, version string, allProfiles bool) error {
-	home, err := hermes.FindHome(o.profile)
+	home, err := hermes.FindHome(o.settings.Profile)
 	if err != nil {
 		return err
 	}

@@ -2,8 +2,8 @@
 package contract
 
 import (
+	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,8 +11,9 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 
-	"hermes-tools/shared/hermes"
 	"hermes-tools/tallyseal/internal/amount"
+	"hermes-tools/tallyseal/internal/date"
+	"hermes-tools/tallyseal/internal/fault"
 )
 
 // Plugin is the name under which Hermes keeps the settings.
@@ -24,95 +25,108 @@ const (
 	TotalMinor = "total_minor"
 )
 
-const maxFooterRows = 100
-
-// A Contract is the settings, under the names that the operator writes.
+// A Contract is the settings of one job, under the names that the operator writes.
 type Contract struct {
-	Root         string   `yaml:"root" json:"root"`
-	SourceSHA256 string   `yaml:"source_sha256" json:"source_sha256"`
-	GroupBy      []string `yaml:"group_by" json:"group_by,omitempty"`
-	AmountColumn string   `yaml:"amount_column" json:"amount_column,omitempty"`
-	Decimals     int      `yaml:"decimals" json:"decimals,omitempty"`
-	DecimalMark  string   `yaml:"decimal_mark" json:"decimal_mark,omitempty"`
-	Encoding     string   `yaml:"encoding" json:"encoding,omitempty"`
-	FooterRows   *int     `yaml:"footer_rows" json:"footer_rows,omitempty"` // unset is not 0: it has a total row refused
-	BlankAmount  string   `yaml:"blank_amount" json:"blank_amount,omitempty"`
-	Keys         string   `yaml:"keys" json:"keys,omitempty"`
+	Name string `yaml:"-" json:"name,omitempty"` // It is the contract's key in Jobs, if it has one.
+
+	Root         string     `yaml:"root" json:"root,omitempty"`
+	Source       string     `yaml:"source" json:"source,omitempty"`
+	Report       string     `yaml:"report" json:"report,omitempty"`
+	SourceSHA256 string     `yaml:"source_sha256" json:"source_sha256,omitempty"`
+	GroupBy      []string   `yaml:"group_by" json:"group_by,omitempty"`
+	Sum          []string   `yaml:"sum" json:"sum,omitempty"`
+	AmountColumn string     `yaml:"amount_column" json:"amount_column,omitempty"`
+	Round        *int       `yaml:"round" json:"round,omitempty"`
+	Where        Conditions `yaml:"where" json:"where,omitempty"`
+	Negate       Conditions `yaml:"negate" json:"negate,omitempty"`
+	Decimals     *int       `yaml:"decimals" json:"decimals,omitempty"`
+	DecimalMark  string     `yaml:"decimal_mark" json:"decimal_mark,omitempty"`
+	DateOrder    string     `yaml:"date_order" json:"date_order,omitempty"`
+	Encoding     string     `yaml:"encoding" json:"encoding,omitempty"`
+	// FooterRows is nil if the operator has not said. An explicit 0 says that a last row like a total is a record.
+	FooterRows  *int     `yaml:"footer_rows" json:"footer_rows,omitempty"`
+	BlankAmount string   `yaml:"blank_amount" json:"blank_amount,omitempty"`
+	Keys        string   `yaml:"keys" json:"keys,omitempty"`
+	Accept      []string `yaml:"accept" json:"accept,omitempty"`
+
+	// Jobs are further contracts by name. Load returns a contract that has none.
+	Jobs map[string]*Contract `yaml:"jobs" json:"-"`
 }
 
-// Load reads and validates the contract in file or, without one, in the profile's Hermes config.
-func Load(file, profile string) (*Contract, error) {
-	c := &Contract{}
-	var err error
-	if file != "" {
-		err = hermes.ReadSettings(file, Plugin, c)
-	} else {
-		var home hermes.Home
-		if home, err = hermes.FindHome(profile); err == nil {
-			file, err = home.ConfigPath(), home.Settings(Plugin, c)
+// SourceName returns the source's file name.
+func (c *Contract) SourceName() string { return cmp.Or(c.Source, "source.csv") }
+
+// ReportName returns the report's file name.
+func (c *Contract) ReportName() string { return cmp.Or(c.Report, "report.csv") }
+
+// Summed returns the source's columns that are added up.
+func (c *Contract) Summed() []string {
+	if c.AmountColumn != "" {
+		return []string{c.AmountColumn}
+	}
+	return c.Sum
+}
+
+// Totals returns the report's column for each of Summed.
+func (c *Contract) Totals() []string {
+	if c.AmountColumn != "" {
+		return []string{TotalMinor}
+	}
+	return c.Sum
+}
+
+// ReportColumns returns the report's header, given that isColumn says which names the source's header has.
+func (c *Contract) ReportColumns(isColumn func(name string) bool) []string {
+	keys := slices.Clone(c.GroupBy)
+	for i, key := range keys {
+		if period, _ := CutPeriod(key); period != "" && !isColumn(key) {
+			keys[i] = period
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	if key, problem := c.problem(); key != "" {
-		return nil, &hermes.SettingError{File: file, Key: key, Problem: problem}
-	}
-	return c, nil
+	return slices.Concat(keys, []string{RowCount}, c.Totals())
 }
 
-func (c *Contract) problem() (key, problem string) {
-	switch {
-	case c.Root == "":
-		return "root", "not set; it is the job folder"
-	case !filepath.IsAbs(c.Root):
-		return "root", "must be an absolute path"
-	case len(c.SourceSHA256) != 64 || strings.Trim(c.SourceSHA256, "0123456789abcdef") != "":
-		return "source_sha256", "must be 64 lower-case hex digits"
-	}
-	if key, problem = c.ColumnsProblem(); key != "" {
-		return key, problem
-	}
-	switch {
-	case c.Decimals < 0 || c.Decimals > amount.MaxDecimals:
-		return "decimals", fmt.Sprintf("must be from 0 to %d", amount.MaxDecimals)
-	case !slices.Contains([]string{"", ".", ","}, c.DecimalMark):
-		return "decimal_mark", `must be "." or ","`
-	case c.FooterRows != nil && (*c.FooterRows < 0 || *c.FooterRows > maxFooterRows):
-		return "footer_rows", fmt.Sprintf("must be from 0 to %d", maxFooterRows)
-	case !slices.Contains([]string{"", "zero"}, c.BlankAmount):
-		return "blank_amount", "must be zero, or left out"
-	case !slices.Contains([]string{"", "exact", "loose"}, c.Keys):
-		return "keys", "must be exact or loose"
-	}
-	if _, err := c.SourceEncoding(); err != nil {
-		return "encoding", err.Error()
+// CutPeriod splits a key such as month(Date) into the period's name and the column's. Both are empty for other keys.
+func CutPeriod(key string) (period, column string) {
+	period, column, _ = strings.Cut(key, "(")
+	period = strings.ToLower(strings.TrimSpace(period))
+	if column, closed := strings.CutSuffix(column, ")"); closed && date.Periods[period] != 0 {
+		return period, strings.TrimSpace(column)
 	}
 	return "", ""
 }
 
-// ColumnsProblem returns the first of group_by and amount_column that is wrong, and why.
-func (c *Contract) ColumnsProblem() (key, problem string) {
-	if len(c.GroupBy) < 1 || len(c.GroupBy) > 4 {
-		return "group_by", "must list 1 to 4 columns"
+// Accepts reports whether the operator has settled a doubt.
+func (c *Contract) Accepts(doubt fault.Code) bool { return slices.Contains(c.Accept, string(doubt)) }
+
+// Footer returns how many last rows are skipped.
+func (c *Contract) Footer() int { return *cmp.Or(c.FooterRows, new(0)) }
+
+// Scale returns the decimal places of the unit in which amounts are added up.
+func (c *Contract) Scale() int {
+	if c.AmountColumn != "" {
+		return *cmp.Or(c.Decimals, new(0))
 	}
-	for i, name := range c.GroupBy {
-		switch {
-		case strings.TrimSpace(name) == "":
-			return "group_by", "has a blank name"
-		case slices.Contains(c.GroupBy[:i], name):
-			return "group_by", fmt.Sprintf("has %q twice", name)
-		case name == RowCount || name == TotalMinor:
-			return "group_by", fmt.Sprintf("has %q, which the report needs for itself", name)
-		}
+	return *cmp.Or(c.Decimals, new(amount.MaxDecimals))
+}
+
+// SourceParser returns a new parser for the source's amounts. With sum, a point is assumed if no mark is set.
+func (c *Contract) SourceParser() *amount.Parser {
+	parser := &amount.Parser{Decimals: c.Scale()}
+	if c.DecimalMark != "" {
+		parser.Mark = c.DecimalMark[0]
+	} else if c.AmountColumn == "" {
+		parser.Mark, parser.MarkAssumed = '.', true
 	}
-	switch {
-	case strings.TrimSpace(c.AmountColumn) == "":
-		return "amount_column", "must name a column"
-	case slices.Contains(c.GroupBy, c.AmountColumn):
-		return "amount_column", "must not be one of the columns to group by"
+	return parser
+}
+
+// ReportDecimals returns the decimal places that a report's total has when it is written in full.
+func (c *Contract) ReportDecimals() int {
+	if c.AmountColumn != "" {
+		return 0
 	}
-	return "", ""
+	return c.Scale()
 }
 
 // SourceEncoding returns nil for UTF-8, which is checked and not decoded.
@@ -122,32 +136,11 @@ func (c *Contract) SourceEncoding() (encoding.Encoding, error) {
 	}
 	named, err := htmlindex.Get(c.Encoding)
 	if err != nil {
-		return nil, fmt.Errorf("%q is not known; use a name such as utf-8, windows-1252, iso-8859-2, utf-16le or shift_jis", c.Encoding)
+		const examples = "utf-8, windows-1252, iso-8859-2, utf-16le or shift_jis"
+		return nil, fmt.Errorf("%q is not known; use a name such as %s", c.Encoding, examples)
 	}
 	if named == unicode.UTF8 {
 		return nil, nil
 	}
 	return named, nil
-}
-
-// SourceColumns returns the key columns and then the amount's, or nil while none is chosen.
-func (c *Contract) SourceColumns() []string {
-	if c.GroupBy == nil {
-		return nil
-	}
-	return slices.Concat(c.GroupBy, []string{c.AmountColumn})
-}
-
-// ReportColumns returns the header that the report has to have.
-func (c *Contract) ReportColumns() []string {
-	return slices.Concat(c.GroupBy, []string{RowCount, TotalMinor})
-}
-
-// AmountParser returns a new parser for the source's amounts.
-func (c *Contract) AmountParser() amount.Parser {
-	parser := amount.Parser{Digits: amount.SourceDigits, Decimals: c.Decimals}
-	if c.DecimalMark != "" {
-		parser.Mark = c.DecimalMark[0]
-	}
-	return parser
 }

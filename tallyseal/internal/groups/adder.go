@@ -1,6 +1,8 @@
 package groups
 
 import (
+	"math"
+
 	"hermes-tools/tallyseal/internal/amount"
 	"hermes-tools/tallyseal/internal/scan"
 )
@@ -9,12 +11,32 @@ import (
 const (
 	privateGroups   = 12_000
 	privateKeyBytes = 512 << 10
-	privateSlots    = 1 << 15 // so sparse that most keys are in the first one tried
+	privateSlots    = 1 << 15 // They are so sparse that most keys are in the first one tried.
 )
 
+// Records are a batch of records, column by column.
+type Records struct {
+	Keys       [][]byte
+	Positions  []scan.Position
+	Sums       [][]amount.Int
+	Currencies [][]amount.Currency // A column may be empty, if no record has a currency in it.
+}
+
+// A Clash is a record whose currency differs from that of an earlier one in its group.
+type Clash struct {
+	At       scan.Position // It is NoClash if there is none.
+	Currency int           // It is the index in Records.Currencies.
+}
+
+// NoClash is after every record.
+const NoClash = scan.Position(math.MaxUint64)
+
 // An Adder adds one goroutine's records to a Table. While the groups are few it keeps them to
-// itself and takes no lock; once they are many, it works in the table, so that each is stored once.
+// itself and takes no lock. Once they are many it works in the table, so that each is stored once.
 type Adder struct {
+	// Clash is the earliest that this Adder has seen. The earliest of all Adders' is the first in the file.
+	Clash Clash
+
 	table   *Table
 	rewrite func(keys [][]byte) [][]byte
 	private *shard
@@ -24,40 +46,67 @@ type Adder struct {
 // NewAdder returns an Adder whose keys pass through rewrite on their way into the table.
 // While the groups are few, that happens once for each and not for each record.
 func (t *Table) NewAdder(rewrite func(keys [][]byte) [][]byte) *Adder {
-	private := &shard{memory: &arena{}}
+	private := &shard{memory: &arena{}, groupSize: t.shape.groupSize()}
 	private.reserve(privateSlots / 2)
-	return &Adder{table: t, rewrite: rewrite, private: private}
+	return &Adder{Clash: Clash{At: NoClash}, table: t, rewrite: rewrite, private: private}
 }
 
-// Add counts records that follow one another from first on.
-func (a *Adder) Add(keys [][]byte, amounts []amount.Int, first scan.Position) {
+var everyIndex = func() (indexes [scan.BatchSize]uint32) {
+	for i := range indexes {
+		indexes[i] = uint32(i)
+	}
+	return indexes
+}()
+
+// Add counts records in their groups.
+func (a *Adder) Add(r *Records) {
 	if a.private == nil {
-		a.table.visit(&a.finder, a.rewrite(keys), func(indexes []uint32) {
-			for _, i := range indexes {
-				a.finder.found[i].add(1, amounts[i], first+scan.Position(i))
-			}
-		})
+		a.table.visit(&a.finder, a.rewrite(r.Keys), func(indexes []uint32) { a.addFound(r, indexes) })
 		return
 	}
-	a.addPrivately(keys, amounts, first)
+	a.private.findSparse(&a.finder, r.Keys)
+	a.addFound(r, everyIndex[:len(r.Keys)])
 	if a.private.count > privateGroups || a.private.keyBytes > privateKeyBytes {
 		a.Flush()
 	}
 }
 
-func (a *Adder) addPrivately(keys [][]byte, amounts []amount.Int, first scan.Position) {
-	a.finder.prepare(keys)
-	s, all := a.private, a.finder.sought[:len(keys)]
-	for i, value := range amounts[:len(all)] {
-		want := &all[i]
-		var g *Group
-		if slot := s.slots[want.hash%privateSlots]; slot != 0 {
-			g = s.group(slot)
+// addFound adds some of the records to the groups that the finder has for them.
+func (a *Adder) addFound(r *Records, indexes []uint32) {
+	found, positions, values := &a.finder.found, r.Positions, r.Sums[0]
+	for _, i := range indexes {
+		g := found[i]
+		g.Rows, g.First = g.Rows+1, min(g.First, positions[i])
+		g.addToSum(0, values[i])
+	}
+	for column, values := range r.Sums[1:] {
+		for _, i := range indexes {
+			found[i].addToSum(column+1, values[i])
 		}
-		if g == nil || !want.is(g) {
-			g = s.search(uint32(want.hash), a.finder.keys[i])
+	}
+	for column, currencies := range r.Currencies {
+		if len(currencies) == 0 {
+			continue
 		}
-		g.add(1, value, first+scan.Position(i))
+		for _, i := range indexes {
+			first := found[i].currency(a.table.shape, column)
+			if first.currency != currencies[i] || positions[i] < first.at {
+				a.compareCurrency(first, firstCurrency{currencies[i], positions[i]}, column)
+			}
+		}
+	}
+}
+
+// compareCurrency keeps the earlier of two, since records reach a group in any order.
+func (a *Adder) compareCurrency(first *firstCurrency, other firstCurrency, column int) {
+	if other.currency == 0 {
+		return
+	}
+	if later := max(first.at, other.at); first.currency != 0 && first.currency != other.currency && later < a.Clash.At {
+		a.Clash = Clash{later, column}
+	}
+	if first.currency == 0 || other.at < first.at {
+		*first = other
 	}
 }
 
@@ -80,13 +129,17 @@ func (a *Adder) Flush() {
 }
 
 func (a *Adder) merge(keys [][]byte, own []*Group) {
+	shape := a.table.shape
 	a.table.visit(&a.finder, a.rewrite(keys), func(indexes []uint32) {
 		for _, i := range indexes {
-			a.finder.found[i].add(own[i].Rows, own[i].Sum, own[i].First)
+			g, other := a.finder.found[i], own[i]
+			g.Rows, g.First = g.Rows+other.Rows, min(g.First, other.First)
+			for column := range shape.Sums {
+				g.addToSum(column, other.Sum(column))
+			}
+			for column := range shape.Currencies {
+				a.compareCurrency(g.currency(shape, column), *other.currency(shape, column), column)
+			}
 		}
 	})
-}
-
-func (g *Group) add(rows int64, sum amount.Int, first scan.Position) {
-	g.Rows, g.Sum, g.First = g.Rows+rows, g.Sum.Add(sum), min(g.First, first)
 }

@@ -7,7 +7,7 @@ import (
 
 const (
 	smallTable = 4 << 20
-	slabSize   = 32 << 20 // what is not yet handed out takes no memory
+	slabSize   = 32 << 20 // What is not yet handed out takes no memory.
 	cacheLine  = 64
 )
 
@@ -19,8 +19,8 @@ type arena struct {
 	free  []byte
 }
 
-// allocate returns n zero values. T must hold no pointer.
-func allocate[T Group | uint32 | byte](a *arena, n int) []T {
+// allocate returns n zeros.
+func allocate[T uint64 | uint32 | byte](a *arena, n int) []T {
 	size := (n*int(unsafe.Sizeof(*new(T))) + cacheLine - 1) &^ (cacheLine - 1)
 	return unsafe.Slice((*T)(unsafe.Pointer(&a.take(size)[0])), n)
 }
@@ -36,6 +36,6 @@ func (a *arena) take(size int) (taken []byte) {
 	}
 	taken, a.free = a.free[:size], a.free[size:]
 	a.mutex.Unlock()
-	clear(taken) // a fresh page that is read before it is written faults twice
+	clear(taken) // A fresh page that is read before it is written faults twice.
 	return taken
 }

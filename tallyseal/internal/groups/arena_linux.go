@@ -3,5 +3,5 @@ package groups
 import "golang.org/x/sys/unix"
 
 func adviseHugePages(memory []byte) {
-	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // a refusal costs only speed
+	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // A refusal costs only speed.
 }

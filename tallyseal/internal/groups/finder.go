@@ -16,7 +16,7 @@ type finder struct {
 	sought  [scan.BatchSize]sought
 	found   [scan.BatchSize]*Group
 	byShard [1 << shardBits][scan.BatchSize]uint32
-	touched uint32 // keeps the compiler from dropping loads that only warm the cache
+	touched uint32 // It keeps the compiler from dropping loads that only warm the cache.
 }
 
 // A sought key, if short, is three words: its bytes, padding, and its length plus one in the last byte.
@@ -53,7 +53,7 @@ func (f *finder) prepare(keys [][]byte) {
 	var padded [wordsSize]byte
 	for i, key := range keys {
 		if len(key) > shortKeySize {
-			all[i] = sought{hash: maphash.Bytes(seed, key), w2: math.MaxUint64} // like no group's words
+			all[i] = sought{hash: maphash.Bytes(seed, key), w2: math.MaxUint64} // No group has these words.
 			continue
 		}
 		text, mask := &padded, &keyMasks[len(key)]

@@ -6,39 +6,26 @@ import (
 	"math"
 	"math/bits"
 	"sync"
-
-	"hermes-tools/tallyseal/internal/amount"
-	"hermes-tools/tallyseal/internal/scan"
+	"unsafe"
 )
 
-// A Group is what is known of one key. It fills one cache line and holds no pointer.
-type Group struct {
-	Sum      amount.Int
-	Rows     int64
-	First    scan.Position
-	key      [wordsSize]byte // a short one as it is sought; else its page and offset in keyPages
-	hash     uint32
-	size     uint16
-	Reported bool
-	touched  bool // only ever written, to fetch the group into the cache
-}
-
 const (
-	numberMask    = 1<<22 - 1 // of a slot; three times what a shard of a full table needs
+	numberMask    = 1<<22 - 1 // A slot has room for three times the groups of a shard in a full table.
 	groupsPerPage = 128
 	keyPageSize   = 16 << 10
 )
 
 // A shard is a hash table with open addressing. Its groups never move.
 type shard struct {
-	mutex    sync.Mutex
-	slots    []uint32 // 0, or a tag from the hash above the group's number plus one
-	pages    []*[groupsPerPage]Group
-	keyPages [][]byte
-	count    int
-	keyBytes int64
-	memory   *arena
-	_        [24]byte // rounds the size up to whole cache lines
+	mutex     sync.Mutex
+	slots     []uint32 // A slot is 0, or has a tag from the hash above the group's number plus one.
+	pages     []unsafe.Pointer
+	groupSize uintptr
+	keyPages  [][]byte
+	count     int
+	keyBytes  int64
+	memory    *arena
+	_         [16]byte // This rounds the size up to whole cache lines.
 }
 
 func (s *shard) lock(wait bool) bool {
@@ -51,7 +38,7 @@ func (s *shard) lock(wait bool) bool {
 
 func (s *shard) group(slot uint32) *Group {
 	number := slot&numberMask - 1
-	return &s.pages[number/groupsPerPage][number%groupsPerPage]
+	return (*Group)(unsafe.Add(s.pages[number/groupsPerPage], uintptr(number%groupsPerPage)*s.groupSize))
 }
 
 func (s *shard) keyOf(g *Group) []byte {
@@ -71,13 +58,30 @@ func probe(slots []uint32, hash, from uint32) uint32 {
 	}
 }
 
+// findSparse sets f.found for a batch of keys, in a shard of privateSlots slots that is in the cache.
+func (s *shard) findSparse(f *finder, keys [][]byte) {
+	f.prepare(keys)
+	slots := (*[privateSlots]uint32)(s.slots)
+	for i := range f.sought[:len(keys)] {
+		want := &f.sought[i]
+		var g *Group
+		if slot := slots[want.hash%privateSlots]; slot != 0 {
+			g = s.group(slot)
+		}
+		if g == nil || !want.is(g) {
+			g = s.search(uint32(want.hash), keys[i])
+		}
+		f.found[i] = g
+	}
+}
+
 // find sets f.found for the given keys, making the groups that are new.
 //
 // In a large table each slot, group and long key is a cache miss. They are touched ahead in
 // loops so bare that the processor waits for dozens at once, and not for one after another.
 func (s *shard) find(f *finder, indexes []uint32) {
 	s.reserve(s.count + len(indexes))
-	if s.count == 0 { // so that there is a group to guess
+	if s.count == 0 { // There has to be a group to guess.
 		s.search(uint32(f.sought[indexes[0]].hash), f.keys[indexes[0]])
 	}
 	s.touchSlots(f, indexes)
@@ -106,7 +110,8 @@ func (s *shard) guess(f *finder, indexes []uint32) {
 	for _, i := range indexes {
 		hash := uint32(sought[i].hash)
 		g := s.group(max(slots[probe(slots, hash, hash)], 1))
-		found[i], g.touched = g, true // the processor goes on after a write that misses the cache, and not after a read
+		// The processor goes on after a write that misses the cache, and not after a read.
+		found[i], g.touched = g, true
 	}
 }
 
@@ -134,7 +139,7 @@ func (s *shard) search(hash uint32, key []byte) *Group {
 func (s *shard) insert(at, hash uint32, key []byte) *Group {
 	s.count++
 	if s.count > len(s.pages)*groupsPerPage {
-		s.pages = append(s.pages, (*[groupsPerPage]Group)(allocate[Group](s.memory, groupsPerPage)))
+		s.pages = append(s.pages, unsafe.Pointer(&allocate[uint64](s.memory, groupsPerPage*int(s.groupSize)/8)[0]))
 	}
 	s.slots[at] = hash&^numberMask | uint32(s.count)
 	g := s.group(s.slots[at])
@@ -147,7 +152,8 @@ func (s *shard) insert(at, hash uint32, key []byte) *Group {
 	}
 	last := len(s.keyPages) - 1
 	if last < 0 || len(s.keyPages[last])+len(key) > cap(s.keyPages[last]) {
-		s.keyPages, last = append(s.keyPages, allocate[byte](s.memory, max(keyPageSize, len(key)))[:0]), last+1
+		page := allocate[byte](s.memory, max(keyPageSize, len(key)))
+		s.keyPages, last = append(s.keyPages, page[:0]), last+1
 	}
 	binary.LittleEndian.PutUint32(g.key[:], uint32(last))
 	binary.LittleEndian.PutUint32(g.key[4:], uint32(len(s.keyPages[last])))

@@ -1,4 +1,4 @@
-// Package groups keeps a count and a sum for each key, in little memory and from several goroutines.
+// Package groups keeps a count and sums for each key, in little memory and from several goroutines.
 package groups
 
 import (
@@ -14,6 +14,7 @@ type Limits struct{ Groups, KeyBytes int64 }
 // A Table is a set of groups. Its Adders may run in parallel; nothing else may.
 type Table struct {
 	shards           [1 << shardBits]shard
+	shape            Shape
 	limits           Limits
 	groups, keyBytes atomic.Int64
 	memory           arena
@@ -21,13 +22,16 @@ type Table struct {
 }
 
 // NewTable returns an empty table.
-func NewTable(limits Limits) *Table {
-	t := &Table{limits: limits}
+func NewTable(shape Shape, limits Limits) *Table {
+	t := &Table{shape: shape, limits: limits}
 	for i := range t.shards {
-		t.shards[i].memory = &t.memory
+		t.shards[i].memory, t.shards[i].groupSize = &t.memory, shape.groupSize()
 	}
 	return t
 }
+
+// Shape returns the shape of the groups.
+func (t *Table) Shape() Shape { return t.shape }
 
 // Len returns the number of groups.
 func (t *Table) Len() int64 { return t.groups.Load() }
@@ -37,7 +41,8 @@ func (t *Table) Overfull() bool {
 	return t.groups.Load() > t.limits.Groups || t.keyBytes.Load() > t.limits.KeyBytes
 }
 
-// Find returns the group of each of a batch of keys, making those that are new. The slice is valid until the next call.
+// Find returns the group of each of a batch of keys, making those that are new.
+// The slice is valid until the next call.
 func (t *Table) Find(keys [][]byte) []*Group {
 	t.visit(&t.finder, keys, func([]uint32) {})
 	return t.finder.found[:len(keys)]
@@ -56,7 +61,7 @@ func (t *Table) All() iter.Seq2[[]byte, *Group] {
 	}
 }
 
-// visit fills f.found shard by shard, and calls update with the indexes of a shard's keys while that shard is locked.
+// visit fills f.found shard by shard, and calls update with the indexes of a shard's keys while it is locked.
 func (t *Table) visit(f *finder, keys [][]byte, update func(indexes []uint32)) {
 	f.prepare(keys)
 	var byShard [len(t.shards)][]uint32
@@ -68,11 +73,11 @@ func (t *Table) visit(f *finder, keys [][]byte, update func(indexes []uint32)) {
 		byShard[shard] = append(byShard[shard], uint32(i))
 	}
 	// A shard that is in use is passed over and tried again, since waiting for one costs more than its work.
-	for left, patient := len(keys), false; left > 0; {
+	for left, wait := len(keys), false; left > 0; {
 		before := left
 		for i, indexes := range byShard {
 			s := &t.shards[i]
-			if len(indexes) == 0 || !s.lock(patient) {
+			if len(indexes) == 0 || !s.lock(wait) {
 				continue
 			}
 			groups, keyBytes := s.count, s.keyBytes
@@ -85,6 +90,6 @@ func (t *Table) visit(f *finder, keys [][]byte, update func(indexes []uint32)) {
 			s.mutex.Unlock()
 			byShard[i], left = indexes[:0], left-len(indexes)
 		}
-		patient = left == before
+		wait = left == before
 	}
 }

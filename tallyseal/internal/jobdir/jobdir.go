@@ -21,7 +21,7 @@ type Dir struct{ root *os.Root }
 
 // Open opens a folder that is not itself a symbolic link.
 func Open(path string) (*Dir, error) {
-	path = filepath.Clean(path) // a trailing slash would have a link followed
+	path = filepath.Clean(path) // With a trailing slash, a link would be followed.
 	name := fmt.Sprintf("the job folder %q", path)
 	named, err := os.Lstat(path)
 	switch {
@@ -112,7 +112,7 @@ func (f *File) Read(p []byte) (int, error) {
 	n, err := f.file.Read(p)
 	f.digest.Write(p[:n])
 	switch {
-	case f.read.Add(int64(n)) > f.before.size: // so that a writer cannot keep us reading
+	case f.read.Add(int64(n)) > f.before.size: // A writer must not be able to keep us reading.
 		return 0, f.fault(fault.FileChanged, "")
 	case err != nil && err != io.EOF:
 		return n, f.unreadable(err)

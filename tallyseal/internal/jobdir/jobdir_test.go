@@ -21,13 +21,13 @@ func TestAChangeDuringTheReadBlocks(t *testing.T) {
 		"grown":     rewrite("abcdefg"),
 		"cut":       rewrite("abc"),
 	} {
-		path := filepath.Join(t.TempDir(), fault.Report)
+		path := filepath.Join(t.TempDir(), "report.csv")
 		hermestest.Must(t, rewrite("abcdef")(path))
 		hermestest.Must(t, os.Chtimes(path, time.Time{}, time.Unix(1e9, 0))) // clocks are too coarse to rely on here
 		dir, err := Open(filepath.Dir(path))
 		hermestest.Must(t, err)
 		defer dir.Close()
-		file, err := dir.Open(fault.Report)
+		file, err := dir.Open("report.csv")
 		hermestest.Must(t, err)
 		defer file.Close()
 		_, err = io.ReadFull(file, make([]byte, 2))

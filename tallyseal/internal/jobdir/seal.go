@@ -20,11 +20,12 @@ func Seal(path string, content []byte) error {
 	case errors.Is(err, fs.ErrExist):
 		return &fault.Fault{Code: fault.DestinationExists, Detail: fmt.Sprintf("%q already exists", path)}
 	}
-	return &fault.Fault{Code: fault.SealFailed, Detail: fmt.Sprintf("the report passed, but %q cannot be written: %s", path, cause(err))}
+	detail := fmt.Sprintf("the report passed, but %q cannot be written: %s", path, cause(err))
+	return &fault.Fault{Code: fault.SealFailed, Detail: detail}
 }
 
 func seal(path string, content []byte) error {
-	folder, _ := filepath.Split(path) // Dir would resolve "link/.." otherwise than the system does
+	folder, _ := filepath.Split(path) // Dir would resolve "link/.." differently from the system.
 	folder += "."
 	temporary, err := os.CreateTemp(folder, ".tallyseal-*")
 	if err != nil {
@@ -38,7 +39,7 @@ func seal(path string, content []byte) error {
 		err = closed
 	}
 	if err == nil {
-		err = os.Link(temporary.Name(), path) // unlike a rename, it cannot replace anything
+		err = os.Link(temporary.Name(), path) // Unlike a rename, it cannot replace anything.
 	}
 	os.Remove(temporary.Name())
 	if err == nil {

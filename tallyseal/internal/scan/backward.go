@@ -83,7 +83,7 @@ func rowStarts(text []byte, delimiter byte) iter.Seq[int] {
 
 // wholeRows returns the length of the complete rows in text, given that more text follows.
 func wholeRows(text []byte, delimiter byte) int {
-	text = bytes.TrimSuffix(text, []byte("\r")) // its LF may be yet to come
+	text = bytes.TrimSuffix(text, []byte("\r")) // Its LF may be yet to come.
 	for start := range rowStarts(text, delimiter) {
 		return start
 	}

@@ -1,7 +1,7 @@
 package scan
 
 import (
-	"bytes"
+	"fmt"
 	"slices"
 
 	"hermes-tools/tallyseal/internal/fault"
@@ -10,137 +10,97 @@ import (
 // BatchSize is the most records in a Batch.
 const BatchSize = 1024
 
-// A Batch is a run of data records. It is valid until the Consumer returns.
+// A Batch is a run of data records. It and its cells are valid until the Consumer returns.
 type Batch struct {
-	// Cells has a slice for each of the Scanner's Columns, with a cell for each record.
-	Cells [][][]byte
-	First Position // the others follow it one by one
+	Positions []Position // It has one for each record.
+	// Failure is the earliest that Fail was given.
+	Failure *Failure
 
-	worker *worker
+	worker  *worker
+	records []uint32 // These are the index of each record's first field.
+	widths  []int    // These are each record's number of fields. It is empty while all have the usual number.
 }
 
-// Fail returns a fault as met at the batch's record i.
-func (b *Batch) Fail(i int, f fault.Fault) *Failure {
-	return b.worker.fail(b.First+Position(i), b.worker.records[i], f)
-}
+// Len returns the number of records.
+func (b *Batch) Len() int { return len(b.records) }
 
-// A worker turns chunks into batches.
-type worker struct {
-	index
-	scanner *Scanner
-	consume Consumer
-	ink     [256]bool // bytes that rule out a blank row, or a header after a byte order mark
-
-	chunk
-	line, field int // how far it is in the index
-	crlfs       int
-	records     []uint32 // the first field of each record of the batch
-	batch       Batch
-}
-
-func newWorker(s *Scanner, consume Consumer) *worker {
-	w := &worker{index: index{delimiter: s.delimiter}, scanner: s, consume: consume}
-	w.fields, w.lines = make([]uint32, 0, s.pieceSize/4), make([]uint32, 0, s.pieceSize/8) // as growing would leave garbage
-	for c := range w.ink {
-		w.ink[c] = c != '"' && !isBlank([]byte{byte(c)}, s.delimiter)
-	}
-	w.ink[byteOrderMark[0]], w.ink[byteOrderMark[1]] = false, false
-	w.batch = Batch{Cells: make([][][]byte, len(s.Columns)), worker: w}
-	return w
-}
-
-func (w *worker) process(c chunk) (counts, *Failure) {
-	sound, code := w.indexSound(c.text)
-	if c.previous != nil {
-		<-c.previous
-		defer close(c.consumed)
-	}
-	first := Position(c.number) << 32
-	w.chunk, w.line, w.field, w.crlfs, w.batch.First = c, 0, 0, 0, first
-	for w.line < len(w.lines) {
-		misfit := w.gather()
-		w.cutCells()
-		if failure := w.consume(&w.batch); failure != nil {
-			return counts{}, failure
-		}
-		w.batch.First += Position(len(w.records))
-		if misfit != nil {
-			return counts{}, w.fail(w.batch.First, uint32(w.field), *misfit)
+// Column returns each record's cell in a column, in the memory of cells. A cell that a record lacks is empty.
+func (b *Batch) Column(cells [][]byte, column int) [][]byte {
+	w := b.worker
+	cells = slices.Grow(cells[:0], b.Len())[:b.Len()]
+	if len(b.widths) == 0 && column < w.scanner.width {
+		cutColumn(cells, w.text, w.fields[min(column, len(w.fields)):], b.records)
+	} else {
+		for i, first := range b.records {
+			if cells[i] = nil; column < b.width(i) {
+				cells[i] = w.cell(w.text, int(first)+column)
+			}
 		}
 	}
-	if code != "" {
-		return counts{}, w.fail(w.batch.First, uint32(w.field), fault.Fault{Code: code, Column: w.lastColumn(len(sound))})
-	}
-	return counts{records: int64(w.batch.First - first), rows: int64(w.line - w.crlfs)}, nil
+	w.unquote(cells)
+	return cells
 }
 
-// indexSound indexes text as far as it is sound, and returns that part and the first fault in it or at its end.
-func (w *worker) indexSound(text []byte) ([]byte, fault.Code) {
-	quoting := w.build(text, allLines)
-	if w.plain {
-		return text, quoting
-	}
-	sound, unsound := soundPrefix(text, w.scanner.declared)
-	switch {
-	case unsound == "":
-		return text, quoting
-	case w.build(sound, allLines) == fault.StrayQuote:
-		return sound, fault.StrayQuote
-	}
-	return sound, unsound
-}
-
-// lastColumn names the column in which the index breaks off, if it is a wanted one.
-func (w *worker) lastColumn(indexed int) string {
-	fields, _ := slices.BinarySearch(w.fields[w.field:], uint32(indexed)+1)
-	if i := slices.Index(w.scanner.Columns[:len(w.scanner.wanted)], fields-1); i >= 0 {
-		return w.scanner.wanted[i]
-	}
-	return ""
-}
-
-// fail counts the rows before the one that begins with the given field.
-func (w *worker) fail(at Position, field uint32, f fault.Fault) *Failure {
-	f.AtEnd = !w.recordFollows(w.fields[field])
-	failure := &Failure{Fault: f, at: at}
-	for _, after := range w.lines {
-		if after <= w.fields[field] && pastLineEnd(w.text, int(after)-1) == int(after) {
-			failure.row++
-		}
-	}
-	return failure
-}
-
-// recordFollows reports whether the chunk goes on, after the row at an offset,
-// with one of the right width that has a digit in the last wanted column.
-func (w *worker) recordFollows(offset uint32) bool {
-	width, column := w.scanner.Width, w.scanner.Columns[len(w.scanner.Columns)-1]
-	for i := 1; i < len(w.lines) && int(w.lines[i]) <= w.footerAt; i++ {
-		first, _ := slices.BinarySearch(w.fields, w.lines[i-1])
-		row := w.fields[first:]
-		if row[0] > offset && width < len(row) && row[width] == w.lines[i] && bytes.ContainsAny(w.text[row[column]:row[column+1]], "0123456789") {
-			return true
-		}
-	}
-	return false
-}
-
-func (w *worker) cutCells() {
-	for c, column := range w.scanner.Columns {
-		cells := slices.Grow(w.batch.Cells[c][:0], len(w.records))[:len(w.records)]
-		cutColumn(cells, w.text, w.fields[min(column, len(w.fields)):], w.records)
-		if w.quotes {
-			w.unquote(cells)
-		}
-		w.batch.Cells[c] = cells
-	}
-}
-
-// cutColumn is faster with the registers to itself.
+// cutColumn is not inlined, because it is faster with the registers to itself.
 //
 //go:noinline
 func cutColumn(cells [][]byte, text []byte, fields, records []uint32) {
 	for i, first := range records[:len(cells)] {
 		cells[i] = text[fields[first] : fields[first+1]-1]
+	}
+}
+
+func (b *Batch) width(i int) int {
+	if len(b.widths) == 0 {
+		return b.worker.scanner.width
+	}
+	return b.widths[i]
+}
+
+// Keep drops the records for which keep has 0 and not 1.
+func (b *Batch) Keep(keep []uint8) {
+	b.records, b.Positions = compact(b.records, keep), compact(b.Positions, keep)
+	b.widths = compact(b.widths, keep)
+}
+
+// compact does not branch on keep, whose values are seldom predictable.
+func compact[T any](items []T, keep []uint8) []T {
+	n := 0
+	for i, k := range keep[:len(items)] {
+		items[n] = items[i]
+		n += int(k)
+	}
+	return items[:n]
+}
+
+// Fail records a fault at record i, and drops the records from there on.
+// So when a batch is read column by column, the fault that remains is that of the earliest record.
+func (b *Batch) Fail(i int, f fault.Fault) {
+	b.Failure = b.FailureAt(i, f)
+	b.records, b.Positions, b.widths = b.records[:i], b.Positions[:i], b.widths[:min(i, len(b.widths))]
+}
+
+// FailureAt returns a fault as met at record i, and leaves the batch as it is.
+func (b *Batch) FailureAt(i int, f fault.Fault) *Failure {
+	return b.worker.fail(b.Positions[i], int(b.records[i]), f)
+}
+
+// RefuseShort fails, with the given code, at the first record that lacks a named column.
+func (b *Batch) RefuseShort(code fault.Code) {
+	s := b.worker.scanner
+	if i := slices.IndexFunc(b.widths, func(width int) bool { return width < s.minWidth }); i >= 0 {
+		b.Fail(i, fault.Fault{Code: code, Detail: s.describeWidth(b.widths[i])})
+	}
+}
+
+func (s *Scanner) describeWidth(fields int) string {
+	switch columns := len(s.Header); {
+	case s.width > columns:
+		return fmt.Sprintf("the first record has %d fields and then one more separator, and this one does not", columns)
+	case fields > columns:
+		const cause = "as when a field holds the separator without quotes"
+		return fmt.Sprintf("the header has %d fields and this row has %d, %s", columns, fields, cause)
+	default:
+		return fmt.Sprintf("the header has %d fields and this row has %d", columns, fields)
 	}
 }

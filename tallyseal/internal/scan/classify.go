@@ -26,9 +26,9 @@ func classify(blocks *[stripeBlocks]block, text *[64 * stripeBlocks]byte, n int,
 		p3, p7 = swapBits(p3, p7, 4, 0x0f0f0f0f0f0f0f0f)
 
 		high := p7 | p6 | p4
-		breaks := p3 & (p0 ^ p1) &^ (p0 ^ p2 | p5 | high) // 00001010 and 00001101
+		breaks := p3 & (p0 ^ p1) &^ (p0 ^ p2 | p5 | high) // LF is 00001010 and CR is 00001101.
 		others := p0 | p2 | p3 | high
-		quotes := p5 & p1 &^ others // 00100010
+		quotes := p5 & p1 &^ others // A quote is 00100010.
 		usual &= (others | p1 | p5) &^ p7
 
 		// Two masks tell the three classes apart, which saves putting a third in order.

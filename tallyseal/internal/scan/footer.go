@@ -5,8 +5,8 @@ const maxCarried = 32 << 10
 // A Footer says which of a file's last records are not data. Blank rows do not count.
 type Footer struct {
 	Rows int
-	// If, when set, is asked about up to Rows records from the last one back, and ends the footer with its first no.
-	If func(cells []string) bool
+	// If may be nil. It is asked about up to Rows rows, from the last one back, and its first no ends the footer.
+	If func(cells [][]byte) bool
 }
 
 // heldChunks keeps back the chunks that may hold the footer, until enough records have followed.
@@ -14,7 +14,7 @@ type heldChunks struct {
 	Footer
 	delimiter byte
 	chunks    []chunk
-	records   []int // in each chunk, counted no further than Rows
+	records   []int // It counts each chunk's records, no further than Rows.
 	total     int
 }
 
@@ -48,7 +48,7 @@ func (h *heldChunks) add(c chunk, carried bool) (released []chunk) {
 		return released
 	}
 	records, _ := h.countLast(c.text)
-	if records == 0 { // so that a million blank rows at the end need not be kept
+	if records == 0 { // A million blank rows at the end need not be kept.
 		return []chunk{c}
 	}
 	h.chunks, h.records, h.total = append(h.chunks, c), append(h.records, records), h.total+records

@@ -1,10 +1,9 @@
 // Package scan reads CSV as it is exported, on several cores at once.
 //
-// A field that starts with a quote runs to the matching one, with "" for a quote within; elsewhere
-// a quote is text. LF, CRLF and CR end a row. The delimiter is the comma, semicolon, tab or pipe
-// with which some row holds the wanted columns: that row is the header, and record 1. Blank
-// rows are skipped and get no record number. The first record sets the width of all: that of the
-// header, less any unnamed columns at its end or plus one empty field.
+// A field that starts with a quote runs to the matching one, with "" for a quote within, and padding may follow it.
+// Elsewhere a quote is text. LF, CRLF and CR end a row. The delimiter is the comma, semicolon, tab or pipe with which
+// some row holds the wanted columns. That row is the header, and record 1. Blank rows are skipped and get no record
+// number. No record may be wider than the header, except that all may end in one more delimiter.
 package scan
 
 import (
@@ -22,42 +21,56 @@ import (
 	"hermes-tools/tallyseal/internal/fault"
 )
 
-// The header has to be within these.
+// The header has to be within these limits.
 const (
 	maxHeadSize  = 1 << 20
 	maxHeadLines = 1000
 )
 
+const firstRows = 20
+
 const (
 	delimitersToTry  = ",;\t|"
-	delimitersToName = delimitersToTry + ":^~ " // in a sep= line
+	delimitersToName = delimitersToTry + ":^~ " // A sep= line may name these.
 )
 
 // A Scanner is a file whose header has been found.
 type Scanner struct {
 	Header  []string
-	Width   int        // the number of fields in a record
-	Columns []int      // where each wanted column stands
-	Titles  [][]string // the lines above the header, less a sep= line; nil for a blank one
+	Columns []int   // These are the index of each wanted column.
+	Titles  []Title // These are the lines above the header, less blank ones and a sep= line.
 
-	// SkipRepeats has rows that repeat the header skipped, as in files that were joined. Else they are a fault.
+	// FirstRows are a few of the rows just below the header.
+	FirstRows [][][]byte
+	// HeaderRow is the header's number as a spreadsheet counts rows.
+	HeaderRow int64
+	// SkipRepeats skips rows that repeat the header, as in files that were joined. Otherwise they are a fault.
 	SkipRepeats bool
 
-	wanted     []string
+	wanted     []Want
+	width      int // It is the first record's number of fields, which the others are expected to share.
+	minWidth   int // A record with fewer fields is short.
 	headerLine []byte
 	file       io.Reader
 	decoder    *decoder
-	rest       []byte // text that has been read and is in no chunk yet
+	rest       []byte // This text has been read, and is in no chunk yet.
 	declared   bool
 	delimiter  byte
-	headerRow  int64
 	pieceSize  int
+}
+
+// A Title is a line above the header.
+type Title struct {
+	Row   int64
+	Line  string
+	Cells [][]byte // A line with broken quotes is one cell.
 }
 
 // Open reads a file up to its header. Without a declared encoding, it is UTF-8 or has a byte
 // order mark. With no columns wanted, the header is the row that looks most like one.
-func Open(file io.Reader, declared encoding.Encoding, wanted []string) (*Scanner, error) {
-	s := &Scanner{wanted: wanted, file: file, decoder: newDecoder(declared), declared: declared != nil, pieceSize: 128 << 10}
+func Open(file io.Reader, declared encoding.Encoding, wanted []Want) (*Scanner, error) {
+	s := &Scanner{wanted: wanted, file: file, decoder: newDecoder(declared), declared: declared != nil}
+	s.pieceSize = 128 << 10
 	var head []byte
 	for size := 16 << 10; ; size = maxHeadSize {
 		piece, done, err := readPiece(file, make([]byte, size))
@@ -84,8 +97,8 @@ func Open(file io.Reader, declared encoding.Encoding, wanted []string) (*Scanner
 
 // A candidate is a row near the top, as one delimiter splits it.
 type candidate struct {
-	cells          []string
-	quoting        fault.Code // why there are no cells
+	cells          [][]byte
+	quoting        fault.Code // It says why there are no cells.
 	delimiter      byte
 	line           []byte
 	start, lineEnd int
@@ -96,28 +109,53 @@ func (s *Scanner) findHeader(head []byte) (candidate, *fault.Fault) {
 	delimiters, top := sepLine(sound)
 	var header candidate
 	var problem *fault.Fault
-	if rows := candidates(sound, top, delimiters); s.wanted == nil {
-		header, problem = likeliestHeader(rows, sound)
-	} else {
+	rows := candidates(sound, top, delimiters)
+	if slices.ContainsFunc(s.wanted, func(want Want) bool { return want.Number == 0 }) {
 		header, s.Columns, problem = headerWith(rows, s.wanted)
+	} else if header, problem = likeliestHeader(rows, sound); problem == nil {
+		s.Columns, _, problem = newNames(header.cells).locate(s.wanted)
 	}
 	if problem != nil && unsound != "" {
-		problem = &fault.Fault{Code: unsound, Row: 1 + int64(max(bytes.Count(sound, []byte("\n")), bytes.Count(sound, []byte("\r"))))}
-		if problem.Row == 1 {
+		lines := max(bytes.Count(sound, []byte("\n")), bytes.Count(sound, []byte("\r")))
+		problem = &fault.Fault{Code: unsound, Row: 1 + int64(lines)}
+		if lines == 0 {
 			problem.Record = 1
 		}
 	}
-	if problem != nil {
-		return header, problem
+	if problem == nil {
+		s.adopt(header, sound, top)
 	}
-	s.Width, _ = header.recordWidth(sound)
-	s.Header = header.cells[:min(s.Width, len(header.cells))]
-	s.delimiter, s.headerLine = header.delimiter, sound[header.start:header.lineEnd]
-	for title := range candidates(sound[:header.start], top, []byte{s.delimiter}) {
-		s.Titles = append(s.Titles, title.asTitle())
+	return header, problem
+}
+
+// adopt makes a candidate the header. The titles are the lines between top and it.
+func (s *Scanner) adopt(header candidate, head []byte, top int) {
+	s.Header, s.delimiter = newNames(header.cells).exact, header.delimiter
+	s.headerLine = head[header.start:header.lineEnd]
+	s.width, _ = header.recordWidth(head)
+	if s.minWidth = header.named(); s.width > len(s.Header) {
+		s.minWidth = s.width // The extra field may come from a stray delimiter, so no record may lack it unnoticed.
 	}
-	s.headerRow = int64(min(top, 1) + len(s.Titles) + 1)
-	return header, nil
+	for row := range candidates(head, pastLineEnd(head, header.lineEnd), []byte{s.delimiter}) {
+		if s.FirstRows = append(s.FirstRows, row.cells); len(s.FirstRows) == firstRows {
+			break
+		}
+	}
+	s.HeaderRow = int64(min(top, 1) + 1)
+	for title := range candidates(head[:header.start], top, []byte{s.delimiter}) {
+		if title.cells == nil {
+			title.cells = [][]byte{title.line}
+		}
+		if !isBlank(title.line, s.delimiter) {
+			s.Titles = append(s.Titles, Title{s.HeaderRow, string(title.line), title.cells})
+		}
+		s.HeaderRow++
+	}
+}
+
+// HasColumn reports whether the header has a name, in any case.
+func (s *Scanner) HasColumn(name string) bool {
+	return slices.ContainsFunc(s.Header, func(column string) bool { return Loose(column) == Loose(name) })
 }
 
 // sepLine reads Excel's "sep=;" line, and returns the delimiters to try and where the rest begins.
@@ -161,21 +199,19 @@ func (c candidate) recordWidth(head []byte) (width, below int) {
 	width, below = len(c.cells), len(cells)
 	switch {
 	case isBlank(rest[:end], c.delimiter):
-	case below == width+1 && rest[end-1] == c.delimiter,
-		below < width && strings.Join(c.cells[below:], "") == "":
+	case below == width+1 && rest[end-1] == c.delimiter, below < width && below >= c.named():
 		width = below
 	}
 	return width, below
 }
 
-func (c candidate) asTitle() []string {
-	switch {
-	case isBlank(c.line, c.delimiter):
-		return nil
-	case c.cells == nil:
-		return []string{string(c.line)}
+// named returns the number of columns, less the unnamed ones at the end.
+func (c candidate) named() int {
+	n := len(c.cells)
+	for n > 0 && len(bytes.TrimSpace(c.cells[n-1])) == 0 {
+		n--
 	}
-	return c.cells
+	return n
 }
 
 // likeliestHeader takes the first row with the most words, among those as wide as the row below.
@@ -183,7 +219,7 @@ func likeliestHeader(rows iter.Seq[candidate], head []byte) (candidate, *fault.F
 	var best candidate
 	most := 0
 	for row := range rows {
-		words := len(slices.DeleteFunc(slices.Clone(row.cells), func(cell string) bool { return !isWord(cell) }))
+		words := len(slices.DeleteFunc(slices.Clone(row.cells), func(cell []byte) bool { return !isWord(cell) }))
 		if words <= most || len(row.cells) < 2 {
 			continue
 		}
@@ -197,7 +233,7 @@ func likeliestHeader(rows iter.Seq[candidate], head []byte) (candidate, *fault.F
 	return best, nil
 }
 
-func isWord(cell string) bool {
-	first, _ := utf8.DecodeRuneInString(strings.TrimSpace(cell))
+func isWord(cell []byte) bool {
+	first, _ := utf8.DecodeRune(bytes.TrimSpace(cell))
 	return unicode.IsLetter(first)
 }

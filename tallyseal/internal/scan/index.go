@@ -13,11 +13,13 @@ import (
 // It looks at 64 bytes at a time, with one bit for each.
 type index struct {
 	delimiter byte
-	fields    []uint32 // 0, and then the offset after each delimiter and line break outside quotes
-	lines     []uint32 // the offset after each of those line breaks; CR and LF each count
-	quotes    bool     // some field is quoted
-	escapes   bool     // and some field holds a doubled quote
-	plain     bool     // all of it is ASCII, and none is NUL
+	fields    []uint32 // It has 0, and then the offset after each delimiter and line break outside quotes.
+	lines     []uint32 // It has the offset after each of those line breaks. CR and LF each count.
+	quotes    bool     // Some field is quoted.
+	escapes   bool     // Some field holds a doubled quote.
+	padded    bool     // Some field has padding after its closing quote.
+	plain     bool     // All of the text is ASCII, and none is NUL.
+	unescaped []byte   // It holds the cells that had doubled quotes.
 }
 
 const allLines = math.MaxInt
@@ -28,7 +30,7 @@ var spaces = bytes.Repeat([]byte{' '}, 64)
 func (x *index) build(text []byte, lines int) fault.Code {
 	delimiter := planes(x.delimiter)
 	x.fields, x.lines, x.plain = append(x.fields[:0], 0), x.lines[:0], true
-	state := quoting{afterSeparator: 1}
+	state := quoting{afterSeparator: 1, delimiter: x.delimiter}
 	var stripe [stripeBlocks]block
 	var padded [64 * stripeBlocks]byte
 	for at := 0; at < len(text) && len(x.lines) < lines && !state.stray; at += len(padded) {
@@ -37,17 +39,18 @@ func (x *index) build(text []byte, lines int) fault.Code {
 			whole = (*[len(padded)]byte)(part)
 		} else {
 			copy(padded[copy(padded[:], part):], spaces)
-			padded[len(part)] = x.delimiter // so that the text may end with a closing quote
+			padded[len(part)] = x.delimiter // This lets the text end with a closing quote.
 		}
 		blocks := stripe[:(len(part)+63)/64]
 		x.plain = classify(&stripe, whole, len(blocks), delimiter) && x.plain
 		if bytes.IndexByte(part, '"') >= 0 || state.inside|state.afterClosing != 0 {
-			blocks = state.hideQuoted(blocks)
+			blocks = state.hideQuoted(blocks, text[at:])
 		}
 		state.afterSeparator = blocks[len(blocks)-1].separators >> 63
-		x.fields, x.lines = appendFields(x.fields, blocks, uint32(at+1)), appendLines(x.lines, blocks, uint32(at+1))
+		x.fields = appendFields(x.fields, blocks, uint32(at+1))
+		x.lines = appendLines(x.lines, blocks, uint32(at+1))
 	}
-	x.quotes, x.escapes = state.seen, state.escapes != 0
+	x.quotes, x.escapes, x.padded = state.seen, state.escapes != 0, state.padded
 	switch {
 	case state.stray:
 		return fault.StrayQuote
@@ -62,16 +65,18 @@ type block struct{ separators, breaksOrQuotes uint64 }
 
 // quoting is what one block has to know of the one before.
 type quoting struct {
-	inside         uint64 // all ones within a quoted field
-	afterSeparator uint64 // 1 if the last byte ended a field
-	afterClosing   uint64 // 1 if it was a closing quote
+	inside         uint64 // It is all ones within a quoted field.
+	afterSeparator uint64 // It is 1 if the last byte ended a field.
+	afterClosing   uint64 // It is 1 if the last byte was a closing quote.
 	escapes        uint64
-	seen, stray    bool
+	delimiter      byte
+
+	seen, padded, stray bool
 }
 
 // hideQuoted drops the separators that are within quotes, and all from text that follows a closing quote.
 // A doubled quote counts as closing the field and opening it again.
-func (q *quoting) hideQuoted(blocks []block) []block {
+func (q *quoting) hideQuoted(blocks []block, text []byte) []block {
 	inside, afterSeparator, closed, escapes := q.inside, q.afterSeparator, q.afterClosing, q.escapes
 	for i := 0; i < len(blocks); {
 		b := &blocks[i]
@@ -84,16 +89,27 @@ func (q *quoting) hideQuoted(blocks []block) []block {
 			b.breaksOrQuotes &^= literal & -literal
 			continue
 		}
-		i++
 		if stray := afterClosing &^ (quotes | b.separators); stray != 0 {
-			quoted, blocks, q.stray = quoted|stray|-stray, blocks[:i], true
+			if stray = q.lessPadding(stray, text[64*i:]); stray != 0 {
+				quoted, blocks, q.stray = quoted|stray|-stray, blocks[:i+1], true
+			}
 		}
+		i++
 		b.separators &^= quoted
 		inside, afterSeparator, closed = uint64(int64(quoted)>>63), b.separators>>63, closing>>63
 		escapes |= quotes & afterClosing
 	}
 	q.inside, q.afterClosing, q.escapes, q.seen = inside, closed, escapes, true
 	return blocks
+}
+
+// lessPadding takes the bytes of a block that follow a closing quote. It returns them from the first one on that
+// begins more than padding.
+func (q *quoting) lessPadding(stray uint64, text []byte) uint64 {
+	for stray != 0 && endsField(text[bits.TrailingZeros64(stray):], q.delimiter) {
+		stray, q.padded = stray&(stray-1), true
+	}
+	return stray
 }
 
 func prefixXOR(m uint64) uint64 {

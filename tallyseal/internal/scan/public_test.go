@@ -39,12 +39,16 @@ func TestCSVSpectrum(t *testing.T) {
 	equal(t, "number of cases", 11, len(files))
 	for _, file := range files {
 		var want []map[string]string
-		hermestest.Must(t, json.Unmarshal([]byte(readFile(t, folder, "json", strings.TrimSuffix(file.Name(), "csv")+"json")), &want))
+		hermestest.Must(
+			t,
+			json.Unmarshal([]byte(readFile(t, folder, "json", strings.TrimSuffix(file.Name(), "csv")+"json")), &want),
+		)
 		equal(t, file.Name(), want, objects(t, readFile(t, folder, "csvs", file.Name())))
 	}
 }
 
-// plain undoes what the suite does beyond scanning: it renames columns, trims cells, drops empty ones and rewrites dates.
+// plain undoes what the suite does beyond scanning.
+// That renames columns, trims cells, drops empty ones and rewrites dates.
 func plain(objects []map[string]string) (all []map[string]string) {
 	for _, object := range objects {
 		kept := map[string]string{}
@@ -79,6 +83,8 @@ func TestW3C(t *testing.T) {
 		}
 		equal(t, name, plain(want), plain(objects(t, readFile(t, folder, input))))
 	}
-	equal(t, "rows of unequal width", place{fault.FieldCount, 3, 3}, scanAll(t, open(t, readFile(t, folder, "test091.csv")), setup{}).Fault)
-	equal(t, "a comment among the rows", place{fault.FieldCount, 2, 2}, scanAll(t, open(t, readFile(t, folder, "test052.csv"), "GID", "Species"), setup{}).Fault)
+	uneven := open(t, readFile(t, folder, "test091.csv"))
+	equal(t, "rows of unequal width", place{fault.FieldCount, 3, 3}, scanAll(t, uneven, setup{}).Fault)
+	commented := open(t, readFile(t, folder, "test052.csv"), "GID", "Species")
+	equal(t, "a comment among the rows", place{fault.FieldCount, 2, 2}, scanAll(t, commented, setup{}).Fault)
 }

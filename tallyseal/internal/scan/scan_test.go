@@ -43,22 +43,27 @@ func scanAll(t *testing.T, s *Scanner, how setup) reading {
 	if how.pieceSize > 0 {
 		s.file, s.rest, s.pieceSize = io.MultiReader(bytes.NewReader(s.rest), s.file), nil, how.pieceSize
 	}
-	s.Columns = nil
-	for column := range s.Header {
-		s.Columns = append(s.Columns, column)
-	}
 	var seen sync.Map
-	consume := func(b *Batch) *Failure {
-		for i := range b.Cells[0] {
-			var record []string
-			for _, cells := range b.Cells {
-				record = append(record, string(cells[i]))
+	consume := func(b *Batch) {
+		b.RefuseShort(fault.FieldCount)
+		records := make([][]string, b.Len())
+		for column := range s.Header {
+			for i, cell := range b.Column(nil, column) {
+				records[i] = append(records[i], string(cell))
 			}
-			seen.Store(b.First+Position(i), record)
 		}
-		return nil
+		for i, record := range records {
+			seen.Store(b.Positions[i], record)
+		}
 	}
-	summary, err := s.Run(Footer{Rows: how.footer}, slices.Repeat([]Consumer{consume}, max(how.workers, 1))...)
+	var sampled [][]string
+	sample := Sample{Records: AllRecords, See: func(row *Row) {
+		if !row.InFooter {
+			sampled = append(sampled, newNames(row.Cells).exact)
+		}
+	}}
+	options := Options{Footer: Footer{Rows: how.footer}, Sample: sample}
+	summary, err := s.Run(options, slices.Repeat([]Consumer{consume}, max(how.workers, 1))...)
 	hermestest.Must(t, err)
 	if summary.Failure != nil {
 		f := summary.Fault(summary.Failure)
@@ -68,12 +73,22 @@ func scanAll(t *testing.T, s *Scanner, how setup) reading {
 	for at, record := range seen.Range {
 		got.Records[summary.Record(at.(Position))-2] = record.([]string)
 	}
+	if !slices.EqualFunc(got.Records, sampled, slices.Equal) {
+		t.Fatalf("the batches have %.200q, and the sample %.200q", got.Records, sampled)
+	}
 	return got
+}
+
+func wants(names ...string) (wanted []Want) {
+	for _, name := range names {
+		wanted = append(wanted, Want{Name: name})
+	}
+	return wanted
 }
 
 func open(t *testing.T, text string, wanted ...string) *Scanner {
 	t.Helper()
-	s, err := Open(strings.NewReader(text), nil, wanted)
+	s, err := Open(strings.NewReader(text), nil, wants(wanted...))
 	hermestest.Must(t, err)
 	return s
 }
@@ -107,7 +122,9 @@ func splitSlowly(text string, delimiter rune) (rows [][]string, code fault.Code)
 			if r != delimiter {
 				rows, row = append(rows, row), nil
 			}
-		case state == "closed":
+		case (state == "closed" || state == "padded") && (r == ' ' || r == '\t'):
+			state = "padded"
+		case state == "closed" || state == "padded":
 			return rows, fault.StrayQuote
 		case state == "start" && r == '"':
 			state = "quoted"
@@ -121,7 +138,7 @@ func splitSlowly(text string, delimiter rune) (rows [][]string, code fault.Code)
 	return rows, ""
 }
 
-func blank(row []string) bool { return strings.Trim(strings.Join(row, ""), " \t\r\n") == "" }
+func allBlank(row []string) bool { return strings.Trim(strings.Join(row, ""), " \t\r\n") == "" }
 
 // readSlowly reads the body of a file that has three columns.
 func readSlowly(body string, delimiter rune, footer int) (want reading, footerIsKnown bool) {
@@ -129,13 +146,13 @@ func readSlowly(body string, delimiter rune, footer int) (want reading, footerIs
 		body += "\n"
 	}
 	rows, code := splitSlowly(body, delimiter)
-	data := len(slices.DeleteFunc(slices.Clone(rows), blank)) - footer
+	data := len(slices.DeleteFunc(slices.Clone(rows), allBlank)) - footer
 	at := func(code fault.Code, row int) reading {
 		return reading{Fault: place{code, int64(len(want.Records) + 2), int64(row + 2)}}
 	}
 	for i, row := range rows {
 		switch {
-		case blank(row) || len(want.Records) >= data:
+		case allBlank(row) || len(want.Records) >= data:
 			want.Skipped++
 		case len(row) != 3:
 			return at(fault.FieldCount, i), code == ""
@@ -152,7 +169,8 @@ func readSlowly(body string, delimiter rune, footer int) (want reading, footerIs
 func checkBody(t *testing.T, body string, delimiter rune, how setup) reading {
 	t.Helper()
 	s := open(t, fmt.Sprintf("a%cb%[1]cc\n%s", delimiter, body), "a", "b")
-	s.Width, s.headerLine = 3, []byte("\x00") // whatever the first record is like, and though one may be like the header
+	// The first record may have any width, and any record may be like the header.
+	s.width, s.minWidth, s.headerLine = 3, 3, []byte("\x00")
 	got := scanAll(t, s, how)
 	if got.Fault.Code == fault.MarkdownFence {
 		got.Fault.Code = fault.FieldCount
@@ -179,7 +197,7 @@ func randomBody(random *rand.Rand, delimiter string) string {
 				}
 			}
 			if quoted {
-				cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+				cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"` + pick("", "", "", " ", strings.Repeat(" ", random.IntN(70)))
 			}
 			if body.WriteString(cell); column < 2 {
 				body.WriteString(delimiter)
@@ -209,16 +227,17 @@ func TestNeitherPiecesNorWorkersChangeTheResult(t *testing.T) {
 }
 
 func FuzzScan(f *testing.F) {
-	for _, body := range []string{"1,2,3\n", "\"a\"\"\",\"\r\n\",x\"y\r\n\n,,\n", "1,\"2\"x,3", "1,2,\"3", ",2,3\x1a", "\"\",\"\",\" \"\n\xe9,,"} {
+	for _, body := range []string{"1,2,3\n", "\"a\"\"\",\"\r\n\",x\"y\r\n\n,,\n", "\"1\"\t,\"\" ,3",
+		"1,\"2\"x,3", "1,2,\"3", ",2,3\x1a", "\"\",\"\",\" \"\n\xe9,,"} {
 		f.Add(body, uint8(3), uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, body string, pieceSize, footer uint8) {
-		body = strings.TrimRight(body, "\x1a") // neither oracle knows DOS's end of file
+		body = strings.TrimRight(body, "\x1a") // Neither oracle knows DOS's end of file.
 		got := checkBody(t, body, ',', setup{int(pieceSize), 1, int(footer % 3)})
 		// encoding/csv rewrites CRLF in a field, takes a lone CR for text and accepts any bytes.
 		rows, err := csv.NewReader(strings.NewReader("a,b,c\n" + body)).ReadAll()
 		if err == nil && footer%3 == 0 && utf8.ValidString(body) && !strings.ContainsAny(body, "\r\x00") {
-			equal(t, "against encoding/csv", slices.DeleteFunc(rows[1:], blank), got.Records)
+			equal(t, "against encoding/csv", slices.DeleteFunc(rows[1:], allBlank), got.Records)
 		}
 	})
 }
@@ -263,20 +282,41 @@ func TestRunInOrder(t *testing.T) {
 	s := open(t, "a,b\n"+text.String()+"footer\n", "a", "b")
 	s.pieceSize = 100
 	var got strings.Builder
-	consume := func(b *Batch) *Failure {
-		for _, cell := range b.Cells[0] {
+	consume := func(b *Batch) {
+		for _, cell := range b.Column(nil, 0) {
 			fmt.Fprintf(&got, "%s,x\n", cell)
 		}
-		return nil
 	}
-	_, err := s.RunInOrder(Footer{Rows: 1}, consume, consume)
+	_, err := s.Run(Options{Footer: Footer{Rows: 1}, InOrder: true}, consume, consume)
 	hermestest.Must(t, err)
 	equal(t, "records", text.String(), got.String())
 }
 
+func TestSampleHasBothEndsOnAnyNumberOfCores(t *testing.T) {
+	const records, sampled = 5000, 300
+	var text strings.Builder
+	for i := range records {
+		fmt.Fprintf(&text, "%d,x\n", i)
+	}
+	for workers := 1; workers <= 3; workers++ {
+		s := open(t, "a,b\n"+text.String()+"footer\n"+strings.Repeat("\n", 2000), "a", "b")
+		s.file, s.rest, s.pieceSize = io.MultiReader(bytes.NewReader(s.rest), s.file), nil, 100
+		var got []string
+		sample := Sample{Records: sampled, See: func(row *Row) { got = append(got, string(row.Line)) }}
+		_, err := s.Run(
+			Options{Footer: Footer{Rows: 1}, Sample: sample},
+			slices.Repeat([]Consumer{func(*Batch) {}}, workers)...)
+		hermestest.Must(t, err)
+		all := strings.Fields(text.String() + "footer")
+		equal(t, "first rows", all[:sampled], got[:sampled])
+		equal(t, "last rows", all[records-sampled:], got[len(got)-sampled-1:])
+		equal(t, "the middle is left out", true, len(got) < 3*sampled)
+	}
+}
+
 func TestDeclaredEncoding(t *testing.T) {
 	read := func(text string) reading {
-		s, err := Open(strings.NewReader(text), charmap.Windows1252, []string{"é", "b"})
+		s, err := Open(strings.NewReader(text), charmap.Windows1252, wants("é", "b"))
 		hermestest.Must(t, err)
 		return scanAll(t, s, setup{})
 	}
@@ -297,24 +337,28 @@ func TestRecordLimit(t *testing.T) {
 	equal(t, "records up to the limit", 3, len(got.Records))
 
 	for start, code := range map[string]fault.Code{"x,": fault.RecordTooLong, `x,"`: fault.UnclosedQuote} {
-		s, err := Open(io.MultiReader(strings.NewReader("a,b\n1,2\n\n"+start), endless('y')), nil, []string{"a", "b"})
+		s, err := Open(io.MultiReader(strings.NewReader("a,b\n1,2\n\n"+start), endless('y')), nil, wants("a", "b"))
 		hermestest.Must(t, err)
 		equal(t, "a record without end", place{code, 3, 4}, scanAll(t, s, setup{workers: 3}).Fault)
 	}
 }
 
 func TestFooterBeforeAMillionBlankRows(t *testing.T) {
-	got := scanAll(t, open(t, "a,b\n1,2\nTotal\n"+strings.Repeat(",,,,\r\n", 1<<20), "a", "b"), setup{workers: 2, footer: 1})
+	got := scanAll(
+		t,
+		open(t, "a,b\n1,2\nTotal\n"+strings.Repeat(",,,,\r\n", 1<<20), "a", "b"),
+		setup{workers: 2, footer: 1},
+	)
 	equal(t, "reading", reading{Records: [][]string{{"1", "2"}}, Skipped: 1 + 1<<20}, got)
 }
 
 func TestReadErrorIsNotTakenForTheEnd(t *testing.T) {
 	broken := errors.New("input/output error")
 	file := io.MultiReader(strings.NewReader("a,b\n"+strings.Repeat("1,2\n", 100_000)), iotest.ErrReader(broken))
-	s, err := Open(file, nil, []string{"a", "b"})
+	s, err := Open(file, nil, wants("a", "b"))
 	hermestest.Must(t, err)
-	ignore := func(*Batch) *Failure { return nil }
-	if _, err := s.Run(Footer{}, ignore, ignore); !errors.Is(err, broken) {
+	ignore := func(*Batch) {}
+	if _, err := s.Run(Options{}, ignore, ignore); !errors.Is(err, broken) {
 		t.Errorf("got %v", err)
 	}
 }

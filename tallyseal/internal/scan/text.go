@@ -7,6 +7,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	fastutf8 "github.com/segmentio/asm/utf8"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -23,7 +24,7 @@ const byteOrderMark = "\ufeff"
 // A decoder turns one piece of a file after another into UTF-8.
 type decoder struct {
 	transformer transform.Transformer
-	pending     []byte // the start of a character
+	pending     []byte // It is the start of a character that the next piece completes.
 }
 
 func newDecoder(declared encoding.Encoding) *decoder {
@@ -78,7 +79,7 @@ func soundPrefix(text []byte, declared bool) ([]byte, fault.Code) {
 			text, code = text[:at], fault.BadEncoding
 		}
 	}
-	if utf8.Valid(text) {
+	if fastutf8.Valid(text) {
 		return text, code
 	}
 	for at := 0; ; {

@@ -1,12 +1,10 @@
 package tally
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
 	"hermes-tools/shared/hermestest"
@@ -51,17 +49,33 @@ func TestEverydayFormsReadLikeTheCleanFile(t *testing.T) {
 		"wider blank row":    rewriting(`^(.*)\n`, "$1\n,,\n,,,\n"),
 		"DOS end":            rewriting(`$`, "\x1a"),
 		"DOS end in a row":   rewriting(`\n$`, "\x1a"),
+		"padded quotes":      rewriting(`[^,\n]+`, "\"$0\"\t "),
+		"in some records":    replacing("amount\n", "amount,\n", "minor\n", "minor,\n", "500\n", "500,\n"),
 		"padded numbers":     rewriting(`,(\d+)`, ", +$1 "),
 	}
 	sourceOnly := map[string]func(string) string{
-		"titles":           rewriting(`^`, "\"Q3\" export; team list\n\"unclosed\nYear,2026\n\n"),
-		"JSON title":       rewriting(`^`, "{\"version\": 2}\n"),
-		"long titles":      rewriting(`^`, strings.Repeat(strings.Repeat("title ", 20)+"\r\n", 900)),
-		"repeated columns": replacing("team,", "x,x,,team,", "Atlas", `1,24" screen,,Atlas`, "Boreal", ",,,Boreal", "Cedar", "\"a\nb\",2,3,Cedar"),
-		"joined files":     replacing("Boreal,2500", sourceHeader+"Boreal,2500", "Cedar,-500", "\ufeff"+sourceHeader+"Cedar,-500"),
-		"Unicode minus":    replacing("-", "−"),
-		"trailing minus":   replacing("-500", "500-"),
-		"brackets":         replacing("-500", "(500)"),
+		"titles":      rewriting(`^`, "\"Q3\" export; team list\n\"unclosed\nYear,2026\n\n"),
+		"JSON title":  rewriting(`^`, "{\"version\": 2}\n"),
+		"long titles": rewriting(`^`, strings.Repeat(strings.Repeat("title ", 20)+"\r\n", 900)),
+		"repeated columns": replacing(
+			"team,",
+			"x,x,,team,",
+			"Atlas",
+			`1,24" screen,,Atlas`,
+			"Boreal",
+			",,,Boreal",
+			"Cedar",
+			"\"a\nb\",2,3,Cedar",
+		),
+		"joined files": replacing(
+			"Boreal,2500",
+			sourceHeader+"Boreal,2500",
+			"Cedar,-500",
+			"\ufeff"+sourceHeader+"Cedar,-500",
+		),
+		"Unicode minus":  replacing("-", "−"),
+		"trailing minus": replacing("-500", "500-"),
+		"brackets":       replacing("-500", "(500)"),
 	}
 	const wrongReport = reportHeader + "Atlas,2,10000\nBoreal,2,7500\nCedar,2,4000\n"
 	for name, change := range eitherFile {
@@ -81,7 +95,8 @@ func TestSkippedRowsAndBlankKeysAreCounted(t *testing.T) {
 	got, err := trial{source: "Title\n\n" + cleanSource + ",5\n,\n,6\nnote\n\n", report: rightReport + "\n,2,11\n",
 		with: contract.Contract{FooterRows: new(1)}}.run()
 	hermestest.Must(t, err)
-	if want := (Counts{SkippedSourceRows: 5, SkippedReportRows: 1, BlankKeyGroups: 1}); got.Counts != want || got.IssueCount != 0 {
+	if want := (Counts{SkippedSourceRows: 5, SkippedReportRows: 1, BlankKeyGroups: 1}); got.Counts != want ||
+		got.IssueCount != 0 {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -89,36 +104,44 @@ func TestSkippedRowsAndBlankKeysAreCounted(t *testing.T) {
 func TestSourceIsBlockedUntilTheSettingIsThere(t *testing.T) {
 	for _, c := range []struct {
 		source, blocked string
-		with            contract.Contract
+		with            string
 	}{
-		{rewriting(`(\d+)00\n`, "$$$1.00\n")(cleanSource), "amount_format 2 amount decimal_mark", contract.Contract{Decimals: 2, DecimalMark: "."}},
-		{replacing(",", ";", "4000", "4.000")(cleanSource), "amount_format 2 amount decimal_mark", contract.Contract{DecimalMark: ","}},
-		{replacing("4000", "", "6000", "10000")(cleanSource), "empty_amount 2 amount blank_amount", contract.Contract{BlankAmount: "zero"}},
-		{cleanSource + "Total,20000\n\n", "total_row 8 amount footer_rows", contract.Contract{FooterRows: new(1)}},
-		{cleanSource + ",20000\n\nExported by \"ERP\"\n", "field_count 9 footer_rows", contract.Contract{FooterRows: new(2)}},
-		{"Caf\xe9\n" + cleanSource, "bad_encoding 1 encoding", contract.Contract{Encoding: "cp1252"}},
-		{utf16(unicode.LittleEndian, unicode.IgnoreBOM)(cleanSource), "nul_byte 1 encoding", contract.Contract{Encoding: "utf-16le"}},
+		{rewriting(`(\d+)00\n`, "$$$1.00\n")(cleanSource),
+			"amount_format 2 amount decimal_mark", "decimals: 2, decimal_mark: ."},
+		{replacing(",", ";", "4000", "4.000")(cleanSource), "amount_format 2 amount decimal_mark", `decimal_mark: ","`},
+		{replacing("4000", "", "6000", "10000")(cleanSource), "empty_amount 2 amount blank_amount", "blank_amount: zero"},
+		{cleanSource + "Total,20000\n\n", "total_row 8 footer_rows", "footer_rows: 1"},
+		{cleanSource + ",20000\n\nExported by \"ERP\"\n", "total_row 8 footer_rows", "footer_rows: 2"},
+		{"Caf\xe9\n" + cleanSource, "bad_encoding 1 encoding", "encoding: cp1252"},
+		{utf16(unicode.LittleEndian, unicode.IgnoreBOM)(cleanSource), "nul_byte 1 encoding", "encoding: utf-16le"},
 	} {
 		trial{source: c.source, report: rightReport}.expect(t, "source.csv "+c.blocked)
-		trial{source: c.source, report: rightReport, with: c.with}.expect(t)
+		trial{source: c.source, report: rightReport, with: settings(t, c.with)}.expect(t)
 	}
 }
 
 func TestRepeatedHeaderIsNoRecordThoughItsAmountIsANumber(t *testing.T) {
-	source, err := ReadSource(strings.NewReader("team,2026\nA,1\nteam,2026\nA,2\n"), &contract.Contract{GroupBy: []string{"team"}, AmountColumn: "2026"}, 1)
-	hermestest.Must(t, err)
-	if source.total.String() != "3" || source.summary.Skipped != 1 {
-		t.Errorf("the total is %s, with %d rows skipped", source.total, source.summary.Skipped)
+	source := NewSource(&contract.Contract{GroupBy: []string{"team"}, AmountColumn: "2026"})
+	hermestest.Must(t, source.Read(strings.NewReader("team,2026\nA,1\nteam,2026\nA,2\n"), 1))
+	if source.totals[0].String() != "3" || source.summary.Skipped != 1 {
+		t.Errorf("the total is %s, with %d rows skipped", source.totals[0], source.summary.Skipped)
 	}
 }
 
 func TestTotalRowIsNotHiddenByBlanks(t *testing.T) {
-	trial{source: "id,team,amount\n1,A,10\n2,,5\nTotal,,15\n"}.expect(t, "source.csv total_row 4 amount footer_rows")
-	trial{source: cleanSource + "Total,20000\nExported today,\n", with: contract.Contract{BlankAmount: "zero"}}.expect(t, "source.csv total_row 8 amount footer_rows")
+	trial{source: "id,team,amount\n1,A,10\n2,,5\nTotal,,15\n"}.expect(t, "source.csv total_row 4 footer_rows")
+	withNote := trial{source: cleanSource + "Total,20000\nExported today,\n", with: contract.Contract{BlankAmount: "zero"}}
+	withNote.expect(t, "source.csv total_row 8 footer_rows")
 }
 
 func TestWhatIsNoTotalRow(t *testing.T) {
-	trial{source: sourceHeader + "A,1\nB,2\nC,3\n", report: reportHeader + "A,1,1\nB,1,2\nC,1,3\n", with: contract.Contract{FooterRows: new(0)}}.expect(t)
+	trial{
+		source: sourceHeader + "A,1\nB,2\nC,3\n",
+		report: reportHeader + "A,1,1\nB,1,2\nC,1,3\n",
+		with:   contract.Contract{FooterRows: new(0)},
+	}.expect(
+		t,
+	)
 	trial{source: sourceHeader + "A,1\nB,2\nA,3\n", report: reportHeader + "A,2,4\nB,1,2\n"}.expect(t)
 	trial{source: sourceHeader + "A,1\nC,3\nB,2\n", report: reportHeader + "A,1,1\nB,1,2\nC,1,3\n"}.expect(t)
 	trial{source: sourceHeader + "A,1\nB,1\n", report: reportHeader + "A,1,1\nB,1,1\n"}.expect(t)
@@ -135,7 +158,7 @@ func TestSourceFaults(t *testing.T) {
 		"team,amount,team\nA,1,B\n":            "repeated_column 1 team",
 		"Team,amount,TEAM\nA,1,B\n":            "repeated_column 1 team",
 		"team,\"amount\nA,1\n":                 "unclosed_quote 1",
-		"A,1\nB,2\n" + sourceHeader + "z,5\n":  "data_above_header 0",
+		"A,1\nB,2\n" + sourceHeader + "z,5\n":  "data_above_header 0 accept",
 		cleanSource + "\"D,1\nE,1\n":           "unclosed_quote 8 team",
 		cleanSource + "\"D\"x,1\n":             "stray_quote 8 team",
 		cleanSource + "D,1,000\n":              "field_count 8 footer_rows",
@@ -144,20 +167,21 @@ func TestSourceFaults(t *testing.T) {
 		"team,note,amount\nD,\xe9,1\n":         "bad_encoding 2 encoding",
 		cleanSource + "D\x00,1\n":              "nul_byte 8 team encoding",
 		cleanSource + "D,n/a\nEnd\n":           "not_a_number 8 amount footer_rows",
-		cleanSource + "D,n/a\n\nE,1\n":         "not_a_number 8 amount",
-		cleanSource + "D\r\nE,1\r\n":           "field_count 8",
+		cleanSource + "D,n/a\n\nE,1\n":         "not_a_number 8 amount where",
+		cleanSource + "D\r\nE,1\r\n":           "short_row 8 where",
 		cleanSource + "D,1,\n":                 "field_count 8 footer_rows",
-		sourceHeader + "D,n/a\n":               "not_a_number 2 amount",
+		sourceHeader + "D,n/a\n":               "not_a_number 2 amount where",
 		sourceHeader + "A,1,\nB,1,000\nC,1,\n": "field_count 3",
-		sourceHeader + "A,1,\nB,1\n\nC,1,\n":   "field_count 3",
-		"team,amount,note\nA,1,000,\nB,5,\n":   "field_count 3 footer_rows",
+		sourceHeader + "A,1,\nB,1\n\nC,1,\n":   "short_row 3 where",
+		"team,amount,note\nA,1,000,\nB,5,\n":   "short_row 3 footer_rows",
 		cleanSource + tooLongKey + ",x\nD,y\n": "key_too_long 8",
 	} {
 		trial{source: source, report: rightReport}.expect(t, "source.csv "+want)
 	}
 	// The open quote must not turn the rest of the file into one footer row.
 	for _, rest := range []string{"\"D,1\nE,1\nTotal,2\n", "\"D,1\nE,1\n\"Total\",2\n"} {
-		if _, err := (trial{source: cleanSource + rest, report: rightReport, with: contract.Contract{FooterRows: new(1)}}).run(); err == nil {
+		tr := trial{source: cleanSource + rest, report: rightReport, with: contract.Contract{FooterRows: new(1)}}
+		if _, err := tr.run(); err == nil {
 			t.Errorf("%q passed for a footer", rest)
 		}
 	}
@@ -183,42 +207,10 @@ func TestReportFaults(t *testing.T) {
 		rightReport + "All good.\n":                           "field_count 5",
 		rightReport + "Total,,20000\n":                        "empty_amount 5 row_count",
 		rightReport + "D,0,0\n":                               "bad_row_count 5 row_count",
-		rightReport + "D,1,40.00\n":                           "amount_format 5 total_minor",
+		rightReport + "D,1,40.50\n":                           "amount_format 5 total_minor",
 		rightReport + "D\xe9,1,1\n":                           "bad_encoding 5 team",
 	} {
 		with := contract.Contract{Encoding: "cp1252", BlankAmount: "zero", DecimalMark: ".", FooterRows: new(0)}
 		trial{source: cleanSource, report: report, with: with}.expect(t, "report.csv "+want)
-	}
-}
-
-func TestPropose(t *testing.T) {
-	for _, c := range []struct {
-		rows, note string
-		want       contract.Contract
-	}{
-		{"A;1;\nB;5;\n", "", contract.Contract{}},
-		{"A;$30.5;\nB;1,000.25;\n", "an amount of 1 is 100", contract.Contract{Decimals: 2, DecimalMark: "."}},
-		{"A;1.000;\nB;1.355,90;\n", "an amount of 1 is 100", contract.Contract{Decimals: 2, DecimalMark: ","}},
-		{"A;1 000;\nB;5;\n", "an amount of 1 is 1 ", contract.Contract{DecimalMark: "."}},
-		{"A;1.000;\nB;5;\n", `decimal_mark: "." with decimals: 3, or decimal_mark: "," with decimals: 0`, contract.Contract{}},
-		{"A;;x\nB;5;\n", "no amount: 1", contract.Contract{BlankAmount: "zero"}},
-		{"A;1,5;\nB;2;\nTotal;3,50;\n\nPage 1;;\nEnd\n", "Record 4 looks like a total row", contract.Contract{Decimals: 2, DecimalMark: ",", FooterRows: new(3)}},
-		{"A;1;\n;2;\n;3;Total\n", "Record 4 looks like a total row", contract.Contract{FooterRows: new(1)}},
-		{"A;1;\nB;2;\nTotal;3;\n;;signed\nEnd\n", "Record 4 looks like a total row", contract.Contract{FooterRows: new(3)}},
-		{"x;1;\nCafé;1;\ny;1;\ncafe\u0301 ;1;\nY;1;\n", "Unicode form: 2, first at records 3 and 5", contract.Contract{}},
-	} {
-		got := trial{}.contract()
-		proposal, err := Propose(strings.NewReader("team;amount;note\n"+c.rows), got)
-		hermestest.Must(t, err)
-		if diff := cmp.Diff(trial{with: c.want}.contract(), got); diff != "" {
-			t.Errorf("%q: %s", c.rows, diff)
-		}
-		if notes := strings.Join(proposal.Notes, "\n"); !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
-			t.Errorf("%q: the notes are %q", c.rows, notes)
-		}
-	}
-	_, err := Propose(strings.NewReader("team;amount\nA;1.5\nB;2,5\n"), trial{}.contract())
-	if !strings.Contains(fmt.Sprint(err), "record 3") {
-		t.Errorf("two marks in one column: %v", err)
 	}
 }

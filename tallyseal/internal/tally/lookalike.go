@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"hermes-tools/tallyseal/internal/layout"
 )
 
 // An aspect is a set of ways in which keys can differ and still look alike to a person.
@@ -43,7 +45,7 @@ func appendBlurred(to, key []byte, ignored aspect) []byte {
 		case ignored&letterCase != 0 && 'A' <= r && r <= 'Z':
 			r += 'a' - 'A'
 		}
-		to, atCellStart = utf8.AppendRune(to, r), r == rune(cellSeparator[0])
+		to, atCellStart = utf8.AppendRune(to, r), r == layout.CellSeparator
 	}
 	return to
 }

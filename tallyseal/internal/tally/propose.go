@@ -1,147 +1,187 @@
 package tally
 
 import (
-	"fmt"
-	"hash/maphash"
+	"cmp"
+	"errors"
 	"io"
-	"math"
-	"slices"
-	"strings"
 
 	"hermes-tools/tallyseal/internal/amount"
 	"hermes-tools/tallyseal/internal/contract"
+	"hermes-tools/tallyseal/internal/date"
+	"hermes-tools/tallyseal/internal/doubt"
 	"hermes-tools/tallyseal/internal/fault"
-	"hermes-tools/tallyseal/internal/groups"
 	"hermes-tools/tallyseal/internal/scan"
 )
 
 // maxNoteRows is how many lines of text below the data Propose will take for a footer.
 const maxNoteRows = 20
 
-// A Proposal is what one reading of a source tells the operator.
-type Proposal struct {
-	Columns []string `json:"columns"`
-	Records int64    `json:"records,omitempty"`
-	Groups  int64    `json:"groups,omitempty"`
-	Notes   []string `json:"notes,omitempty"`
+// ErrReadAgain is how Proposer.Read asks for the file once more, from its start.
+var ErrReadAgain = errors.New("the source has to be read again")
+
+// A Proposer finds the format of a source by reading it as the check does. When that meets a fault
+// which another format would not, it changes the contract and starts again. Such faults nearly always come early.
+type Proposer struct {
+	Proposal
+	contract *contract.Contract
+	earlier  contract.Contract // It has the format that the operator gave, for whatever the source leaves open.
+	source   *Source
+
+	findsFooter bool // It is true while the last rows of text are skipped, and not the contract's number of rows.
+	noteRows    int
+	firstTry    *fault.Fault // It is the fault with the first decimal mark or date order, while the second is tried.
 }
 
-func (p *Proposal) note(format string, args ...any) {
-	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+// NewProposer returns a Proposer that changes c. While c names no columns, it only lists them.
+func NewProposer(c *contract.Contract, keepEncoding bool) *Proposer {
+	p := &Proposer{contract: c, earlier: *c, findsFooter: c.FooterRows == nil}
+	if c.DecimalMark, c.DateOrder = "", ""; !keepEncoding {
+		c.Encoding = ""
+	}
+	return p
 }
 
-// Propose reads a source once and adds to c the settings that it needs, each with a note that says why.
-// While c names no columns, it only lists them.
-func Propose(file io.Reader, c *contract.Contract) (_ *Proposal, err error) {
-	defer nameFile(&err, fault.Source)
-	scanner, err := openSource(file, c)
-	if err != nil {
-		return nil, err
-	}
-	p := &Proposal{Columns: scanner.Header}
-	if c.GroupBy == nil {
-		return p, nil
-	}
-	noteRows := 0
-	footer := scan.Footer{Rows: maxNoteRows, If: func(cells []string) bool {
-		if !isNote(cells, scanner) {
-			return false
+// Read returns ErrReadAgain, or else fills in the Proposal and returns the fault that stopped it, if any.
+func (p *Proposer) Read(file io.Reader) error {
+	c := p.contract
+	p.source, p.noteRows = NewSource(c), 0
+	scanner, err := p.source.open(file)
+	if err == nil {
+		p.Columns = scanner.Header
+		if c.GroupBy == nil {
+			return nil
 		}
-		noteRows++
-		return true
-	}}
-	s := &Source{contract: c, table: groups.NewTable(limits)}
-	survey, counters := amount.NewSurvey(), []*counter{s.newCounter(), s.newCounter()}
-	for _, each := range counters {
-		each.parse, each.blankIsZero = survey.AddNext, true
+		err = p.count(scanner)
 	}
-	// The survey needs the amounts in order.
-	if s.summary, err = scanner.RunInOrder(footer, counters[0].consume, counters[1].consume); err != nil {
-		return nil, err
+	f, _ := errors.AsType[*fault.Fault](fault.InFile(err, c.SourceName(), false))
+	if p.changeFooter(f) || f != nil && p.changeFormat(f) || err == nil && p.restoreFormat() {
+		return ErrReadAgain
 	}
-	if err := s.sumUp(counters); err != nil {
-		return nil, err
+	if p.firstTry != nil && f != nil && f.Code == p.firstTry.Code && f.Record < p.firstTry.Record {
+		err = p.firstTry // Neither fits, and the first fitted for longer.
 	}
-	p.Records = s.summary.Records
-	if len(scanner.Titles) > 0 {
-		p.note("The header is line %d; the lines above it are skipped.", len(scanner.Titles)+1)
+	if p.source.summary != nil {
+		p.describe(scanner, err)
 	}
-	totalRows := 0
-	if s.maybeTotal != nil && slices.ContainsFunc(survey.Readings(), (*amount.Reading).LastIsSum) {
-		p.Records = s.summary.Record(s.maybeTotal.at) - 2
-		totalRows = int(s.summary.Records - p.Records)
-		survey.Blanks -= int64(totalRows - 1) // the rows below it have no amount
-	}
-	p.proposeAmounts(c, survey)
-	p.proposeFooter(c, totalRows, noteRows)
-	p.surveyKeys(s)
-	return p, nil
+	return err
 }
 
-// isNote reports whether a last row is text for people: it has no amount, and is of another width or a
-// lone first cell. With two columns a lone first cell may be a record with a blank amount, and is left in.
-func isNote(cells []string, s *scan.Scanner) bool {
-	return !hasAmount(cells, s) &&
-		(len(cells) != s.Width || len(s.Header) > 2 && strings.TrimSpace(strings.Join(cells[1:], "")) == "")
-}
-
-func (p *Proposal) proposeAmounts(c *contract.Contract, survey *amount.Survey) {
-	switch readings := survey.Readings(); {
-	case !survey.Formatted:
-	case len(readings) == 2 && readings[0].Decimals+readings[1].Decimals > 0:
-		p.note(`The amounts can be read in two ways, so add one of these: decimal_mark: "." with decimals: %d, or decimal_mark: "," with decimals: %d.`,
-			readings[0].Decimals, readings[1].Decimals)
-	default:
-		c.DecimalMark, c.Decimals = string(readings[0].Mark), readings[0].Decimals
-		p.note("Amounts have up to %d decimal places, so an amount of 1 is 1%s in the report's total_minor.", c.Decimals, strings.Repeat("0", c.Decimals))
-	}
-	if survey.Blanks > 0 {
-		c.BlankAmount = "zero"
-		p.note("Records with no amount: %d. Keep blank_amount only if they count as 0.", survey.Blanks)
-	}
-}
-
-func (p *Proposal) proposeFooter(c *contract.Contract, totalRows, noteRows int) {
-	if totalRows > 0 {
-		p.note("Record %d looks like a total row, and footer_rows skips it. If it is data, set footer_rows to %d.", p.Records+2, noteRows)
-	}
-	if noteRows > 0 {
-		p.note("Rows of text at the end, which footer_rows skips: %d. See that none is a record that was cut short.", noteRows)
-	}
-	if rows := totalRows + noteRows; rows > 0 {
-		c.FooterRows = &rows
-	}
-}
-
-// surveyKeys counts the groups, and notes the keys that may surprise.
-func (p *Proposal) surveyKeys(s *Source) {
-	seed, firsts := maphash.MakeSeed(), make(map[uint64]scan.Position, s.groups)
-	lookAlikes, one, other := 0, scan.Position(0), scan.Position(math.MaxUint64)
-	var blurred []byte
-	blankKeys := 0
-	for key, g := range s.table.All() {
-		if s.summary.Record(g.First) > p.Records+1 {
-			continue // the footer's
-		}
-		if hasBlankCell(key) {
-			blankKeys++
-		}
-		p.Groups++
-		blurred = appendBlurred(blurred[:0], key, spacing|letterCase|unicodeForm)
-		hash, first := maphash.Bytes(seed, blurred), g.First
-		if seen, ok := firsts[hash]; ok {
-			lookAlikes, first = lookAlikes+1, min(first, seen)
-			if later := max(g.First, seen); later < other {
-				one, other = first, later
+// count searches every record for doubts. One counter takes them in order, so that it alone knows the format.
+func (p *Proposer) count(scanner *scan.Scanner) error {
+	options := scan.Options{Sample: scan.Sample{Records: scan.AllRecords}, InOrder: true}
+	if options.Footer.Rows = p.contract.Footer(); p.findsFooter {
+		options.Footer = scan.Footer{Rows: maxNoteRows, If: func(cells [][]byte) bool {
+			isText := doubt.IsText(cells, p.source.layout)
+			if isText {
+				p.noteRows++
 			}
+			return isText
+		}}
+	}
+	counter := p.source.addCounter(scanner)
+	counter.parser.MarkAssumed = true
+	return p.source.count(scanner, options, []scan.Consumer{counter.consume, counter.consume})
+}
+
+// changeFooter gives up a footer that would drop a record, or that was given for a source with another ending.
+func (p *Proposer) changeFooter(f *fault.Fault) (changed bool) {
+	dropsRecord, isTooShort := false, f != nil && f.IsAboutRow() && f.FooterRows > 0
+	for _, d := range p.source.doubts {
+		dropsRecord = dropsRecord || d.Fault.Code == fault.DataInFooter
+		isTooShort = isTooShort || d.Fault.Code == fault.ShortRow && d.Fault.FooterRows > 0
+	}
+	switch {
+	case p.contract.FooterRows != nil && (dropsRecord || isTooShort):
+		p.note("This source does not end as footer_rows: %d expects, so that is left out.", p.contract.Footer())
+		p.contract.FooterRows, p.findsFooter = nil, true
+	case p.findsFooter && dropsRecord:
+		p.findsFooter = false
+	default:
+		return false
+	}
+	return true
+}
+
+// changeFormat tries the next setting that may get past a fault.
+func (p *Proposer) changeFormat(f *fault.Fault) (changed bool) {
+	switch c := p.contract; {
+	case f.Setting() == "encoding" && c.Encoding != p.earlier.Encoding:
+		c.Encoding = p.earlier.Encoding
+	case f.Code == fault.AmountFormat && c.DecimalMark == "":
+		c.DecimalMark = "."
+	case f.Code == fault.BadGrouping && c.DecimalMark != ",":
+		c.DecimalMark, c.Decimals, p.firstTry = ",", p.earlier.Decimals, f
+	case f.Code == fault.SurplusDecimals && p.places() > c.Scale() && p.places() <= amount.MaxDecimals:
+		c.Decimals = new(p.places())
+	case f.Code == fault.EmptyAmount && c.BlankAmount == "":
+		c.BlankAmount = "zero"
+	case f.Code == fault.DateOrder && c.DateOrder == "":
+		c.DateOrder = date.DayFirst
+	case f.Code == fault.DateOrder && c.DateOrder == date.DayFirst:
+		c.DateOrder, p.firstTry = date.MonthFirst, f
+	default:
+		return false
+	}
+	return true
+}
+
+// restoreFormat goes back to the operator's mark and order where the source fits both.
+func (p *Proposer) restoreFormat() (changed bool) {
+	c := p.contract
+	switch {
+	case p.isMarkOpen() && p.earlier.DecimalMark == "," && c.DecimalMark != ",":
+		c.DecimalMark, c.Decimals = ",", p.earlier.Decimals
+	case p.isOrderOpen() && p.earlier.DateOrder == date.MonthFirst && c.DateOrder == date.DayFirst:
+		c.DateOrder = date.MonthFirst
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *Proposer) counter() *counter { return p.source.counters[0] }
+
+func (p *Proposer) places() int { return p.counter().parser.Places }
+
+func (p *Proposer) isMarkOpen() bool {
+	return p.counter().parser.MarkAssumed && p.counter().ambiguous != nil
+}
+
+func (p *Proposer) isOrderOpen() bool {
+	dates := &p.counter().layout.Dates
+	return dates.Ambiguous && !dates.Confirmed
+}
+
+// settleFormat turns the contract of the last reading into the one to propose. It leaves out what was only a guess.
+func (p *Proposer) settleFormat() {
+	c, parser := p.contract, p.counter().parser
+	switch {
+	case p.isMarkOpen() && p.earlier.DecimalMark == "":
+		c.DecimalMark, c.Decimals = "", p.earlier.Decimals
+		p.askForMark()
+		return
+	case !parser.MarkAssumed:
+		c.DecimalMark = string(parser.Mark)
+	default:
+		c.DecimalMark = cmp.Or(p.earlier.DecimalMark, c.DecimalMark)
+	}
+	if c.AmountColumn != "" && c.DecimalMark != "" {
+		if places := min(p.places(), amount.MaxDecimals); places > c.Scale() {
+			c.Decimals = &places
 		}
-		firsts[hash] = first
+		one := amount.PowerOfTen(c.Scale())
+		p.note("With decimals: %d, an amount of 1 is %s in the report's total_minor.", c.Scale(), one)
 	}
-	if blankKeys > 0 {
-		p.note("Groups with a blank key cell: %d. The report needs a row for each.", blankKeys)
-	}
-	if lookAlikes > 0 {
-		p.note("Keys that differ from another only in spacing, case or Unicode form: %d, first at records %d and %d. "+
-			"They are separate groups; keys: loose ignores padding, case and composition.", lookAlikes, s.summary.Record(one), s.summary.Record(other))
+}
+
+func (p *Proposer) settleDateOrder() {
+	c := p.contract
+	switch {
+	case p.counter().layout.Dates.Confirmed:
+	case p.earlier.DateOrder != "":
+		c.DateOrder = p.earlier.DateOrder
+	case c.DateOrder != "":
+		c.DateOrder = ""
+		p.askForDateOrder()
 	}
 }

@@ -2,7 +2,6 @@ package tally
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -11,181 +10,147 @@ import (
 	"hermes-tools/tallyseal/internal/amount"
 	"hermes-tools/tallyseal/internal/contract"
 	"hermes-tools/tallyseal/internal/fault"
-	"hermes-tools/tallyseal/internal/groups"
 	"hermes-tools/tallyseal/internal/scan"
 )
 
 const maxUnnamedColumns = 100
 
-// A comparer goes through a report in order.
-type comparer struct {
-	*Source
-	Comparison
-	maxIssues      int
-	keys           keyMaker
-	parser         amount.Parser
-	counts, totals [scan.BatchSize]amount.Int
-	record         int64
-	rows, amounts  amount.Sum
-	matched        int64
-	awaitingSwap   map[[2]amount.Int][]*Issue
+// A reportReader reads a report in order, and refuses any text that the comparison would not cover.
+type reportReader struct {
+	reader
+	comparer *comparer
+
+	keys, totals []int // These are indexes of columns, as are the next two.
+	count        int
+	unnamed      []int // Spreadsheets leave such columns behind. They have to be empty.
+
+	countParser amount.Parser
+	counts      amount.Column
+	row         []amount.Int
 }
 
 // Compare reads a report and lists its first maxIssues issues. It can be called once.
-func (s *Source) Compare(file io.Reader, maxIssues int) (_ *Comparison, err error) {
-	defer nameFile(&err, fault.Report)
-	scanner, err := openReport(file, s.contract)
+func (s *Source) Compare(file io.Reader, maxIssues int) (*Comparison, error) {
+	c := newComparer(s, maxIssues)
+	summary, err := c.read(file)
+	if err != nil {
+		return nil, fault.InFile(err, s.contract.ReportName(), true)
+	}
+	return c.finish(summary), nil
+}
+
+func (c *comparer) read(file io.Reader) (*scan.Summary, error) {
+	var wanted []scan.Want
+	for _, name := range c.ReportColumns {
+		wanted = append(wanted, scan.Want{Name: name})
+	}
+	scanner, err := scan.Open(file, nil, wanted)
 	if err != nil {
 		return nil, err
 	}
-	c := &comparer{Source: s, maxIssues: maxIssues, keys: newKeyMaker(s.contract), record: 1,
-		parser: amount.Parser{Digits: amount.ReportDigits}, awaitingSwap: map[[2]amount.Int][]*Issue{}}
-	c.Issues = []*Issue{}
-	summary, err := scanner.RunInOrder(scan.Footer{}, c.consume, c.consume)
+	r, err := c.newReportReader(scanner)
+	if err != nil {
+		return nil, err
+	}
+	summary, err := scanner.Run(scan.Options{InOrder: true}, r.consume, r.consume)
 	switch {
 	case err != nil:
 		return nil, err
-	case s.table.Overfull():
+	case c.table.Overfull():
 		return nil, tooManyGroups()
 	case summary.Failure != nil:
 		return nil, summary.Fault(summary.Failure)
 	}
-	c.addMissing()
-	c.hintAtLookAlikes()
-	c.ExpectedGroups = s.groups
-	c.GrandTotalMatches = c.amounts.Equals(s.total)
-	c.TotalRowCountMatches = c.rows.Equals(amount.FromInt64(s.summary.Records))
-	c.Counts = Counts{s.summary.Skipped, summary.Skipped, s.blankKeys}
-	return &c.Comparison, nil
+	return summary, nil
 }
 
-// openReport refuses any text that the comparison would not cover. It has the
-// unnamed columns that spreadsheets leave behind scanned too, to see that they are empty.
-func openReport(file io.Reader, c *contract.Contract) (*scan.Scanner, error) {
-	scanner, err := scan.Open(file, nil, c.ReportColumns())
-	if err != nil {
-		return nil, err
+func (c *comparer) newReportReader(scanner *scan.Scanner) (*reportReader, error) {
+	if len(scanner.Titles) > 0 && scan.IsFence([]byte(scanner.Titles[0].Line)) {
+		return nil, &fault.Fault{Code: fault.MarkdownFence}
+	} else if len(scanner.Titles) > 0 {
+		return nil, &fault.Fault{Code: fault.ReportTitle}
 	}
-	for _, title := range scanner.Titles {
-		switch {
-		case title == nil:
-		case scan.IsFence([]byte(title[0])):
-			return nil, &fault.Fault{Code: fault.MarkdownFence}
-		default:
-			return nil, &fault.Fault{Code: fault.ReportTitle}
+	columns, keys := scanner.Columns, len(c.contract.GroupBy)
+	r := &reportReader{comparer: c, keys: columns[:keys], count: columns[keys], totals: columns[keys+1:]}
+	r.reader = newReader(c.contract, &amount.Parser{Decimals: c.decimals, Mark: '.', Plain: true})
+	r.countParser, r.row = amount.Parser{Mark: '.', Plain: true}, make([]amount.Int, len(r.totals))
+	for i, column := range columns {
+		if slices.Contains(columns[:i], column) { // Two names that differ only in case have found one column.
+			return nil, &fault.Fault{Code: fault.MissingColumn, Column: c.ReportColumns[i]}
 		}
 	}
-	used := len(scanner.Columns)
 	for column, name := range scanner.Header {
 		switch {
-		case slices.Contains(scanner.Columns[:used], column):
-		case strings.TrimSpace(name) == "" && len(scanner.Columns) < used+maxUnnamedColumns:
-			scanner.Columns = append(scanner.Columns, column)
+		case slices.Contains(columns, column):
+		case strings.TrimSpace(name) == "" && len(r.unnamed) < maxUnnamedColumns:
+			r.unnamed = append(r.unnamed, column)
 		default:
-			return nil, &fault.Fault{Code: fault.ExtraColumn, Record: 1, Detail: fmt.Sprintf("column %d is an extra column", column+1)}
+			detail := fmt.Sprintf("column %d is an extra column", column+1)
+			return nil, &fault.Fault{Code: fault.ExtraColumn, Record: 1, Detail: detail}
 		}
 	}
-	return scanner, nil
+	return r, nil
 }
 
-func (c *comparer) consume(b *scan.Batch) *scan.Failure {
-	keys, tooLong := c.keys.join(b)
-	width := len(c.keys.columns)
-	counts, totals, unnamed := b.Cells[width], b.Cells[width+1], b.Cells[width+2:]
-	goodCounts, countFault := c.parser.ParseAll(counts, c.counts[:])
-	goodTotals, totalFault := c.parser.ParseAll(totals, c.totals[:])
-	for i, g := range c.table.Find(c.keys.normalize(keys)) {
-		for _, cells := range unnamed {
-			if len(bytes.TrimSpace(cells[i])) > 0 {
-				return b.Fail(i, fault.Fault{Code: fault.ExtraColumn, Detail: "there is text in an extra column that has no name"})
-			}
-		}
-		switch {
-		case i == goodCounts && c.record == 1 && isRule(counts[i]) && isRule(b.Cells[0][i]):
-			return b.Fail(i, fault.Fault{Code: fault.MarkdownTable})
-		case i == goodCounts:
-			return b.Fail(i, fault.Fault{Code: countFault, Column: contract.RowCount, Cell: string(counts[i])})
-		case !c.counts[i].Positive():
-			return b.Fail(i, fault.Fault{Code: fault.BadRowCount, Column: contract.RowCount, Cell: string(counts[i])})
-		case i == goodTotals:
-			return b.Fail(i, fault.Fault{Code: totalFault, Column: contract.TotalMinor, Cell: string(totals[i])})
-		}
-		c.compare(keys[i], g, c.counts[i], c.totals[i])
+func (r *reportReader) consume(b *scan.Batch) {
+	b.RefuseShort(fault.FieldCount)
+	for k, column := range r.keys {
+		r.keyCells[k] = b.Column(r.keyCells[k], column)
 	}
-	if c.table.Overfull() {
-		return scan.Stop
+	keys := r.joinKeys(b)
+	for _, column := range r.unnamed {
+		if i := slices.IndexFunc(b.Column(r.cells, column), hasText); i >= 0 {
+			b.Fail(i, fault.Fault{Code: fault.ExtraColumn, Detail: "there is text in an extra column that has no name"})
+		}
 	}
-	return tooLong
+	r.readCounts(b)
+	r.readTotals(b)
+	for i, g := range r.comparer.table.Find(r.normalize(keys[:b.Len()])) {
+		for k := range r.row {
+			r.row[k] = r.amounts[k].Values[i]
+		}
+		r.comparer.compare(keys[i], g, r.counts.Values[i], r.row)
+	}
+	if r.comparer.table.Overfull() {
+		b.Failure = scan.Stop
+	}
+}
+
+func hasText(cell []byte) bool { return len(bytes.TrimSpace(cell)) > 0 }
+
+func (r *reportReader) readCounts(b *scan.Batch) {
+	cells := b.Column(r.cells, r.count)
+	if r.comparer.record == 1 && b.Len() > 0 && isRule(cells[0]) && isRule(r.keyCells[0][0]) {
+		b.Fail(0, fault.Fault{Code: fault.MarkdownTable})
+		return
+	}
+	i, code := r.countParser.ParseAll(cells, &r.counts)
+	isBelowOne := func(n amount.Int) bool { return n.IsZero() || n.Negative() }
+	if bad := slices.IndexFunc(r.counts.Values[:i], isBelowOne); bad >= 0 {
+		if i, code = bad, fault.BadRowCount; slices.Contains(r.counts.Empty, bad) {
+			code = fault.EmptyAmount
+		}
+	}
+	if code == fault.SurplusDecimals {
+		code = fault.AmountFormat
+	}
+	if code != "" {
+		b.Fail(i, fault.Fault{Code: code, Column: contract.RowCount, Cell: string(cells[i])})
+	}
+}
+
+func (r *reportReader) readTotals(b *scan.Batch) {
+	c := r.comparer.contract
+	names, blankIsZero := c.Totals(), c.Sum != nil && c.BlankAmount != "" // SQL gives no number as the sum of none.
+	if blank := r.readAmounts(b, r.totals, names); len(blank) > 0 && !blankIsZero {
+		b.Fail(blank[0], fault.Fault{Code: fault.EmptyAmount, Column: names[0]})
+	}
+	if f := b.Failure; f != nil && f.Fault.Code == fault.SurplusDecimals && r.parser.Decimals == 0 {
+		f.Fault.Code = fault.AmountFormat
+	}
 }
 
 // isRule reports whether a cell is of the line that Markdown draws under a table's header.
 func isRule(cell []byte) bool {
 	return bytes.Contains(cell, []byte("-")) && len(bytes.Trim(cell, "-: ")) == 0
-}
-
-func (c *comparer) compare(key []byte, g *groups.Group, rows, total amount.Int) {
-	c.record++
-	c.rows.Add(rows)
-	c.amounts.Add(total)
-	if g.Reported {
-		c.add(duplicateGroup, key, nil, amount.Int{}, total)
-		return
-	}
-	g.Reported = true
-	c.ReportedGroups++
-	if g.Rows == 0 {
-		if issue := c.add(unexpectedGroup, key, nil, amount.Int{}, total); issue != nil {
-			issue.Hint = c.totalRowHint(key, rows, total)
-		}
-		return
-	}
-	c.matched++
-	if expected := amount.FromInt64(g.Rows); rows != expected {
-		c.add(rowCountMismatch, key, g, expected, rows)
-	}
-	if total != g.Sum {
-		c.hintAtTotal(c.add(totalMismatch, key, g, g.Sum, total), g.Sum, total)
-	}
-}
-
-// add counts an issue at the current record, and returns it if it is one of those listed.
-func (c *comparer) add(kind string, key []byte, g *groups.Group, expected, reported amount.Int) *Issue {
-	c.IssueCount++
-	if len(c.Issues) == c.maxIssues {
-		return nil
-	}
-	issue := &Issue{Kind: kind, ReportRecord: c.record, key: bytes.Clone(key), expected: expected, reported: reported}
-	if g != nil {
-		issue.FirstSourceRecord = c.summary.Record(g.First)
-	}
-	c.Issues = append(c.Issues, issue)
-	return issue
-}
-
-// addMissing lists the earliest of the groups that the report lacks, without sorting them all.
-func (c *comparer) addMissing() {
-	c.IssueCount += c.groups - c.matched
-	room := int(min(int64(c.maxIssues-len(c.Issues)), c.groups-c.matched))
-	if room == 0 {
-		return
-	}
-	var earliest []*Issue
-	cutoff := c.summary.Records + 1
-	prune := func() {
-		slices.SortFunc(earliest, func(a, b *Issue) int { return cmp.Compare(a.FirstSourceRecord, b.FirstSourceRecord) })
-		earliest, cutoff = earliest[:room], earliest[room-1].FirstSourceRecord
-	}
-	for key, g := range c.table.All() {
-		if g.Reported {
-			continue
-		}
-		if record := c.summary.Record(g.First); record <= cutoff {
-			earliest = append(earliest, &Issue{Kind: missingGroup, FirstSourceRecord: record, key: key, expected: g.Sum})
-		}
-		if len(earliest) == 2*room {
-			prune()
-		}
-	}
-	prune()
-	c.Issues = append(c.Issues, earliest...)
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"hermes-tools/tallyseal/internal/amount"
+	"hermes-tools/tallyseal/internal/layout"
 )
 
 // A Comparison is what was found in a report that could be read.
@@ -16,13 +17,16 @@ type Comparison struct {
 	Issues               []*Issue `json:"issues"`
 
 	Counts Counts `json:"-"`
+
+	decimals int // The totals are counted in units with this many decimal places.
 }
 
 // Counts tell of input that was read in a way that the operator may not expect.
 type Counts struct {
-	SkippedSourceRows int64 `json:"skipped_source_rows"`
-	SkippedReportRows int64 `json:"skipped_report_rows"`
-	BlankKeyGroups    int64 `json:"blank_key_groups"`
+	SkippedSourceRows  int64 `json:"skipped_source_rows"`
+	FilteredSourceRows int64 `json:"filtered_source_rows"`
+	SkippedReportRows  int64 `json:"skipped_report_rows"`
+	BlankKeyGroups     int64 `json:"blank_key_groups"`
 }
 
 // The kinds of issue.
@@ -39,14 +43,15 @@ type Issue struct {
 	Kind              string  `json:"kind"`
 	ReportRecord      int64   `json:"report_record,omitempty"`
 	FirstSourceRecord int64   `json:"first_source_record,omitempty"`
+	Column            string  `json:"column,omitempty"`
 	Hint              string  `json:"hint,omitempty"`
-	Values            *Values `json:"values,omitempty"` // nil until Explain is called
+	Values            *Values `json:"values,omitempty"` // It is nil until Explain is called.
 
 	key                []byte
-	expected, reported amount.Int
+	expected, reported []amount.Int // They are empty where a file lacks the group.
 }
 
-// Values are the cells behind an issue: counts for a row_count_mismatch, and else totals.
+// Values are the cells behind an issue. A mismatch has one number, and an issue about a whole group has all its totals.
 type Values struct {
 	Group      []string `json:"group"`
 	Expected   string   `json:"expected,omitempty"`
@@ -57,15 +62,23 @@ type Values struct {
 // Explain adds the values to the issues. The result is then for the operator alone.
 func (c *Comparison) Explain() {
 	for _, issue := range c.Issues {
-		issue.Values = &Values{
-			Group:      strings.Split(string(issue.key), string(cellSeparator)),
-			Difference: issue.reported.Add(issue.expected.Neg()).String(),
+		decimals := c.decimals
+		if issue.Kind == rowCountMismatch {
+			decimals = 0
 		}
-		if issue.FirstSourceRecord != 0 {
-			issue.Values.Expected = issue.expected.String()
+		write := func(numbers []amount.Int) string {
+			var written []string
+			for _, number := range numbers {
+				written = append(written, number.Decimal(decimals))
+			}
+			return strings.Join(written, ", ")
 		}
-		if issue.ReportRecord != 0 {
-			issue.Values.Reported = issue.reported.String()
+		difference := make([]amount.Int, max(len(issue.expected), len(issue.reported)))
+		copy(difference, issue.reported)
+		for i, expected := range issue.expected {
+			difference[i] = difference[i].Sub(expected)
 		}
+		group := strings.Split(string(issue.key), string(rune(layout.CellSeparator)))
+		issue.Values = &Values{group, write(issue.expected), write(issue.reported), write(difference)}
 	}
 }

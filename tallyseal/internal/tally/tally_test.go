@@ -36,27 +36,31 @@ func (tr trial) contract() *contract.Contract {
 	if c.GroupBy == nil {
 		c.GroupBy = []string{"team"}
 	}
-	c.AmountColumn = "amount"
+	if c.Sum == nil {
+		c.AmountColumn = "amount"
+	}
 	return &c
 }
 
 func (tr trial) run() (*Comparison, error) {
-	source, err := ReadSource(strings.NewReader(tr.source), tr.contract(), max(tr.workers, 1))
-	if err != nil {
+	source := NewSource(tr.contract())
+	if err := source.Read(strings.NewReader(tr.source), max(tr.workers, 1)); err != nil {
 		return nil, err
 	}
 	return source.Compare(strings.NewReader(tr.report), 12)
 }
 
+func words(values ...any) string { return strings.Join(strings.Fields(fmt.Sprintln(values...)), " ") }
+
 // outcome is a line for the fault, or one for each issue.
 func (tr trial) outcome() []string {
 	comparison, err := tr.run()
 	if f, ok := errors.AsType[*fault.Fault](err); ok {
-		return []string{strings.Join(strings.Fields(fmt.Sprint(f.File, " ", f.Code, " ", f.Record, " ", f.Column, " ", f.Setting())), " ")}
+		return []string{words(f.File, f.Code, f.Record, f.Column, f.Setting())}
 	}
 	var lines []string
 	for _, issue := range comparison.Issues {
-		lines = append(lines, strings.TrimSpace(fmt.Sprintln(issue.Kind, issue.ReportRecord, issue.FirstSourceRecord, issue.Hint)))
+		lines = append(lines, words(issue.Kind, issue.ReportRecord, issue.FirstSourceRecord, issue.Column, issue.Hint))
 	}
 	return lines
 }
@@ -69,7 +73,10 @@ func (tr trial) expect(t *testing.T, want ...string) {
 }
 
 func TestIssuesComeInOrder(t *testing.T) {
-	tr := trial{source: cleanSource + "Delta,1\n", report: reportHeader + "Boreal,3,1\nZulu,1,7\nZulu,1,7\nBoreal,2,6000\nCedar,2,4000\n"}
+	tr := trial{
+		source: cleanSource + "Delta,1\n",
+		report: reportHeader + "Boreal,3,1\nZulu,1,7\nZulu,1,7\nBoreal,2,6000\nCedar,2,4000\n",
+	}
 	tr.expect(t, "row_count_mismatch 2 4", "total_mismatch 2 4", "unexpected_group 3 0", "duplicate_group 4 0",
 		"duplicate_group 5 0", "missing_group 0 2", "missing_group 0 8")
 }
@@ -77,8 +84,14 @@ func TestIssuesComeInOrder(t *testing.T) {
 func TestGrandTotalsCountEveryReportRow(t *testing.T) {
 	got, _ := trial{source: cleanSource, report: reportHeader + "Atlas,2,10000\nAtlas,1,4000\nZulu,3,6000\n"}.run()
 	got.Issues = nil
-	want := &Comparison{GrandTotalMatches: true, TotalRowCountMatches: true, ExpectedGroups: 3, ReportedGroups: 2, IssueCount: 4}
-	if diff := cmp.Diff(want, got); diff != "" {
+	want := &Comparison{
+		GrandTotalMatches:    true,
+		TotalRowCountMatches: true,
+		ExpectedGroups:       3,
+		ReportedGroups:       2,
+		IssueCount:           4,
+	}
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(Comparison{})); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -95,11 +108,17 @@ func TestOnlyTheEarliestMissingGroupsAreListed(t *testing.T) {
 
 func TestKeys(t *testing.T) {
 	two := contract.Contract{GroupBy: []string{"a", "b"}}
-	trial{with: two, source: "a,b,amount\nx,yz,1\nxy,z,5\n,xyz,3\nxyz,,2\n\"x,y\",z,1\n",
-		report: "b,total_minor,a,row_count\nyz,1,x,1\nz,5,xy,1\nxyz,3,,1\n,2,xyz,1\nz,1,\"x,y\",1\n"}.expect(t)
+	trial{with: two, source: "a,b,amount\nx,yz,1\nxy,z,5\n,xyz,4\nxyz,,2\n\"x,y\",z,1\n",
+		report: "b,total_minor,a,row_count\nyz,1,x,1\nz,5,xy,1\nxyz,4,,1\n,2,xyz,1\nz,1,\"x,y\",1\n"}.expect(t)
 
 	source := sourceHeader + "Café,1\n CAFE\u0301 ,2\nStraße,4\nSTRASSE,8\n"
-	trial{source: source, report: reportHeader + "café,2,3\nstrasse ,2,12\n", with: contract.Contract{Keys: "loose"}}.expect(t)
+	trial{
+		source: source,
+		report: reportHeader + "café,2,3\nstrasse ,2,12\n",
+		with:   contract.Contract{Keys: "loose"},
+	}.expect(
+		t,
+	)
 	trial{source: source, report: reportHeader + "Café,1,1\n CAFE\u0301 ,1,2\nStraße,1,4\nSTRASSE,1,8\n"}.expect(t)
 	trial{source: "team,Team,amount\na,b,1\n", report: "Team,team,row_count,total_minor\nb,a,1,1\n",
 		with: contract.Contract{GroupBy: []string{"team", "Team"}}}.expect(t)
@@ -117,8 +136,8 @@ func TestHints(t *testing.T) {
 		" café nord,1,100":       differs("spacing and case", 2),
 		"7,1,-250":               differs("leading zeros", 3),
 		"O’Hara,2,4001":          differs("Unicode form", 4),
-		"Grand Total,1,1":        "unexpected_group 2 0 looks like a total row; remove it",
-		"Summe,1,3851":           "unexpected_group 2 0 looks like a total row; remove it",
+		"Grand Total,1,1":        "unexpected_group 2 0 looks like a total row, and the report has rows only for groups",
+		"Summe,1,3851":           "unexpected_group 2 0 looks like a total row, and the report has rows only for groups",
 		"Cafe Nord,1,100":        "unexpected_group 2 0",
 		"007,1,250":              "total_mismatch 2 3 sign flipped",
 		"007,1,-25000":           "total_mismatch 2 3 off by a factor of 100 (too large); total_minor is in minor units",
@@ -130,10 +149,20 @@ func TestHints(t *testing.T) {
 			t.Errorf("%q: got %q, want %q", row, got, want)
 		}
 	}
-	trial{source: cleanSource, report: reportHeader + "Atlas,2,4000\nBoreal,2,6000\nCedar,2,10000\n"}.expect(t,
-		"total_mismatch 2 2 swapped with the total at report record 4", "total_mismatch 4 6 swapped with the total at report record 2")
-	trial{source: sourceHeader + "Atlas,1\natlas,2\n", report: reportHeader + "Atlas,2,3\n"}.expect(t, "row_count_mismatch 2 2", "total_mismatch 2 2",
-		"missing_group 0 3 the key differs only in case from the group at source record 2, but it is a group of its own")
+	trial{source: cleanSource, report: reportHeader + "Atlas,2,4000\nBoreal,2,6000\nCedar,2,10000\n"}.expect(
+		t,
+		"total_mismatch 2 2 swapped with the total at report record 4",
+		"total_mismatch 4 6 swapped with the total at report record 2",
+	)
+	trial{
+		source: sourceHeader + "Atlas,1\natlas,2\n",
+		report: reportHeader + "Atlas,2,3\n",
+	}.expect(
+		t,
+		"row_count_mismatch 2 2",
+		"total_mismatch 2 2",
+		"missing_group 0 3 the key differs only in case from the group at source record 2, but it is a group of its own",
+	)
 }
 
 func TestSwapWithAnIssueThatIsNotListed(t *testing.T) {
@@ -142,7 +171,8 @@ func TestSwapWithAnIssueThatIsNotListed(t *testing.T) {
 		source += fmt.Sprintf("g%d,%d\n", i, 500+i)
 		report += fmt.Sprintf("g%d,1,%d\n", i, 529-i)
 	}
-	if got := (trial{source: source, report: report}).outcome()[0]; got != "total_mismatch 2 2 swapped with the total at report record 31" {
+	got := trial{source: source, report: report}.outcome()[0]
+	if got != "total_mismatch 2 2 swapped with the total at report record 31" {
 		t.Error(got)
 	}
 }
@@ -181,7 +211,14 @@ func TestSumsAgreeWithBigOnAnyNumberOfCores(t *testing.T) {
 			fmt.Fprintf(&report, "%s,x,%d,%s\n", key, totals[key].rows, &totals[key].sum)
 		}
 		for workers, keys := range map[int]string{1: "exact", 2: "loose", 5: "exact"} {
-			trial{source.String(), report.String(), contract.Contract{GroupBy: []string{"a", "b"}, Keys: keys}, workers}.expect(t, want...)
+			trial{
+				source.String(),
+				report.String(),
+				contract.Contract{GroupBy: []string{"a", "b"}, Keys: keys},
+				workers,
+			}.expect(
+				t,
+				want...)
 		}
 	}
 }
@@ -189,13 +226,13 @@ func TestSumsAgreeWithBigOnAnyNumberOfCores(t *testing.T) {
 func TestFirstFaultOnAnyNumberOfCores(t *testing.T) {
 	plain := strings.Repeat("Atlas,10.00\n", 30_000)
 	for workers := 1; workers <= 4; workers++ {
-		tr := trial{with: contract.Contract{Decimals: 2, DecimalMark: "."}, workers: workers}
-		tr.source = sourceHeader + plain + "Atlas,$1\n" + plain + "Atlas,€1\n" + plain + "Atlas,$1\nAtlas,x\n" + plain
-		tr.expect(t, "source.csv mixed_currency 60003 amount")
+		tr := trial{with: contract.Contract{Decimals: new(2), DecimalMark: "."}, workers: workers}
+		tr.source = sourceHeader + plain + "Atlas,$1\n" + plain + "Atlas,€1\n" + plain + "Atlas,$1\n" + plain
+		tr.expect(t, "source.csv mixed_currency 60003 amount group_by")
 		tr.source = sourceHeader + plain + "Atlas,x\n" + plain + "Atlas\n" + plain + "\xff"
-		tr.expect(t, "source.csv not_a_number 30002 amount")
+		tr.expect(t, "source.csv not_a_number 30002 amount where")
 		tr.source = sourceHeader + plain + plain + "Total,600000.00\n" + strings.Repeat(",\n", 100_000)
-		tr.expect(t, "source.csv total_row 60002 amount footer_rows")
+		tr.expect(t, "source.csv total_row 60002 footer_rows")
 	}
 }
 

@@ -38,10 +38,29 @@ class TallysealTest(AdapterTest):
 
     def test_the_model_can_change_nothing_and_see_no_value(self):
         (self.job / "report.csv").write_bytes(RIGHT.replace(b"100123", b"777"))
-        reply = self.host.tool("tallyseal_check", {"explain": True, "root": "/", "out": str(self.job / "x")})
+        for args in ({"explain": True}, {"root": "/"}, {"out": str(self.job / "x")}, {"job": ["a"]}):
+            self.assertIn("the only argument is job", self.host.tool("tallyseal_check", args)["error"])
+        self.assertEqual(self.host.tool("tallyseal_check", {"job": "--explain"})["code"], "bad_settings")
+        reply = self.host.tool("tallyseal_check", {})
         self.assertEqual([issue["kind"] for issue in reply["issues"]], ["total_mismatch"])
         self.assertNotRegex(json.dumps(reply), r"SecretTeam|\b100123\b|\b777\b")
         self.assertEqual(sorted(os.listdir(self.job)), ["report.csv", "source.csv"])
+
+    def test_the_tool_checks_and_describes_the_job_that_is_named(self):
+        rules = {"report": "net.csv", "sum": ["cents"], "round": 2, "where": {"team": {"not": ["Other"]}}}
+        net = {key: value for key, value in self.host.settings.items() if key != "amount_column"} | rules
+        self.host.settings = {"jobs": {"gross": self.host.settings, "net": net}}
+        self.assertIn('["gross" "net"]', self.host.tool("tallyseal_check", {})["reason"])
+        self.assertEqual(self.host.tool("tallyseal_check", {"job": "gross"})["status"], "pass")
+
+        reply = self.host.tool("tallyseal_check", {"job": "net"})
+        self.assertEqual((reply["file"], reply["report_columns"]), ("net.csv", ["team", "row_count", "cents"]))
+        files = {"name": "net", "root": str(self.job), "source": "source.csv", "group_by": ["team"]}
+        self.assertEqual(reply["job"], files | rules)
+        (self.job / "net.csv").write_text("team,row_count,cents\nSecretTeam,2,100123.00\n")
+        self.assertEqual(self.host.tool("tallyseal_check", {"job": "net"})["filtered_source_rows"], 1)
+        self.assertEqual(self.hermes("check", "--job", "net", "--report", str(self.job / "report.csv"))[0], 2)
+        self.assertEqual(self.hermes("seal", "--job", "net", "--out", str(self.scratch / "net.csv"))[0], 0)
 
     def test_the_command_seals_and_gives_the_exit_status(self):
         with contextlib.chdir(self.scratch):

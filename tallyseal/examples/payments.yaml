@@ -1,0 +1,3 @@
+group_by: [month(Date), Currency]
+sum: [Gross, Fee, Net]
+where: {Status: Completed}

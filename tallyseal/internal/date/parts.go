@@ -1,0 +1,111 @@
+package date
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A part is a number or a word. A word has no digits, and its value is that of the month that it names, or 0.
+type part struct {
+	value, digits int
+	word          []byte
+}
+
+func (p part) isDay() bool { return p.digits == 1 || p.digits == 2 }
+
+// year reads two digits as POSIX does, as a year from 1969 to 2068.
+func (p part) year() int {
+	switch p.digits {
+	case 2:
+		return 1969 + (p.value+31)%100
+	case 4:
+		return p.value
+	}
+	return 0
+}
+
+// nextPart skips separators, and returns the number or word after them.
+func nextPart(text []byte) (p part, rest []byte) {
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		if !isSeparator(r) {
+			break
+		}
+		text = text[size:]
+	}
+	for ; p.digits < len(text) && text[p.digits]-'0' <= 9; p.digits++ {
+		p.value = 10*p.value + int(text[p.digits]-'0')
+	}
+	if rest = text[p.digits:]; p.digits == 0 {
+		rest = bytes.TrimLeftFunc(text, unicode.IsLetter)
+		p.word = text[:len(text)-len(rest)]
+		p.value = monthNumber(p.word)
+	} else if len(rest) > 2 && p.isDay() && isOrdinalEnding(rest[:2]) {
+		rest = rest[2:]
+	} else if len(rest) > 0 && rest[0] == ':' && p.isDay() { // It is an hour.
+		return part{}, rest
+	}
+	return p, rest
+}
+
+func isSeparator(r rune) bool {
+	switch r {
+	case '-', '/', '.', ',', ' ', '\'', '\u00a0', '年', '月', '년', '월':
+		return true
+	}
+	return false
+}
+
+func isOrdinalEnding(text []byte) bool {
+	return string(text) == "st" || string(text) == "nd" || string(text) == "rd" || string(text) == "th"
+}
+
+// monthNames are in English, German, French, Spanish, Italian, Portuguese and Dutch.
+var monthNames = [...]string{
+	1: "january januar jänner janvier enero gennaio janeiro januari",
+	"february februar février febrero febbraio fevereiro februari",
+	"march märz mrz mars marzo março maart mrt",
+	"april avril abril aprile",
+	"may mai mayo maggio maio mei",
+	"june juni juin junio giugno junho",
+	"july juli juillet julio luglio julho",
+	"august août agosto augustus",
+	"september septembre septiembre settembre setembro",
+	"october oktober octobre octubre ottobre outubro",
+	"november novembre noviembre novembro",
+	"december dezember décembre diciembre dicembre dezembro",
+}
+
+// months has every name and its first three and four letters, except "jui", which French leaves open.
+var months = func() map[string]int {
+	numbers := map[string]int{}
+	for number, names := range monthNames {
+		for name := range strings.FieldsSeq(names) {
+			for _, length := range []int{3, 4, len(name)} {
+				numbers[string([]rune(name)[:min(length, utf8.RuneCountInString(name))])] = number
+			}
+		}
+	}
+	delete(numbers, "jui")
+	return numbers
+}()
+
+func monthNumber(word []byte) int {
+	var room [32]byte
+	lower := room[:0]
+	for _, r := range string(word[:min(len(word), 12)]) {
+		lower = utf8.AppendRune(lower, unicode.ToLower(r))
+	}
+	return months[string(lower)]
+}
+
+var weekdays = []string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
+
+func isWeekday(word []byte) bool {
+	return len(word) >= 3 && slices.ContainsFunc(weekdays, func(day string) bool {
+		return len(word) <= len(day) && strings.EqualFold(day[:len(word)], string(word))
+	})
+}

@@ -1,0 +1,118 @@
+package tally
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"hermes-tools/tallyseal/internal/contract"
+)
+
+func propose(c *contract.Contract, source string) (*Proposal, error) {
+	p := NewProposer(c, false)
+	for {
+		if err := p.Read(strings.NewReader(rows(source))); !errors.Is(err, ErrReadAgain) {
+			return &p.Proposal, err
+		}
+	}
+}
+
+func TestPropose(t *testing.T) {
+	const minor, sum = "group_by: [team], amount_column: amount, ", "group_by: [team], sum: [amount], "
+	const month = "group_by: [month(team)], sum: [amount], "
+	for _, c := range []struct{ job, earlier, rows, want, says string }{
+		{minor, "", "A;1; | B;5;", "", ""},
+		{minor, "", "A;$30.5; | B;1,000.25;", `decimals: 2, decimal_mark: "."`, "an amount of 1 is 100"},
+		{minor, "", "A;30.00; | B;1;", `decimals: 2, decimal_mark: "."`, "an amount of 1 is 100"},
+		{minor, "", "A;1.234; | B;1.355,90;", `decimals: 2, decimal_mark: ","`, "an amount of 1 is 100"},
+		{minor, "", "A;1 000; | B;5;", `decimal_mark: "."`, "an amount of 1 is 1 "},
+		{minor, "decimals: 2", "A;1.5; | B;5;", `decimals: 2, decimal_mark: "."`, "an amount of 1 is 100"},
+		{minor, "", "A;1.000; | B;5;", "", "amount_format"},
+		{sum, "", "A;1.000; | B;5;", "", "amount_format"},
+		{sum, `decimal_mark: ","`, "A;1.000; | B;5;", `decimal_mark: ","`, ""},
+		{sum, `decimal_mark: ","`, "A;1.50; | B;5;", `decimal_mark: "."`, ""},
+		{sum, "", "A;1,50; | B;5;", `decimal_mark: ","`, ""},
+		{sum, "", "A;;x | B;5;", "blank_amount: zero", "no amount: 1"},
+		{sum, "encoding: cp1252", "Caf\xe9;1;", "encoding: cp1252", ""},
+		{sum, "encoding: cp1252", "Café;1;", "", ""},
+		{month, "", "03/04/2026;1; | 04/25/2026;2;", "date_order: mdy", ""},
+		{month, "date_order: mdy", "25/04/2026;1;", "date_order: dmy", ""},
+		{month, "date_order: mdy", "03/04/2026;1;", "date_order: mdy", ""},
+		{month, "", "03/04/2026;1;", "", "date_order"},
+		{sum, "", "A;1; | B;5; |  | Page 1;; | End", "footer_rows: 2", "text at the end"},
+		{sum, "", "A;1; | B;2; | Total;3; | End", "footer_rows: 1", "total_row"},
+		{sum, "footer_rows: 1", "A;1; | B;2; | Total;3;", "footer_rows: 1", ""},
+		{sum, "footer_rows: 1", "A;1; | B;2; | C;4;", "", "does not end as footer_rows: 1 expects"},
+		{sum + "where: {note: [x, y]}, ", "", "A;1;X", "", `"y" matches nothing in the column "note"`},
+		{sum, "", "x;1; | Café;1; | y;1; | cafe\u0301 ;1; | Y;1;", "", "Unicode form: 2, first at records 3 and 5"},
+	} {
+		got := settings(t, c.job+c.earlier)
+		proposal, err := propose(&got, "team;amount;note | "+c.rows)
+		if diff := cmp.Diff(settings(t, c.job+c.want), got); diff != "" || err != nil {
+			t.Errorf("%q: %v %s", c.rows, err, diff)
+		}
+		said := slices.Clone(proposal.Notes)
+		for _, question := range proposal.Doubts {
+			said = append(said, string(question.Code))
+		}
+		if text := strings.Join(said, "\n"); !strings.Contains(text, c.says) || c.says == "" && text != "" {
+			t.Errorf("%q: it says %q", c.rows, text)
+		}
+	}
+}
+
+func TestProposeStopsAtARowThatIsNoText(t *testing.T) {
+	for source, want := range map[string]string{
+		"Payee;Amount | A;1.5 | A;2.5 | B;2,5":                               "record 4",
+		bank + " | 2026-01-30,Acme, Inc,50.00":                               "record 4",
+		bank + " |  | Card 2 | Date,Payee,Note,Amount | 2026-01-30,A,x,5.00": "record 4",
+	} {
+		c := settings(t, byPayee+", sum: [Amount]")
+		proposal, err := propose(&c, source)
+		if said := fmt.Sprint(err, proposal.Doubts); !strings.Contains(said, want) || c.FooterRows != nil {
+			t.Errorf("%s: got %s, and %+v", source, said, c)
+		}
+	}
+}
+
+func TestOnlyProposeSearchesTheMiddle(t *testing.T) {
+	body := strings.Repeat(" | 2026-01-02,Cafe,2", 30_000)
+	c := settings(t, byPayee+", sum: [Amount]")
+	proposal, err := propose(&c, "Date,Payee,Amount"+body+" | ,Total,60000"+body)
+	if err != nil || len(proposal.Doubts) != 1 || proposal.Doubts[0].Row != ",Total,60000" {
+		t.Errorf("got %+v, %v", proposal, err)
+	}
+}
+
+// Each choice has to settle the doubt, and pin may have made none of them itself.
+func TestEveryChoiceSettlesItsDoubt(t *testing.T) {
+	for _, m := range misleading {
+		c := settings(t, m.settings)
+		if c.Sum == nil {
+			c.Sum = []string{"Amount"}
+		}
+		if c.FooterRows != nil || c.Negate != nil || strings.Contains(m.source, "Card 2") {
+			continue
+		}
+		proposal, err := propose(&c, m.source)
+		if err != nil || len(proposal.Doubts) != 1 || !strings.HasPrefix(m.doubt, string(proposal.Doubts[0].Code)) {
+			t.Errorf("%s: got %+v, %v", m.source, proposal, err)
+			continue
+		}
+		for _, choice := range proposal.Doubts[0].Choices {
+			chosen := c
+			chosen.Accept, chosen.Negate, chosen.FooterRows = choice.Accept, choice.Negate, choice.FooterRows
+			if chosen.Where = choice.Where; choice.GroupBy != nil {
+				chosen.GroupBy = choice.GroupBy
+			}
+			err := NewSource(&chosen).Read(strings.NewReader(rows(m.source)), 1)
+			if strings.Contains(fmt.Sprint(err), "to accept") || err != nil && choice.Accept == nil {
+				t.Errorf("%s with %+v: %v", m.source, choice, err)
+			}
+		}
+	}
+}
