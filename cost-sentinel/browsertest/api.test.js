@@ -8,14 +8,17 @@ import { startHermes } from './hermes.js'
 async function start(t) {
   const hermes = await startHermes(t)
   async function request(path, body) {
-    const post = body && { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) }
+    const headers = { 'content-type': 'application/json' }
+    const post = body && { method: 'POST', headers, body: JSON.stringify(body) }
     const response = await fetch(`${hermes.origin}/api/plugins/cost-sentinel${path}`, post)
     return [response.status, await response.json()]
   }
   return { ...hermes, request }
 }
 
-const DEFAULTS = { daily_limit_usd: 0, monthly_limit_usd: 0, session_limit_usd: 0, enforce: 'warn', scope: 'fleet', resumed_today: false }
+const DEFAULTS = {
+  daily_limit_usd: 0, monthly_limit_usd: 0, session_limit_usd: 0, enforce: 'warn', scope: 'fleet', resumed_today: false
+}
 
 test('GET /summary is the report', async t => {
   const { call, cli, request } = await start(t)
@@ -26,6 +29,7 @@ test('GET /summary is the report', async t => {
   for (const [query, flags] of [
     ['', []],
     ['?days=30&include_errors=true', ['--days', '30', '--include-errors']],
+    ['?sessions=1', ['--by', 'session', '-n', '1']],
     ['?profile=work', ['-p', 'work']]
   ]) {
     const [status, summary] = await request(`/summary${query}`)
@@ -43,7 +47,8 @@ test('POST /budget changes what it is given and answers as GET does', async t =>
     [{}],
     [{ daily_limit_usd: 5.5, enforce: 'block' }],
     [{ daily_limit_usd: null, enforce: 'off' }, { enforce: 'off' }],
-    [{ monthly_limit_usd: '$100', session_limit_usd: 1e-7, scope: 'profile' }, { monthly_limit_usd: 100, session_limit_usd: 1e-7, scope: 'profile' }],
+    [{ monthly_limit_usd: '$100', scope: 'profile' }, { monthly_limit_usd: 100, scope: 'profile' }],
+    [{ session_limit_usd: 1e-7 }],
     [{ enforce: 'block', resumed_today: true }],
     [DEFAULTS]
   ]) {
@@ -70,6 +75,9 @@ test('a bad value gets the reason and changes nothing', async t => {
     [{ daily_limit_usd: 5, scope: 'world' }, /scope takes fleet or profile/],
     [{ daily_limit_usd: 5, enforce: 'reset' }, /enforce takes block or warn or off/],
     [{ resumed_today: 'no' }, /true or false/],
+    [{ resume_usd: -2 }, /is negative/],
+    [{ resume_usd: 2, enforce: 'block' }, /by itself/],
+    [{ alert: ['true'] }, /not "alert"/],
     [{ daily_limit: 5 }, /not "daily_limit"/]
   ]) {
     const [status, { detail }] = await request('/budget', body)
@@ -78,6 +86,15 @@ test('a bad value gets the reason and changes nothing', async t => {
   }
   assert.deepEqual(await request('/budget'), [200, DEFAULTS])
   assert.equal(cli('report').spend_usd, 1)
+})
+
+test('POST /price takes a name as a name', async t => {
+  const { request } = await start(t)
+  const [status, price] = await request('/price', { model: '--clear "x"', input: 0.5, output: '2' })
+  assert.deepEqual([status, price.model, price.usd_per_million.output], [200, '--clear "x"', 2])
+  for (const body of [{ model: 'm', input: 1 }, { model: 7, input: 1, output: 1 }, { model: 'm', input: -1, output: 1 }]) {
+    assert.equal((await request('/price', body))[0], 400, JSON.stringify(body))
+  }
 })
 
 test('a broken ledger or binary is a 5xx that names the cause', async t => {

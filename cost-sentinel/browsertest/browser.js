@@ -1,4 +1,4 @@
-// Opens a home's installed plugin.js in headless Chromium, inside the stand-in for Desktop.
+// Opens a home's installed pane in headless Chromium, in Desktop or in the web dashboard.
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
 import { join } from 'node:path'
@@ -15,16 +15,22 @@ const browser = await chromium.launch({
 })
 after(() => browser.close())
 
-async function bundle(hermes) {
+export const words = async locator => (await locator.innerText()).replace(/\s+/g, ' ').trim()
+
+// Serves a page's script, bundled, as /app.js.
+async function serveApp(page, hermes, entry) {
   const { outputFiles } = await build({
-    entryPoints: [here('desktop/app.js')],
-    alias: { 'installed-plugin': join(hermes.pluginDir, 'desktop/plugin.js'), '@hermes/plugin-sdk': here('desktop/sdk.js') },
+    entryPoints: [here(entry)],
+    alias: {
+      'installed-plugin': join(hermes.pluginDir, 'desktop/plugin.js'),
+      '@hermes/plugin-sdk': here('desktop/sdk.js')
+    },
     nodePaths: [here('node_modules')],
     bundle: true,
     format: 'esm',
     write: false
   })
-  return outputFiles[0].text
+  await page.route('**/app.js', route => route.fulfill({ body: outputFiles[0].text, contentType: 'text/javascript' }))
 }
 
 // Polling waits for poll(), so that a test can tell which way a refresh came.
@@ -36,40 +42,67 @@ function holdIntervals() {
   window.poll = () => [...held.values()].map(({ tick, ms }) => (tick(), ms))
 }
 
-export async function openDesktop(t, hermes) {
-  const page = await browser.newPage({ viewport: { width: 260, height: 400 }, deviceScaleFactor: 2 })
+// The test fails if the page throws or logs a complaint. Failed requests are what some tests are about.
+async function newPage(t, options) {
+  const page = await browser.newPage(options)
   const complaints = []
   page.on('pageerror', error => complaints.push(error.message))
   page.on('console', message => {
-    if (['error', 'warning'].includes(message.type()) && !message.text().startsWith('Failed to load resource')) complaints.push(message.text())
+    const complaint = ['error', 'warning'].includes(message.type())
+    if (complaint && !message.text().startsWith('Failed to load resource')) complaints.push(message.text())
   })
   t.after(() => page.close().then(() => assert.deepEqual(complaints, [])))
-
-  const body = await bundle(hermes)
-  await page.route(`${hermes.origin}/`, route => route.fulfill({ path: here('desktop/index.html') }))
-  await page.route(`${hermes.origin}/app.js`, route => route.fulfill({ body, contentType: 'text/javascript' }))
   await page.addInitScript(holdIntervals)
-  await page.goto(hermes.origin)
-  const pane = page.getByRole('main')
-  await pane.getByRole('heading').first().waitFor()
+  return page
+}
 
+async function drive(page) {
+  const pane = page.locator('.cs-pane')
+  await pane.getByRole('heading').first().waitFor()
+  const section = name => pane.getByRole('region', { name })
   return {
     page,
     pane,
-    chip: page.getByRole('contentinfo'),
+    section,
+    rows: async name => Promise.all((await section(name).getByRole('listitem').all()).map(words)),
+    button: name => pane.getByRole('button', { name, exact: true }),
     shows: text => pane.getByText(text).first().waitFor(),
     ringShows: usd => pane.locator(`figure data[value="${usd}"]`).waitFor(),
     poll: () => page.evaluate(() => window.poll()),
-    broadcast: (times = 1) =>
-      page.evaluate(times => Array.from({ length: times }, () => dispatchEvent(new Event('plugin.cost-sentinel.cost.updated'))), times),
 
     // Checks that nothing sticks out, and with $SCREENSHOTS saves the state there, light and dark.
     async inspect(name) {
-      assert.equal(await pane.evaluate(element => element.scrollWidth), 260)
+      assert.equal(await pane.evaluate(element => element.scrollWidth - element.clientWidth), 0)
       for (const colorScheme of process.env.SCREENSHOTS ? ['light', 'dark'] : []) {
         await page.emulateMedia({ colorScheme })
         await page.locator('body').screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`) })
       }
     }
   }
+}
+
+export async function openDesktop(t, hermes) {
+  const page = await newPage(t, { viewport: { width: 260, height: 400 }, deviceScaleFactor: 2 })
+  await serveApp(page, hermes, 'desktop/app.js')
+  await page.route(`${hermes.origin}/`, route => route.fulfill({ path: here('desktop/index.html') }))
+  await page.goto(hermes.origin)
+  const broadcast = times => {
+    for (let n = 0; n < times; n++) dispatchEvent(new Event('plugin.cost-sentinel.cost.updated'))
+  }
+  return {
+    ...(await drive(page)),
+    chip: page.getByRole('contentinfo'),
+    broadcast: (times = 1) => page.evaluate(broadcast, times)
+  }
+}
+
+export async function openDashboard(t, hermes, query = '') {
+  const page = await newPage(t, { viewport: { width: 1440, height: 1100 } })
+  if (!hermes.real) {
+    const body = '<!doctype html><meta charset="utf-8"><main></main><script type="module" src="/app.js"></script>'
+    await serveApp(page, hermes, 'dashboard.js')
+    await page.route(url => url.pathname === '/cost-sentinel', route => route.fulfill({ body, contentType: 'text/html' }))
+  }
+  await page.goto(`${hermes.origin}/cost-sentinel${query}`)
+  return drive(page)
 }

@@ -5,6 +5,7 @@ import { once } from 'node:events'
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { createInterface } from 'node:readline'
 import { fileURLToPath } from 'node:url'
 
 export const here = name => fileURLToPath(new URL(name, import.meta.url))
@@ -15,7 +16,17 @@ function middayZone() {
   return `Etc/GMT${hoursAhead > 0 ? '-' : '+'}${Math.abs(hoursAhead)}`
 }
 
-export async function startHermes(t) {
+// Both backends print their address once they listen.
+async function originOf(server) {
+  for await (const line of createInterface(server.stdout)) {
+    const [origin] = line.match(/http:\/\/127\.0\.0\.1:[1-9]\d*/) ?? []
+    if (origin) return origin
+  }
+  throw new Error('the backend ended')
+}
+
+// With real, the backend is `hermes dashboard`, which needs its built pages in $HERMES_WEB_DIST.
+export async function startHermes(t, { real = false } = {}) {
   const home = mkdtempSync(join(tmpdir(), 'cost-sentinel-'))
   const env = { PATH: process.env.PATH, HOME: home, HERMES_HOME: home }
   const run = (args, input) => execFileSync(here('../../bin/cost-sentinel'), args, { env, input, encoding: 'utf8' })
@@ -26,35 +37,57 @@ export async function startHermes(t) {
   }
   cli('install', '--all-profiles')
 
-  const server = spawn(process.env.PYTHON ?? 'python3', [here('serve.py')], {
-    env: { ...process.env, HERMES_HOME: home },
+  const [program, ...args] = real
+    ? ['hermes', 'dashboard', '--skip-build', '--no-open', '--port', '0']
+    : [process.env.PYTHON ?? 'python3', here('serve.py')]
+  const server = spawn(program, args, {
+    env: { ...process.env, ...env, PYTHONUNBUFFERED: '1' },
     stdio: ['ignore', 'pipe', 'inherit']
   })
   const exited = once(server, 'exit')
   const stop = () => (server.kill('SIGKILL'), exited)
   t.after(() => stop().then(() => rmSync(home, { recursive: true })))
-  const [port] = await Promise.race([once(server.stdout, 'data'), exited.then(() => Promise.reject(new Error('serve.py ended')))])
+  const origin = await originOf(server)
+
+  function send(hook_event_name, { profile = 'default', session_id = profile, ...more }) {
+    const extra = { event_id: randomUUID(), model: 'claude-sonnet-4-5', ...more }
+    const reply = JSON.parse(run(['hook', '-p', profile], JSON.stringify({ hook_event_name, session_id, extra })))
+    if (reply.error) throw new Error(reply.error)
+    return reply
+  }
 
   // Books a call. With usd, that is Hermes's figure; without, the binary prices the tokens.
-  function call({ model = 'claude-sonnet-4-5', usd, tokens = 1000, daysAgo = 0, profile = 'default', ...more }) {
-    const extra = {
-      event_id: randomUUID(),
-      model,
-      ended_at: Date.now() / 1000 - daysAgo * 86_400,
-      usage: { input_tokens: tokens },
-      cost: usd === undefined ? undefined : { amount_usd: String(usd), status: 'estimated', source: 'official_docs_snapshot' },
-      ...more
-    }
-    const reply = run(['hook', '-p', profile], JSON.stringify({ hook_event_name: 'post_api_request', session_id: profile, extra }))
-    if (JSON.parse(reply).error) throw new Error(reply)
+  function call({ usd, tokens = 1000, daysAgo = 0, ...more }) {
+    const cost = usd === undefined ? undefined : { amount_usd: String(usd), status: 'estimated', source: 'a_list' }
+    const ended_at = Date.now() / 1000 - daysAgo * 86_400
+    send('post_api_request', { ended_at, usage: { input_tokens: tokens }, cost, ...more })
+  }
+
+  // Today comes to $3.12: $0.42 of it assumed, $0.83 from a cron job of the profile work, and the rest in default.
+  function bookWeek() {
+    const job = { profile: 'work', platform: 'cron' }
+    mkdirSync(join(home, 'profiles/work/cron'), { recursive: true })
+    writeFileSync(join(home, 'profiles/work/cron/jobs.json'), '{"jobs": [{"id": "ab12", "name": "Morning digest"}]}')
+    call({ usd: 1.87 })
+    call({ model: 'gpt-5.4-mini', usd: 0.83, session_id: 'cron_ab12_20270102_060000', ...job })
+    call({ model: 'acme-70b', tokens: 140_000 })
+    call({ model: 'llama3:8b', base_url: 'http://localhost:11434/v1' })
+    call({ usd: 2.4, daysAgo: 1 })
+    call({ model: 'claude-opus-4-6', usd: 5.61, daysAgo: 2, session_id: 'cron_ab12_20261231_060000', ...job })
+    call({ usd: 1.15, daysAgo: 3 })
+    call({ model: 'gemini-2.5-flash', usd: 0.38, daysAgo: 5 })
+    call({ usd: 3.3, daysAgo: 6 })
   }
 
   return {
     home,
     cli,
     call,
+    bookWeek,
+    admits: fields => send('llm_execution', fields).action !== 'block',
     stop,
-    origin: `http://127.0.0.1:${Number(port)}`,
+    origin,
+    real,
     pluginDir: join(home, 'plugins/cost-sentinel'),
     damageLedger() {
       const ledger = join(home, 'plugin-data/cost-sentinel/fleet.db')

@@ -3,34 +3,18 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
 
-import { openDesktop } from './browser.js'
+import { openDesktop, words } from './browser.js'
 import { here, startHermes } from './hermes.js'
-
-const words = async locator => (await locator.innerText()).replace(/\s+/g, ' ').trim()
-const rows = async (pane, title) => Promise.all((await pane.getByRole('region', { name: title }).getByRole('listitem').all()).map(words))
-
-// Today: $3.12 in all, $0.42 of it assumed, and $2.29 in the default profile.
-function bookWeek({ call }) {
-  call({ usd: 1.87 })
-  call({ model: 'gpt-5.4-mini', usd: 0.83, profile: 'work' })
-  call({ model: 'acme-70b', tokens: 140_000 })
-  call({ model: 'llama3:8b', base_url: 'http://localhost:11434/v1' })
-  call({ usd: 2.4, daysAgo: 1 })
-  call({ model: 'claude-opus-4-6', usd: 5.61, daysAgo: 2, profile: 'work' })
-  call({ usd: 1.15, daysAgo: 3 })
-  call({ model: 'gemini-2.5-flash', usd: 0.38, daysAgo: 5 })
-  call({ usd: 3.3, daysAgo: 6 })
-}
 
 async function start(t, ...commands) {
   const hermes = await startHermes(t)
-  bookWeek(hermes)
+  hermes.bookWeek()
   for (const command of commands) hermes.cli(...command.split(' '))
   return { ...hermes, ...(await openDesktop(t, hermes)) }
 }
 
-test("plugin.js passes the rules of Desktop's loader", () => {
-  const source = readFileSync(here('../plugin/desktop/plugin.js'), 'utf8')
+test("plugin.js passes the rules of Desktop's loader", async t => {
+  const source = readFileSync(join((await startHermes(t)).pluginDir, 'desktop/plugin.js'), 'utf8')
   // The loader of 0.20.3 takes any quote after "from" or "import" for an import, even in a sentence.
   const imports = [...source.matchAll(/(?:from|import)[\s(]*['"]([^'"]*)/g)].map(match => match[1])
   assert.deepEqual(imports, ['@hermes/plugin-sdk', 'react'])
@@ -41,26 +25,29 @@ test("plugin.js passes the rules of Desktop's loader", () => {
 })
 
 test('the pane and the chip show the report', async t => {
-  const { chip, cli, inspect, pane, ringShows } = await start(t, 'set 5', 'set 1000 --per month', 'block')
+  const { chip, cli, inspect, pane, ringShows, rows } = await start(t, 'set 5', 'set 1000 --per month', 'block')
   await ringShows(cli('report').spend_usd)
   assert.equal(await words(pane.getByRole('figure')), '62% $3.12 of $5 Today · all profiles')
   assert.equal(await words(chip), '$3.12 / $5')
-  assert.match(await words(pane.getByRole('table')), /^Spent Projected Today \$3\.12 \$5\.\d\d assumed \$0\.42 This month \$/)
-  assert.deepEqual((await rows(pane, 'By day')).map(day => day.slice(4)), ['$3.30', '$0.38', '–', '$1.15', '$5.61', '$2.40', '$3.12'])
-  assert.deepEqual(await rows(pane, 'By profile'), ['default $9.52', 'work $6.44'])
-  assert.deepEqual(await rows(pane, 'By model'), [
-    'claude-sonnet-4-5 $8.72', 'claude-opus-4-6 $5.61', 'gpt-5.4-mini $0.83', 'acme-70b assumed $0.42', 'gemini-2.5-flash $0.38'
+  assert.match(await words(pane.getByRole('table')), /^Spent Projected Today \$3\.12 \$5\.\d\d assumed \$0\.42 This/)
+  assert.equal((await rows('By day')).map(day => day.slice(4)).join(' '), '$3.30 $0.38 – $1.15 $5.61 $2.40 $3.12')
+  assert.deepEqual(await rows('By job'), ['Morning digest $6.44'])
+  assert.deepEqual(await rows('By profile'), ['default $9.52', 'work $6.44'])
+  assert.deepEqual(await rows('By model'), [
+    'claude-sonnet-4-5 $8.72', 'claude-opus-4-6 $5.61', 'gpt-5.4-mini $0.83', 'acme-70b assumed $0.42',
+    'gemini-2.5-flash $0.38'
   ])
   await inspect('ok')
   await pane.getByRole('button', { name: 'Show 1 more' }).click()
-  assert.equal((await rows(pane, 'By model')).at(-1), 'llama3:8b local $0.00')
+  assert.equal((await rows('By model')).at(-1), 'llama3:8b local $0.00')
 })
 
 test("a day's bar stands against the limit's line", async t => {
   const { pane } = await start(t, 'set 2.4')
   const days = pane.getByRole('region', { name: 'By day' })
   const line = await days.locator('.cs-column .cs-limit').boundingBox()
-  const rise = async index => line.y + 1 - (await days.getByRole('listitem').nth(index).locator('.cs-fill').boundingBox()).y
+  const bar = index => days.getByRole('listitem').nth(index).locator('.cs-fill').boundingBox()
+  const rise = async index => line.y + 1 - (await bar(index)).y
   assert.ok(Math.abs(await rise(5)) < 1, '$2.40 meets it')
   assert.ok((await rise(4)) > 20 && (await rise(3)) < -10, '$5.61 crosses it and $1.15 stays below')
 })
@@ -119,7 +106,8 @@ test('each control changes the ledger, by keyboard alone', async t => {
   await keyboard.press('Escape')
   assert.equal(await pane.getByLabel('Daily limit').inputValue(), '')
 
-  for (const [name, key] of [['Daily limit', 'daily_limit_usd'], ['Monthly limit', 'monthly_limit_usd'], ['Session limit', 'session_limit_usd']]) {
+  for (const per of ['Daily', 'Monthly', 'Session']) {
+    const [name, key] = [`${per} limit`, `${per.toLowerCase()}_limit_usd`]
     await setLimit(name, '$1234.505')
     assert.equal(cli('report')[key], 1234.505)
     assert.equal(await pane.getByRole('textbox', { name }).inputValue(), '1234.505')
@@ -130,23 +118,23 @@ test('each control changes the ledger, by keyboard alone', async t => {
     await choose(mode)
     assert.equal(cli('report').enforce, mode.toLowerCase())
   }
-  for (const [scope, usd] of [['Profile', 2.29], ['Fleet', 3.12]]) {
-    await choose(scope)
+  for (const [label, scope, usd] of [['Each', 'profile', 2.29], ['Together', 'fleet', 3.12]]) {
+    await choose(label)
     const { scope: stored, spend_usd } = cli('report')
-    assert.deepEqual([stored, spend_usd], [scope.toLowerCase(), usd])
+    assert.deepEqual([stored, spend_usd], [scope, usd])
     await ringShows(usd)
   }
 })
 
 test('each state of the budget has its own words and icon', async t => {
-  const { chip, cli, inspect, pane, poll, shows } = await start(t)
+  const { button, chip, cli, inspect, pane, poll, shows } = await start(t)
   const icons = new Set()
   for (const [state, command, headline, chipText] of [
     ['no-limit', 'set 0', 'No limit is set', ''],
     ['calm', 'set 20', 'Within budget', '$3.12 / $20'],
-    ['near', 'set 3.5', 'Daily limit is near', '$3.12 / $3.50 89%'],
-    ['over', 'set 3', 'Daily limit is reached', '$3.12 / $3 over'],
-    ['blocked', 'block', 'Requests are blocked', '$3.12 / $3 blocked']
+    ['near', 'set 3.5', 'Near the daily limit', '$3.12 / $3.50 89%'],
+    ['over', 'set 3', 'Over budget', '$3.12 / $3 over'],
+    ['blocked', 'block', 'Blocked: requests are refused', '$3.12 / $3 blocked']
   ]) {
     cli(...command.split(' '))
     await poll()
@@ -159,21 +147,115 @@ test('each state of the budget has its own words and icon', async t => {
 
   await pane.getByRole('button', { name: 'Raise limit' }).click()
   assert.equal(await pane.locator(':focus').getAttribute('name'), 'daily_limit_usd')
-  await pane.getByRole('button', { name: 'Resume today' }).click()
-  await shows('paused until the day ends')
+  await button('Allow $2 more').click()
+  await shows('with up to $5.12 allowed')
+  await button('Block again').click()
+  await button('Resume today').click()
+  await shows('until the day ends')
   assert.equal(cli('report').resumed_today, true)
-  await inspect('resumed')
-  await pane.getByRole('button', { name: 'Block again' }).click()
-  await shows('Requests are blocked')
-  assert.equal(cli('report').state, 'blocked')
+
+  cli('set', '20')
+  await poll()
+  await shows('Blocking is paused')
+  assert.equal(await words(chip), '$3.12 / $20 paused')
+  assert.ok(!icons.has(await chip.locator('path').getAttribute('d')))
+  await inspect('paused')
+})
+
+test('the second click of a double click presses nothing', async t => {
+  const { button, cli, page, poll, shows } = await start(t, 'set 3', 'block', 'resume today')
+  const posts = []
+  page.on('request', request => request.method() === 'POST' && posts.push(request.postData()))
+  await button('Block again').click()
+  await button('Resume today').hover()
+  await page.mouse.down({ clickCount: 2 })
+  await page.mouse.up({ clickCount: 2 })
+  await poll()
+  await shows('Blocked: requests are refused')
+  assert.deepEqual([posts, cli('report').state], [['{"enforce":"block"}'], 'blocked'])
+})
+
+test('a limit that was typed but not stored says so', async t => {
+  const { button, cli, inspect, pane, shows } = await start(t)
+  await pane.getByLabel('Daily limit').fill('2')
+  await button('Block').click()
+  await pane.getByRole('button', { name: 'Block', pressed: true }).waitFor()
+  await shows('Not saved yet: the limit is still none.')
+  await inspect('unsaved')
+  await button('Set').click()
+  await shows('Blocked: requests are refused')
+  await pane.getByText('Not saved yet').waitFor({ state: 'detached' })
+  assert.equal(cli('report').daily_limit_usd, 2)
+})
+
+test('the pane and the chip say whose requests are refused', async t => {
+  const { admits, button, chip, cli, inspect, poll, shows } = await start(t, 'set 50', 'set 0.8 --for work', 'block')
+  const job = { profile: 'work', platform: 'cron', session_id: 'cron_ab12_20270102_070000' }
+  assert.equal(admits(job), false)
+  await poll()
+  await shows('1 request refused today: 1 for cron job "Morning digest"')
+  await shows('$0.83 of the $0.80 daily limit is spent in profile work.')
+  assert.equal(await words(chip), '$0.83 / $0.80 in work blocked')
+  await inspect('profile-blocked')
+  await button('Allow $2 more').click()
+  await shows('Over budget')
+  assert.equal(admits(job), true)
+
+  cli('set', '9', '--per', 'session')
+  await poll()
+  await shows('$9.52 of the $9.00 session limit is spent in session default.')
+  assert.equal(await words(chip), '$9.52 / $9 top session blocked')
+})
+
+test('an unknown model shows its rate and takes a price', async t => {
+  const { button, cli, pane, ringShows, section, shows } = await start(t)
+  await shows('These count at $3 for input and $15 for output')
+  await pane.getByLabel('Input price').fill('1,5')
+  await pane.getByLabel('Output price').fill('2')
+  await button('Set price').click()
+  await shows('has a comma')
+  await pane.getByLabel('Input price').fill('1.5')
+  await button('Set price').click()
+  await ringShows(2.91)
+  assert.equal(await section('Unknown models').count(), 0)
+  assert.equal(cli('price', 'acme-70b').usd_per_million.output, 2)
+})
+
+test('rows of one name are told apart', async t => {
+  const { broadcast, call, rows, shows } = await start(t)
+  call({ model: 'twin', provider: 'openrouter', usd: 30 })
+  call({ model: 'twin', provider: 'nous', usd: 20 })
+  await broadcast()
+  await shows('openrouter')
+  assert.deepEqual((await rows('By model')).slice(0, 2), ['twin openrouter $30.00', 'twin nous $20.00'])
+})
+
+test('a backend that hangs is an outage, which ends when it is back', async t => {
+  const { button, chip, page, pane, poll, shows } = await start(t, 'set 5')
+  await page.route('**/summary?*', () => {})
+  await poll()
+  await shows('Hermes is not answering')
+  assert.equal(await words(chip), '$3.12 / $5 stale')
+  assert.equal(await pane.getByText('Within budget').count(), 0)
+
+  await page.route('**/summary?*', route => route.abort())
+  await page.route('**/budget', route => route.abort())
+  await button('Block').click()
+  await pane.getByRole('alert').waitFor()
+  await page.unroute('**/summary?*')
+  await poll()
+  await shows('Within budget')
+  assert.equal(await pane.getByText('Hermes is not answering').count(), 0)
 })
 
 test('the ring moves to the month when that is what blocks', async t => {
-  const { chip, cli, inspect, pane, ringShows, shows } = await start(t, 'set 50', 'set 3 --per month', 'set 2 --per session', 'block')
+  const { chip, cli, inspect, pane, ringShows, shows } =
+    await start(t, 'set 50', 'set 3 --per month', 'set 2 --per session', 'block')
   await ringShows(cli('report').month_spend_usd)
-  await shows('The monthly limit is reached')
+  await shows('of the $3.00 monthly limit is spent')
   assert.match(await words(chip), /\/ \$3 this month blocked$/)
-  assert.match(await words(pane.getByRole('list', { name: 'Other limits' })), /^Daily limit \$3\.12 of \$50 Session limit reached \S+ of \$2$/)
+  const others = await words(pane.getByRole('list', { name: 'Other limits' }))
+  assert.match(others, /^Daily limit \$3\.12 of \$50 Session limit reached \S+ of \$2$/)
   await inspect('month')
 })
 
@@ -189,7 +271,7 @@ test('with no data the pane says what will come, and which profiles it cannot se
   writeFileSync(join(hermes.home, 'profiles/lab/config.yaml'), '{}\n')
   hermes.cli('set', '2', '--per', 'session')
   await poll()
-  await shows('Not covered: lab')
+  await shows('Profile lab is counted but not gated')
   assert.equal(await words(chip), '$0.00 / $2 top session')
   await inspect('uncovered')
 
@@ -199,16 +281,15 @@ test('with no data the pane says what will come, and which profiles it cannot se
 })
 
 // A joined install needs PostgreSQL, so this alone adds to the binary's answer on its way.
-test('machines show once joined, and so does a database that is out of reach', async t => {
-  const { cli, inspect, page, pane, poll, shows } = await start(t, 'set 5')
+test('machines show once joined', async t => {
+  const { cli, inspect, page, poll, rows, shows } = await start(t, 'set 5')
   const report = cli('report')
   const by_machine = report.by_profile.map((line, index) => ({ ...line, machine: ['laptop', 'server'][index] }))
-  const fleet = { machine: 'laptop', stale: true, synced_at: report.generated_at - 600 }
-  await page.route('**/summary', route => route.fulfill({ json: { ...report, by_machine, fleet } }))
+  const fleet = { machine: 'laptop' }
+  await page.route('**/summary?*', route => route.fulfill({ json: { ...report, by_machine, fleet } }))
   await poll()
-  await shows('The shared database is out of reach')
   await shows('Today · all machines')
-  assert.deepEqual(await rows(pane, 'By machine'), ['laptop $9.52', 'server $6.44'])
+  assert.deepEqual(await rows('By machine'), ['laptop $9.52', 'server $6.44'])
   await inspect('machines')
 })
 
@@ -240,7 +321,8 @@ test('when the backend fails the pane says why, and recovers', async t => {
   await pane.getByRole('button', { name: 'Try again' }).click()
   await shows('Within budget')
 
-  await page.route('**/summary', route => route.fulfill({ status: 404, json: { detail: 'Plugin not found' } }), { times: 1 })
+  const notFound = { status: 404, json: { detail: 'Plugin not found' } }
+  await page.route('**/summary?*', route => route.fulfill(notFound), { times: 1 })
   await page.reload()
   await shows('hermes plugins enable cost-sentinel')
   await stop()

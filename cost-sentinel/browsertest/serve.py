@@ -1,4 +1,4 @@
-"""Serves a home's installed plugin_api.py as Hermes does, on a loopback port that it prints."""
+"""Serves a home's installed dashboard folder as Hermes does, at a loopback address that it prints."""
 
 import importlib.util
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
 
 home = Path(os.environ["HERMES_HOME"])
 sys.modules["hermes_constants"] = types.SimpleNamespace(get_hermes_home=lambda: home)
@@ -24,7 +25,8 @@ spec.loader.exec_module(module)
 
 app = FastAPI()
 app.include_router(module.router, prefix=f"/api/plugins/{manifest['name']}")
+app.mount(f"/dashboard-plugins/{manifest['name']}", StaticFiles(directory=dashboard))
 listener = socket.create_server(("127.0.0.1", 0))
 listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # as on a socket that uvicorn makes
-print(listener.getsockname()[1], flush=True)
+print(f"http://127.0.0.1:{listener.getsockname()[1]}", flush=True)
 uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

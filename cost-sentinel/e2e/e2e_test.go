@@ -49,6 +49,15 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("never: " + what)
+		}
+	}
+}
+
 // race has 16 hooks, spread over the homes, make calls of ten cents until each is refused. It
 // returns how many they made, and whether a gate took as long as it may wait for a fleet's database.
 func race(homes ...*kit.Home) (calls int64, late bool) {

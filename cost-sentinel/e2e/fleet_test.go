@@ -50,15 +50,6 @@ func book(home *kit.Home, id, usd string, more ...kit.Extra) {
 	home.Run("status") // on a loaded machine, the hook may not have waited for the database
 }
 
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("never: " + what)
-		}
-	}
-}
-
 // This test is not parallel: a gate that has to wait for a core falls back on what it last knew.
 func TestFleet(t *testing.T) {
 	server := kit.StartPostgres(t)

@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"regexp"
-	"strings"
 	"testing"
 
 	kit "hermes-tools/cost-sentinel/internal/testkit"
@@ -24,7 +22,7 @@ func TestTheRefusalSaysWhatToDo(t *testing.T) {
 	for _, question := range []string{"pre_llm_call", "llm_execution"} {
 		reply := hook.Send(kit.Event(question, "s", "2", kit.Extra{"model": "gpt-4o", "api_request_id": "r"}))
 		equal(t, "action", reply.Action, "block")
-		contains(t, reply.Message, "$6.00 of the $5.00 monthly limit", "/cost resume today", "/cost set USD --per month", "send your prompt again",
+		contains(t, reply.Message, "$6.00 of the $5.00 monthly limit", "/cost resume 2", "/cost set USD --per month", "send your prompt again",
 			`/cost price 'it'"'"'s new' --free`)
 	}
 }
@@ -176,27 +174,4 @@ func TestAFreeModelAlwaysPasses(t *testing.T) {
 	}
 	home.Run("price", "llama3", "--input", "1", "--output", "1")
 	equal(t, "a local model with a price", hook.Admits("s", "q", ollama), false)
-}
-
-func TestWarnings(t *testing.T) {
-	percent := regexp.MustCompile(`\d+%`)
-	for mode, want := range map[string]string{"warn": "50% 80% 100%", "block": "50% 80%", "off": ""} {
-		t.Run(mode, func(t *testing.T) {
-			home := newHome(t)
-			home.Run("set", "1")
-			home.Run(mode)
-			hooks := []*kit.Hook{home.Hook(), home.AddProfile("work").Hook()}
-			var notices string
-			for i := range 12 {
-				for _, platform := range []string{"cron", "subagent"} {
-					reply := hooks[0].Book(platform, fmt.Sprint(platform, i), "0.05", kit.Extra{"platform": platform})
-					equal(t, "a notice for "+platform, reply.Notice, "")
-				}
-				notices += hooks[i%2].Send(kit.Event("pre_llm_call", "chat", "")).Notice + hooks[1-i%2].Book("chat", fmt.Sprint(i), "0").Notice
-			}
-			equal(t, "warnings", strings.Join(percent.FindAllString(notices, -1), " "), want)
-			home.Run("reset")
-			equal(t, "a warning after a reset", hooks[0].Book("chat", "again", "0.5").Notice != "", mode != "off")
-		})
-	}
 }

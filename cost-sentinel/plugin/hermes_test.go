@@ -15,7 +15,7 @@ import (
 	"hermes-tools/shared/hermestest"
 )
 
-const refusal = "/cost resume today"
+const refusal = " resume 2` to allow"
 
 var toolCall = hermestest.Step{Tool: "cost_report", Args: "{}"}
 
@@ -123,7 +123,7 @@ func TestRealHermesCountsASubagentInItsSession(t *testing.T) {
 	delegate := hermestest.Step{Tool: "delegate_task", Args: `{"goal": "Read the report again and again"}`}
 	hermes, model := start(t, "chat_completions", "5", delegate, toolCall, toolCall, toolCall, toolCall)
 	hermes.Shell("set", "0.30", "--per", "session")
-	hermes.Expect(0, "/cost set", "-z", "go")
+	hermes.Expect(0, " set USD --per session", "-z", "go")
 	check(t, hermes, model, 3, "main", "main", "main")
 }
 

@@ -1,9 +1,47 @@
 // Package plugin holds the files that Hermes loads.
 package plugin
 
-import "embed"
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"strings"
+	"testing/fstest"
+)
 
-// Files is the plugin folder, less the bridge that hermes.Install adds.
-//
-//go:embed *.py plugin.yaml skills dashboard/manifest.json dashboard/plugin_api.py desktop/plugin.js
-var Files embed.FS
+//go:embed *.py plugin.yaml skills dashboard/manifest.json dashboard/plugin_api.py ui
+var sources embed.FS
+
+// Files returns the plugin folder, less the bridge that hermes.Install adds. Desktop and the web dashboard each
+// load one script that can include no other, so both scripts are put together here from the files in ui.
+func Files() fs.FS {
+	desktop := script(read("pane.css"), "desktop.js")
+	// The dashboard runs every plugin's script in one global scope.
+	dashboard := "(() => {\n'use strict'\n" + script(read("pane.css", "dashboard.css"), "dashboard.js") + "})()\n"
+	files := fstest.MapFS{
+		"desktop/plugin.js":  {Data: []byte(desktop)},
+		"dashboard/index.js": {Data: []byte(dashboard)},
+	}
+	// Reading embedded files cannot fail.
+	_ = fs.WalkDir(sources, ".", func(path string, entry fs.DirEntry, _ error) error {
+		if !entry.IsDir() && !strings.HasPrefix(path, "ui/") {
+			data, _ := sources.ReadFile(path)
+			files[path] = &fstest.MapFile{Data: data}
+		}
+		return nil
+	})
+	return files
+}
+
+func script(style, host string) string {
+	return fmt.Sprintf("%s\nconst STYLE = `\n%s`\n", read(host, "backend.js", "pane.js"), style)
+}
+
+func read(names ...string) string {
+	texts := make([]string, len(names))
+	for i, name := range names {
+		data, _ := sources.ReadFile("ui/" + name)
+		texts[i] = string(data)
+	}
+	return strings.Join(texts, "\n")
+}

@@ -1,10 +1,7 @@
 // Stands in for the Desktop window: it registers the plugin and shows what that contributes.
-import { QueryClientProvider } from '@tanstack/react-query'
 import plugin from 'installed-plugin'
 import { createElement as h } from 'react'
 import { createRoot } from 'react-dom/client'
-
-import { queryClient } from './sdk.js'
 
 const disposers = []
 window.disablePlugin = () => disposers.forEach(dispose => dispose())
@@ -16,13 +13,14 @@ plugin.register({
     const slot = document.getElementById(area)
     if (area === 'panes') slot.style.width = data.width
     const root = createRoot(slot)
-    root.render(h(QueryClientProvider, { client: queryClient }, h(render)))
+    root.render(h(render))
     disposers.push(() => root.unmount())
   },
 
   async rest(path, { method, body } = {}) {
     const headers = { 'content-type': 'application/json' }
-    const response = await fetch(`/api/plugins/${plugin.id}${path}`, { method, headers, body: JSON.stringify(body) })
+    const url = `/api/plugins/${plugin.id}${path}`
+    const response = await fetch(url, { method, headers, body: JSON.stringify(body) })
     if (response.ok) return response.json()
     throw new Error(`Error invoking remote method 'hermes:api': Error: ${response.status}: ${await response.text()}`)
   }

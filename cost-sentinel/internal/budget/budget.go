@@ -3,8 +3,10 @@
 package budget
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Mode is what a reached limit does.
@@ -50,53 +52,107 @@ func (p Period) Adjective() string {
 	return string(p)
 }
 
-// Key returns the setting that holds the period's limit.
-func (p Period) Key() string { return p.Adjective() + "_limit_usd" }
+// FirstDay returns the day on which the current day or month began.
+func (p Period) FirstDay(now time.Time) string {
+	if p == Month {
+		return FirstOfMonth(now)
+	}
+	return DayOf(now)
+}
+
+// Limit is the most that may be spent in a period.
+type Limit struct {
+	Period  Period
+	Profile string // Profile is empty for a limit that all profiles share.
+	Amount  NanoUSD
+}
+
+const limitSuffix = "_limit_usd"
+
+// Key returns the setting that holds the limit, such as daily_limit_usd or daily_limit_usd:night.
+func (l Limit) Key() string {
+	if l.Profile == "" {
+		return l.Period.Adjective() + limitSuffix
+	}
+	return l.Period.Adjective() + limitSuffix + ":" + l.Profile
+}
+
+// ParseLimit returns the limit that a setting holds, if it is a limit's. Like the Python plugin, which may have
+// written it, it takes an unreadable amount for 0.
+func ParseLimit(key, value string) (Limit, bool) {
+	name, profile, _ := strings.Cut(key, ":")
+	adjective, isLimit := strings.CutSuffix(name, limitSuffix)
+	for _, period := range Periods {
+		if isLimit && adjective == period.Adjective() {
+			amount, _ := ParseUSD(value)
+			return Limit{period, profile, amount}, true
+		}
+	}
+	return Limit{}, false
+}
 
 // The other settings. The first two, like the daily limit's, are the Python plugin's.
 const (
-	KeyMode    = "enforce"
-	KeyScope   = "scope"
-	KeyResumed = "resumed_day"
-	KeyZone    = "timezone"
-	KeyPrice   = "price:" // followed by a model's name with A to Z in lower case, or by *
-	KeyReset   = "reset"  // names a Change, and is never a setting
+	KeyMode       = "enforce"
+	KeyScope      = "scope"
+	KeyResumed    = "resumed_day"
+	KeyAllowances = "resumed_usd"
+	KeyZone       = "timezone"
+	KeyPrice      = "price:" // KeyPrice is followed by a model's name with A to Z in lower case, or by *.
+	KeyReset      = "reset"  // KeyReset names a Change, and is never a setting.
 )
 
-// Keys lists the settings that make up a Budget.
+// Keys lists the settings that make up a Budget, apart from the limits of single profiles.
 func Keys() []string {
-	return []string{Day.Key(), Month.Key(), Session.Key(), KeyMode, KeyScope, KeyResumed}
+	keys := []string{KeyMode, KeyScope, KeyResumed, KeyAllowances}
+	for _, period := range Periods {
+		keys = append(keys, Limit{Period: period}.Key())
+	}
+	return keys
 }
 
 // Chosen reports whether a setting is one that users choose: a part of the budget, the zone or a price.
 func Chosen(key string) bool {
-	return slices.Contains(Keys(), key) || key == KeyZone || strings.HasPrefix(key, KeyPrice)
+	_, isLimit := ParseLimit(key, "")
+	return isLimit || slices.Contains(Keys(), key) || key == KeyZone || strings.HasPrefix(key, KeyPrice)
 }
 
 // Budget is the limits and how they are enforced.
 type Budget struct {
-	Limits  map[Period]NanoUSD // only those that are set
-	Mode    Mode
-	Scope   Scope
-	Resumed bool // `resume today` lets requests through
+	Limits     []Limit // Limits has the shared ones first, and each profile's in the order of Periods.
+	Mode       Mode
+	Scope      Scope
+	Resumed    bool // Resumed is set while `resume today` lets all requests through.
+	Allowances Allowances
 }
 
-// Read returns the budget that settings describe on the given day. Like the Python plugin, which
-// may have written them, it takes an unreadable limit for none and an unknown scope for the fleet.
+// Read returns the budget that settings describe on the given day.
 func Read(settings map[string]string, today string) Budget {
-	b := Budget{Limits: map[Period]NanoUSD{}, Mode: ReadMode(settings[KeyMode]), Scope: Fleet}
-	for _, period := range Periods {
-		if text := settings[period.Key()]; text != "" {
-			if limit, err := ParseUSD(text); err == nil && limit > 0 {
-				b.Limits[period] = limit
-			}
+	b := Budget{Mode: ReadMode(settings[KeyMode]), Scope: Fleet, Allowances: ParseAllowances(settings[KeyAllowances])}
+	for key, value := range settings {
+		if limit, _ := ParseLimit(key, value); limit.Amount > 0 {
+			b.Limits = append(b.Limits, limit)
 		}
 	}
+	// The names of the periods happen to sort in the order that they are shown.
+	slices.SortFunc(b.Limits, func(x, y Limit) int {
+		return cmp.Or(cmp.Compare(x.Profile, y.Profile), cmp.Compare(x.Period, y.Period))
+	})
 	if Scope(settings[KeyScope]) == Profile {
 		b.Scope = Profile
 	}
 	b.Resumed = b.Mode == Block && settings[KeyResumed] == today
 	return b
+}
+
+// Amount returns a profile's own limit for a period, or with "" the shared one. It is 0 if none is set.
+func (b Budget) Amount(period Period, profile string) NanoUSD {
+	for _, limit := range b.Limits {
+		if limit.Period == period && limit.Profile == profile {
+			return limit.Amount
+		}
+	}
+	return 0
 }
 
 // ReadMode returns the mode that text names, or the default.
@@ -109,48 +165,3 @@ func ReadMode(text string) Mode {
 
 // Blocks reports whether a reached limit refuses requests.
 func (b Budget) Blocks() bool { return b.Mode == Block && !b.Resumed }
-
-// Standing is one limit beside what counts against it.
-type Standing struct {
-	Period  Period
-	Limit   NanoUSD
-	Spent   NanoUSD // booked calls, the assumed ones included
-	Assumed NanoUSD // the part of Spent that is at the assumed rate
-	Held    NanoUSD // set aside for requests in flight
-}
-
-// Reached reports whether booked calls alone have used the limit up.
-func (s Standing) Reached() bool { return s.Spent >= s.Limit }
-
-// Remaining returns what is left, never less than zero.
-func (s Standing) Remaining() NanoUSD { return max(0, s.Limit-s.Spent) }
-
-// Percent returns the share that is spent, rounded down to a whole number.
-func (s Standing) Percent() int64 {
-	return min(int64(s.Spent/s.Limit), 1e9)*100 + int64(s.Spent%s.Limit*100/s.Limit)
-}
-
-// Refuses returns the limit that stops a new request. One that is spent goes before one that is
-// only held, since waiting will not clear it.
-func (b Budget) Refuses(standings []Standing) (stop Standing, refused bool) {
-	for _, s := range standings {
-		if b.Blocks() && s.Spent+s.Held >= s.Limit && (!refused || s.Reached()) {
-			stop, refused = s, true
-		}
-	}
-	return stop, refused
-}
-
-// Warning returns the highest threshold, in percent, that s has passed and a person should hear
-// of, or 0. Where a reached limit blocks, the refusal does the telling.
-func (b Budget) Warning(s Standing) int64 {
-	if b.Mode == Off || s.Reached() && b.Blocks() {
-		return 0
-	}
-	for _, threshold := range []int64{100, 80, 50} {
-		if s.Percent() >= threshold {
-			return threshold
-		}
-	}
-	return 0
-}

@@ -48,7 +48,10 @@ func FuzzParseUSD(f *testing.F) {
 }
 
 func TestAmountsForPeople(t *testing.T) {
-	for amount, want := range map[NanoUSD]string{0: "$0.00", 5 * USD: "$5.00", 1_594_914_000: "$1.5949", 632_979_000: "$0.633", 25_104: "$0.000025104"} {
+	for amount, want := range map[NanoUSD]string{
+		0: "$0.00", 5 * USD: "$5.00", 1_594_914_000: "$1.59", 635_000_000: "$0.64", 100_400_000: "$0.10",
+		99_960_000: "$0.10", 63_297_900: "$0.0633", 25_104: "$0.000025104", -USD / 2: "-$0.50",
+	} {
 		if got := amount.String(); got != want {
 			t.Errorf("%d: got %s, want %s", amount, got, want)
 		}
@@ -57,8 +60,8 @@ func TestAmountsForPeople(t *testing.T) {
 
 func TestReadTakesThePythonPluginsSettings(t *testing.T) {
 	for _, limit := range []string{"0", "-1", "nan", "inf", "soon", "0.000000"} {
-		got := Read(map[string]string{Day.Key(): limit, KeyMode: "odd", KeyScope: "odd", KeyResumed: "today"}, "today")
-		if diff := cmp.Diff(Budget{Limits: map[Period]NanoUSD{}, Mode: Warn, Scope: Fleet}, got); diff != "" {
+		got := Read(map[string]string{"daily_limit_usd": limit, KeyMode: "odd", KeyScope: "odd", KeyResumed: "today"}, "today")
+		if diff := cmp.Diff(Budget{Mode: Warn, Scope: Fleet}, got); diff != "" {
 			t.Errorf("%s: %s", limit, diff)
 		}
 	}
@@ -80,12 +83,12 @@ func TestRulesAtTheirEdges(t *testing.T) {
 		{Budget{Mode: Warn}, 1000 * MaxAmount, 0, false, 100},
 		{Budget{Mode: Off}, USD, 0, false, 0},
 	} {
-		s := Standing{Limit: USD, Spent: c.spent, Held: c.held}
+		s := Standing{Limit: Limit{Amount: USD}, Spent: c.spent, Held: c.held}
 		if _, refused := c.budget.Refuses([]Standing{s}); refused != c.refused || c.budget.Warning(s) != c.warning {
 			t.Errorf("%+v: refused %t, warning %d", c, refused, c.budget.Warning(s))
 		}
 	}
-	held, spent := Standing{Period: Day, Limit: USD, Held: USD}, Standing{Period: Month, Limit: USD, Spent: USD}
+	held, spent := Standing{Limit: Limit{Day, "", USD}, Held: USD}, Standing{Limit: Limit{Month, "", USD}, Spent: USD}
 	for _, standings := range [][]Standing{{held, spent}, {spent, held}} {
 		if stop, _ := (Budget{Mode: Block}).Refuses(standings); stop != spent {
 			t.Errorf("the refusal names %+v", stop)
@@ -124,7 +127,7 @@ func FuzzText(f *testing.F) {
 		if cut := Cut(text, limit); !utf8.ValidString(cut) || utf8.RuneCountInString(cut) > limit || strings.Contains(cut, "\x00") {
 			t.Errorf("Cut(%q, %d) is %q", text, limit, cut)
 		}
-		if shown := Printable(text) + Word(text); strings.ContainsFunc(shown, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+		if shown := Printable(text); strings.ContainsFunc(shown, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 			t.Errorf("%q is shown as %q", text, shown)
 		}
 	})

@@ -30,10 +30,15 @@ func Start(day string, zone *time.Location) time.Time {
 	return start
 }
 
-// Project returns what spending at the pace since start comes to at end. The pace is taken over
-// at least the time given, so that the first call of a period does not predict a fortune.
-func Project(spent NanoUSD, start, now, end time.Time, least time.Duration) NanoUSD {
-	more := float64(spent) * end.Sub(now).Seconds() / max(now.Sub(start), least).Seconds()
+// End returns the first instant after a day.
+func End(day string, zone *time.Location) time.Time {
+	date, _ := time.Parse(time.DateOnly, day)
+	return Start(DaysBefore(date, -1), zone)
+}
+
+// Project returns what spending at the pace since start comes to at end.
+func Project(spent NanoUSD, start, now, end time.Time) NanoUSD {
+	more := float64(spent) * end.Sub(now).Seconds() / now.Sub(start).Seconds()
 	return spent + NanoUSD(min(more, 1e3*float64(MaxAmount)))
 }
 

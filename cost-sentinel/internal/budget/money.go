@@ -53,7 +53,8 @@ func ParseUSD(text string) (NanoUSD, error) {
 // ParseTyped is ParseUSD for a limit or a rate, where 0 has a meaning that rounding must not give.
 func ParseTyped(text string) (NanoUSD, error) {
 	amount, err := ParseUSD(text)
-	if digits, _, _ := strings.Cut(strings.ToLower(text), "e"); err == nil && amount == 0 && strings.ContainsAny(digits, "123456789") {
+	digits, _, _ := strings.Cut(strings.ToLower(text), "e")
+	if err == nil && amount == 0 && strings.ContainsAny(digits, "123456789") {
 		return 0, Invalid("%q is less than a nano-dollar, the smallest amount", text)
 	}
 	return amount, err
@@ -66,14 +67,19 @@ func notAnAmount(text string) error {
 // Decimal returns the exact dollars without trailing zeros: 5, 0.000025104.
 func (n NanoUSD) Decimal() string { return n.places(0) }
 
-// String returns dollars for people, to four places at most: $5.00, $0.0251. What would read as
-// zero is shown in full.
+// String returns dollars for people: in cents, and to four places below $0.10. What would read as zero is shown
+// in full.
 func (n NanoUSD) String() string {
-	const shown = USD / 10_000
-	if n >= shown {
-		n = (n + shown/2) / shown * shown
+	step := USD / 100
+	switch {
+	case n < 0:
+		return "-" + (-n).String()
+	case n < USD/10_000:
+		step = 1
+	case n < USD/10:
+		step = USD / 10_000
 	}
-	return n.Exact()
+	return ((n + step/2) / step * step).Exact()
 }
 
 // Exact is String without the rounding.
@@ -86,6 +92,9 @@ func (n NanoUSD) MarshalJSON() ([]byte, error) { return []byte(n.Decimal()), nil
 func (n NanoUSD) Dollars() float64 { return float64(n) / float64(USD) }
 
 func (n NanoUSD) places(least int) string {
+	if n < 0 {
+		return "-" + (-n).places(least)
+	}
 	fraction := strconv.FormatInt(int64(USD+n%USD), 10)[1:]
 	fraction = fraction[:max(least, len(strings.TrimRight(fraction, "0")))]
 	return strings.TrimSuffix(strconv.FormatInt(int64(n/USD), 10)+"."+fraction, ".")

@@ -190,10 +190,13 @@ type Change struct {
 	Value   string // empty removes a setting
 }
 
-// ApplyTo makes a change of a setting. A new mode also ends a `resume today`.
+// ApplyTo makes a change of a setting. A new mode ends any `resume`, and `resume USD` ends a `resume today`.
 func (c Change) ApplyTo(set func(key, value string)) {
 	set(c.Key, c.Value)
 	if c.Key == KeyMode {
+		set(KeyAllowances, "")
+	}
+	if c.Key == KeyMode || c.Key == KeyAllowances {
 		set(KeyResumed, "")
 	}
 }
@@ -215,8 +218,10 @@ func ParseReset(text string) (r Reset) {
 // Filter selects the latest calls.
 type Filter struct {
 	Profile string // empty for all
+	Session string // a root session, or empty for all
 	Since   float64
-	Failed  bool // keep failed calls
-	Void    bool // keep calls that were reset
+	Until   float64 // excluded; 0 is no end
+	Failed  bool    // keep failed calls
+	Void    bool    // keep calls that were reset
 	Limit   int
 }

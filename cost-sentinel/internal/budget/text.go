@@ -8,6 +8,9 @@ import (
 
 // Printable spells out the characters that a terminal or a chat would obey or hide, as \n or \x1b.
 func Printable(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var out strings.Builder
 	for _, r := range text {
 		if unicode.IsGraphic(r) {
@@ -17,17 +20,6 @@ func Printable(text string) string {
 		}
 	}
 	return out.String()
-}
-
-// Word returns a name as one printable argument of a command, for a shell or for /cost.
-func Word(name string) string {
-	plain := func(r rune) bool {
-		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_./:@+", r)
-	}
-	if name != "" && strings.TrimFunc(name, plain) == "" {
-		return name
-	}
-	return "'" + strings.ReplaceAll(Printable(name), "'", `'"'"'`) + "'"
 }
 
 // MaxName is how many characters are kept of the name of a model, a session and the like.

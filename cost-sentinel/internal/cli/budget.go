@@ -11,28 +11,36 @@ import (
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/ledger"
+	"hermes-tools/cost-sentinel/internal/message"
 	"hermes-tools/cost-sentinel/internal/report"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 	"hermes-tools/shared/hermes"
 )
 
 func (a *app) newSet() *cobra.Command {
-	var per string
+	var per, profile string
 	command := &cobra.Command{
 		Use:     "set USD",
-		Short:   "Set a limit; 0 removes it",
-		Example: a.examples("set 5", "set 100 --per month", "set 0.50 --per session"),
+		Short:   "Set a limit that all profiles share, or with --for one profile's own; 0 removes it",
+		Example: a.examples("set 5", "set 100 --per month", "set 0.50 --per session", "set 2 --for night"),
 		Args:    needs(1, "set takes one amount, such as 5 or 5.50 (a shell drops $5 unless it is quoted)"),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
 			period, err := oneOf("--per", per, budget.Periods...)
-			limit, amountErr := budget.ParseTyped(args[0])
+			amount, amountErr := budget.ParseTyped(args[0])
 			if err := errors.Join(amountErr, err); err != nil {
 				return err
 			}
-			return a.changeBudget(func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetLimit(period, limit) })
+			limit := budget.Limit{Period: period, Profile: strings.ToLower(profile), Amount: amount}
+			if command.Flags().Changed("for") {
+				if err := checkProfile(limit); err != nil {
+					return err
+				}
+			}
+			return a.changeBudget(func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetLimit(limit) })
 		},
 	}
 	command.Flags().StringVar(&per, "per", "day", "what the limit covers: day, month or session")
+	command.Flags().StringVar(&profile, "for", "", "limit this `PROFILE` alone, beside the shared limits")
 	a.addDryRun(command)
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		// The parser takes a negative amount for a flag.
@@ -44,11 +52,22 @@ func (a *app) newSet() *cobra.Command {
 	return command
 }
 
+// checkProfile keeps a typing error from becoming a limit on nobody. A deleted profile's limit can still be removed.
+func checkProfile(limit budget.Limit) error {
+	if limit.Profile == "" {
+		return budget.Invalid("--for takes a profile's name")
+	}
+	if _, err := hermes.FindHome(limit.Profile); err != nil && limit.Amount > 0 {
+		return budget.Invalid("--for: %v", err)
+	}
+	return nil
+}
+
 // needs is cobra.ExactArgs with a message that says what the arguments are.
-func needs(count int, message string) cobra.PositionalArgs {
+func needs(count int, complaint string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) != count {
-			return errors.New(message)
+			return errors.New(complaint)
 		}
 		return nil
 	}
@@ -67,7 +86,7 @@ func (a *app) setMode(mode budget.Mode) error {
 	if _, broken := errors.AsType[*ledger.Error](err); !broken || mode == budget.Block {
 		return err
 	}
-	home, _ := hermes.FindHome(a.profile) // it was found a moment ago
+	home, _ := hermes.FindHome(a.profile) // It was found a moment ago.
 	if fileErr := sentinel.OverrideMode(home, mode); fileErr != nil {
 		return errors.Join(err, fileErr)
 	}
@@ -76,31 +95,57 @@ func (a *app) setMode(mode budget.Mode) error {
 		Mode    budget.Mode `json:"enforce"`
 		Problem string      `json:"problem"`
 	}{mode, err.Error()}, func(w io.Writer) {
-		fmt.Fprintf(w, "Mode: %s, so no request is refused. Only the mode file was written; the ledger follows when it works again.\n", mode)
+		fmt.Fprintf(w, "Mode: %s, so no request is refused. ", mode)
+		fmt.Fprintln(w, "Only the mode file was written; the ledger follows when it works again.")
 	})
 }
 
 func (a *app) newResume() *cobra.Command {
 	return &cobra.Command{
-		Use:       "resume [today]",
-		Short:     "Go back to warn mode; with today, let requests through only until the day ends",
-		Example:   a.examples("resume today"),
-		Args:      cobra.MaximumNArgs(1),
-		ValidArgs: []string{"today"},
-		RunE: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
+		Use:     "resume [USD|today]",
+		Short:   "Allow USD more at each limit that is reached, or all until the day ends; alone, go to warn mode",
+		Example: a.examples("resume 2", "resume today"),
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			switch {
+			case len(args) == 0:
 				return a.setMode(budget.Warn)
+			case strings.EqualFold(args[0], "today"):
+				err = a.changeBudget((*sentinel.Sentinel).ResumeToday)
+			default:
+				err = a.allow(args[0])
 			}
-			if _, err := oneOf("resume", args[0], "today"); err != nil {
-				return err
-			}
-			err := a.changeBudget((*sentinel.Sentinel).ResumeToday)
 			if _, broken := errors.AsType[*ledger.Error](err); broken {
-				return fmt.Errorf("%w\nonly the ledger can end a pause at midnight; `%s warn` works without it", err, a.program)
+				return fmt.Errorf("%w\nthis needs the ledger; %s works without it", err, a.program.Command("warn"))
 			}
 			return err
 		},
 	}
+}
+
+func (a *app) allow(amount string) error {
+	more, err := budget.ParseTyped(amount)
+	if err != nil {
+		return fmt.Errorf("resume takes an amount or today: %w", err)
+	} else if more == 0 {
+		return budget.Invalid("resume takes more than 0; %s ends an allowance", a.program.Command("block"))
+	}
+	var reached []budget.Standing
+	return a.change(func(s *sentinel.Sentinel) (o sentinel.Outcome, err error) {
+		o, reached, err = s.Allow(more)
+		return o, err
+	}, func(_ *sentinel.Sentinel, o sentinel.Outcome) error {
+		result := struct {
+			report.Budget
+			Reached []report.Limit `json:"reached"`
+		}{report.NewBudget(o.Budget), report.NewLimits(o.Budget, reached...)}
+		return a.print(result, func(w io.Writer) {
+			fmt.Fprintf(w, "%s more may be spent, and then requests stop again.\n", more.Exact())
+			for _, st := range reached[:min(len(reached), shownLines)] {
+				fmt.Fprintln(w, message.Spending(st, message.Run(st.Session, "")))
+			}
+		})
+	})
 }
 
 func (a *app) newScope() *cobra.Command {
@@ -127,7 +172,9 @@ func (a *app) addDryRun(command *cobra.Command) *cobra.Command {
 }
 
 // change makes a change and hands its outcome to show.
-func (a *app) change(change func(*sentinel.Sentinel) (sentinel.Outcome, error), show func(*sentinel.Sentinel, sentinel.Outcome) error) error {
+func (a *app) change(
+	change func(*sentinel.Sentinel) (sentinel.Outcome, error), show func(*sentinel.Sentinel, sentinel.Outcome) error,
+) error {
 	return a.with(func(s *sentinel.Sentinel) error {
 		outcome, err := change(s)
 		if err != nil {
@@ -138,49 +185,58 @@ func (a *app) change(change func(*sentinel.Sentinel) (sentinel.Outcome, error), 
 	})
 }
 
-// changeBudget makes a change and prints the budget.
+// changeBudget makes a change, and prints the budget and what the change replaced.
 func (a *app) changeBudget(change func(*sentinel.Sentinel) (sentinel.Outcome, error)) error {
 	if a.dryRun {
 		return a.print(struct{}{}, func(io.Writer) {})
 	}
 	return a.change(change, func(s *sentinel.Sentinel, o sentinel.Outcome) error {
-		var uncovered []string
-		for _, c := range report.Uncovered(s.Home) {
-			uncovered = append(uncovered, c.Profile)
-		}
-		return a.print(struct {
+		ungated := report.Ungated(s.Home)
+		result := struct {
 			report.Budget
-			Uncovered []string `json:"uncovered_profiles"`
-		}{report.NewBudget(o.Budget), uncovered}, func(w io.Writer) {
+			ProfileLimits []profileLimit `json:"profile_limits"`
+			Replaced      string         `json:"replaced"`
+			Uncovered     []string       `json:"uncovered_profiles"`
+		}{Budget: report.NewBudget(o.Budget), Replaced: message.Replaced(o.Replaced, o.Budget)}
+		for _, l := range o.Budget.Limits {
+			if l.Profile != "" {
+				result.ProfileLimits = append(result.ProfileLimits, profileLimit(l))
+			}
+		}
+		for _, c := range ungated {
+			result.Uncovered = append(result.Uncovered, c.Profile)
+		}
+		return a.print(result, func(w io.Writer) {
 			a.writeBudget(w, o.Budget)
-			if len(uncovered) > 0 && len(o.Budget.Limits) > 0 {
-				fmt.Fprintf(w, "Not covered: %s. The plugin is not installed and enabled there; see `%s status`.\n", strings.Join(uncovered, ", "), a.program)
+			if result.Replaced != "" {
+				fmt.Fprintf(w, "This replaces %s.\n", result.Replaced)
+			}
+			for i := 0; i < len(ungated) && len(o.Budget.Limits) > 0; i++ {
+				fmt.Fprintln(w, budget.Printable(ungated[i].Advice()))
 			}
 		})
 	})
 }
 
+type profileLimit struct {
+	Period  budget.Period  `json:"per"`
+	Profile string         `json:"profile"`
+	Amount  budget.NanoUSD `json:"limit_usd"`
+}
+
 func (a *app) writeBudget(w io.Writer, b budget.Budget) {
-	var limits []string
-	for _, period := range budget.Periods {
-		if limit, set := b.Limits[period]; set {
-			limits = append(limits, limit.Exact()+" a "+string(period))
-		}
-	}
-	whose := map[budget.Scope]string{budget.Fleet: "all profiles together", budget.Profile: "each profile by itself"}[b.Scope]
-	if len(limits) == 0 {
-		fmt.Fprintf(w, "No limit is set; `%s set USD` sets one. Scope: %s. Mode: %s.\n", a.program, b.Scope, b.Mode)
+	if len(b.Limits) == 0 {
+		fmt.Fprintf(w, "No limit is set; %s sets one. Mode: %s.\n", a.program.Command("set USD"), b.Mode)
 		return
 	}
-	fmt.Fprintf(w, "Limit: %s, for %s (scope %s).\nMode: %s. ", strings.Join(limits, ", "), whose, b.Scope, b.Mode)
-	switch {
-	case b.Blocks():
-		fmt.Fprintln(w, "Requests are refused once a limit is reached.")
-	case b.Resumed:
-		fmt.Fprintln(w, "Requests go through until the day ends, and are then refused at a limit again.")
-	case b.Mode == budget.Warn:
-		fmt.Fprintf(w, "A limit will only warn; `%s block` makes it stop requests.\n", a.program)
-	default:
-		fmt.Fprintf(w, "A limit will neither warn nor stop requests; see `%[1]s warn` and `%[1]s block`.\n", a.program)
+	var amounts []string
+	for i, l := range b.Limits {
+		amounts = append(amounts, l.Amount.Exact()+" a "+string(l.Period))
+		if i+1 < len(b.Limits) && b.Limits[i+1].Profile == l.Profile {
+			continue
+		}
+		fmt.Fprintf(w, "Limit: %s, for %s.\n", strings.Join(amounts, ", "), message.Whom(l, b.Scope))
+		amounts = nil
 	}
+	fmt.Fprintf(w, "Mode: %s. %s\n", b.Mode, a.program.Effect(b))
 }

@@ -16,6 +16,7 @@ import (
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/ledger"
+	"hermes-tools/cost-sentinel/internal/message"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 	"hermes-tools/shared/hermes"
 )
@@ -33,7 +34,7 @@ type app struct {
 	Env
 	profile string
 	json    bool
-	program string // what the user types before a subcommand: cost-sentinel, or /cost
+	program message.Program // what the user types before a subcommand: cost-sentinel, or /cost
 	dryRun  bool
 	running bool // the arguments have been accepted
 }
@@ -43,8 +44,8 @@ var errOverBudget = errors.New("over budget")
 
 // Run runs a command and returns its exit status.
 func Run(env Env, args []string) int {
-	a := &app{Env: env, program: sentinel.Name}
-	root := a.newRoot(a.newInstall(), a.newFleet(), a.newHook(), a.newChat())
+	a := &app{Env: env, program: message.Shell}
+	root := a.newRoot(a.newInstall(), a.newFleet(), a.newHook(), a.newChat(), a.newAlert(), a.newDeliverAlert())
 	root.Version = env.Version
 	root.PersistentFlags().StringVarP(&a.profile, "profile", "p", "", "the Hermes profile (default: $HERMES_HOME, else the active one)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
@@ -60,7 +61,7 @@ func (a *app) newRoot(others ...*cobra.Command) *cobra.Command {
 		Long: "Keep a budget for Hermes Agent's model calls. With no command, show the status.\n\n" +
 			"Exit status: 0 done, 2 a limit is reached (check), 1 anything else.",
 		Example:          a.examples("set 5", "block", "report --days 30 --by profile"),
-		Annotations:      map[string]string{cobra.CommandDisplayNameAnnotation: a.program},
+		Annotations:      map[string]string{cobra.CommandDisplayNameAnnotation: string(a.program)},
 		RunE:             status.RunE,
 		PersistentPreRun: func(*cobra.Command, []string) { a.running = true },
 		SilenceErrors:    true,
@@ -78,7 +79,8 @@ func (a *app) newRoot(others ...*cobra.Command) *cobra.Command {
 }
 
 func (a *app) examples(commands ...string) string {
-	return "  " + a.program + " " + strings.Join(commands, "\n  "+a.program+" ")
+	prefix := "  " + string(a.program) + " "
+	return prefix + strings.Join(commands, "\n"+prefix)
 }
 
 func (a *app) execute(root *cobra.Command, args []string) int {

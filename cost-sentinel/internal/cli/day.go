@@ -8,6 +8,7 @@ import (
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/ledger"
+	"hermes-tools/cost-sentinel/internal/message"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
 
@@ -26,18 +27,12 @@ func (a *app) newReset() *cobra.Command {
 					Calls int64        `json:"reset_calls"`
 					Scope budget.Scope `json:"scope"`
 				}{o.Calls, o.Budget.Scope}, func(w io.Writer) {
-					fmt.Fprintf(w, "Took today's %s of %s out of the totals; `%s log --all` still shows them.\n", callCount(o.Calls), whose, a.program)
+					fmt.Fprintf(w, "Took today's %s of %s out of the totals; %s still shows them.\n",
+						message.Count(o.Calls, "call"), whose, a.program.Command("log --all"))
 				})
 			})
 		},
 	}
-}
-
-func callCount(n int64) string {
-	if n == 1 {
-		return "1 call"
-	}
-	return fmt.Sprint(n, " calls")
 }
 
 func (a *app) newTimezone() *cobra.Command {
@@ -48,23 +43,27 @@ func (a *app) newTimezone() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return a.with(a.showZone)
+				return a.with(func(s *sentinel.Sentinel) error { return a.showZone(s, "") })
 			}
 			return a.change(func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetZone(args[0]) },
-				func(s *sentinel.Sentinel, _ sentinel.Outcome) error { return a.showZone(s) })
+				func(s *sentinel.Sentinel, o sentinel.Outcome) error { return a.showZone(s, o.Replaced.Value) })
 		},
 	}
 }
 
-func (a *app) showZone(s *sentinel.Sentinel) error {
+func (a *app) showZone(s *sentinel.Sentinel, replaced string) error {
 	var result struct {
 		Zone  string `json:"timezone"`
 		Today string `json:"today"`
 	}
-	if err := s.Ledger.View(func(tx *ledger.Tx) { result.Zone, result.Today = tx.Now.Location().String(), tx.Today() }); err != nil {
+	err := s.Ledger.View(func(tx *ledger.Tx) { result.Zone, result.Today = tx.Now.Location().String(), tx.Today() })
+	if err != nil {
 		return err
 	}
 	return a.print(result, func(w io.Writer) {
 		fmt.Fprintf(w, "The day ends at midnight in %s, where today is %s.\n", result.Zone, result.Today)
+		if replaced != "" && replaced != result.Zone {
+			fmt.Fprintf(w, "This replaces %s.\n", replaced)
+		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/message"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 	"hermes-tools/cost-sentinel/plugin"
 	"hermes-tools/shared/hermes"
@@ -24,7 +25,7 @@ func (a *app) newInstall() *cobra.Command {
 			// The ledger is migrated here, where nobody waits for a gate.
 			return a.with(func(s *sentinel.Sentinel) error {
 				a.mentionTrouble(s)
-				done, err := s.Home.Install(sentinel.Name, a.Version, plugin.Files, all)
+				done, err := s.Home.Install(sentinel.Name, a.Version, plugin.Files(), all)
 				if err != nil {
 					return err
 				}
@@ -56,7 +57,7 @@ const maxChatBytes = 4096
 // errShown is a failure that has been printed.
 var errShown = errors.New("failed")
 
-// newChat runs the text after /cost. Its commands are built without -p, install, fleet and hook,
+// newChat runs the text after /cost. Its commands are built without -p, install, fleet, alert and hook,
 // and none of them takes a path.
 func (a *app) newChat() *cobra.Command {
 	return &cobra.Command{
@@ -68,7 +69,7 @@ func (a *app) newChat() *cobra.Command {
 			} else if len(text) > maxChatBytes {
 				return budget.Invalid("a /cost command has at most %d bytes", maxChatBytes)
 			}
-			chat := &app{Env: a.Env, profile: a.profile, program: "/cost"}
+			chat := &app{Env: a.Env, profile: a.profile, program: message.Chat}
 			chat.Stderr = a.Stdout // a chat has one channel
 			root := chat.newRoot()
 			root.CompletionOptions.DisableDefaultCmd = true

@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/message"
 )
 
 func TestSplitWordsAsPeopleType(t *testing.T) {
@@ -30,7 +31,7 @@ func FuzzSuggestedNameReadsBack(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
-		words := splitWords("price " + budget.Word(name) + " --free")
+		words := splitWords("price " + message.Word(name) + " --free")
 		if name == "" || name != budget.Printable(name) || strings.ContainsAny(name, "‘’“”—–") {
 			return // a chat cannot say these
 		}

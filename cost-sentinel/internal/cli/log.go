@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"time"
 
@@ -16,32 +17,45 @@ import (
 const maxLogCalls = 100_000
 
 func (a *app) newLog() *cobra.Command {
-	var all bool
+	var all, asCSV bool
 	var limit int
+	var session string
 	command := &cobra.Command{
 		Use:     "log",
 		Short:   "List the latest calls in the current scope",
-		Example: a.examples("log --all"),
+		Example: a.examples("log --all", "log --session 20261215_093012_ab12cd --csv"),
 		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			if limit < 1 || limit > maxLogCalls {
+		RunE: func(command *cobra.Command, _ []string) error {
+			switch {
+			case limit < 1 || limit > maxLogCalls:
 				return budget.Invalid("--limit takes 1 to %d, not %d", maxLogCalls, limit)
+			case asCSV && a.json:
+				return budget.Invalid("give --json or --csv, not both")
+			case session != "" && !command.Flags().Changed("limit"):
+				limit = maxLogCalls
 			}
 			return a.with(func(s *sentinel.Sentinel) error {
-				log, err := report.BuildLog(s, limit, all)
+				log, err := report.BuildLog(s, session, limit, all)
 				if err != nil {
 					return err
 				}
 				a.mentionTrouble(s)
+				if asCSV {
+					return writeLogCSV(a.Stdout, log)
+				}
 				return a.print(log, func(w io.Writer) {
 					writeCalls(w, log.Calls, log.Zone)
+					writeRefusals(w, log.Refusals, log.Zone)
 					writeChanges(w, log.Changes, log.Zone)
 				})
 			})
 		},
 	}
-	command.Flags().BoolVar(&all, "all", false, "add failed calls, calls that were reset, and every change to the budget")
-	command.Flags().IntVarP(&limit, "limit", "n", 20, "how many calls")
+	flags := command.Flags()
+	flags.BoolVar(&all, "all", false, "add failed calls, calls that were reset, refusals and changes to the budget")
+	flags.IntVarP(&limit, "limit", "n", 20, "how many calls; with --session, the default is all")
+	flags.StringVar(&session, "session", "", "list only the session with this `ID`, and its subagents")
+	flags.BoolVar(&asCSV, "csv", false, "print CSV, without the changes")
 	return command
 }
 
@@ -66,9 +80,22 @@ func writeCalls(w io.Writer, calls []report.Call, zone *time.Location) {
 			outcome = "failed: " + budget.Printable(strings.TrimSpace(c.ErrorType+" "+c.ErrorMessage))
 		} else if c.Reset {
 			outcome += " (reset)"
+		} else if c.Kind == budget.History {
+			outcome += " (from Hermes's history)"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%d\t%s\n", whenAndWho(c.Seconds, zone, c.Profile, c.Machine),
 			cell(c.Model), cell(c.Provider), c.Input, c.Output, c.CacheRead, outcome)
+	}
+	table.Flush()
+}
+
+func writeRefusals(w io.Writer, refusals []report.Refusal, zone *time.Location) {
+	if len(refusals) == 0 {
+		return
+	}
+	table := newTable(w, "\nTIME ("+zone.String()+")\tPROFILE\tSESSION\tREFUSED BECAUSE")
+	for _, r := range refusals {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", whenAndWho(r.Seconds, zone, r.Profile, ""), cell(r.Session), cell(r.Reason))
 	}
 	table.Flush()
 }
@@ -82,4 +109,29 @@ func writeChanges(w io.Writer, changes []report.Change, zone *time.Location) {
 		fmt.Fprintf(table, "%s\t%s\n", whenAndWho(c.Seconds, zone, c.Profile, c.Machine), cell(c.Command))
 	}
 	table.Flush()
+}
+
+// writeLogCSV writes the refusals after the calls, as rows of the kind "refused".
+func writeLogCSV(w io.Writer, log *report.Log) error {
+	calls := log.Calls
+	for _, r := range log.Refusals {
+		calls = append(calls, report.Call{
+			Seconds: r.Seconds, Kind: "refused", Profile: r.Profile, Session: r.Session, Platform: r.Platform,
+			Model: r.Model, ErrorMessage: r.Reason,
+		})
+	}
+	out := newCSV(w, "time,kind,machine,profile,session_id,platform,model,provider,cost_status,error,"+
+		"input_tokens,output_tokens,cache_read_tokens,cache_write_tokens,cost_usd,reset")
+	for _, c := range calls {
+		record := []string{budget.Time(c.Seconds).In(log.Zone).Format(time.RFC3339)}
+		problem := strings.TrimSpace(c.ErrorType + " " + c.ErrorMessage)
+		texts := []string{c.Kind, c.Machine, c.Profile, c.Session, c.Platform, c.Model, c.Provider, c.Status, problem}
+		for _, text := range texts {
+			record = append(record, inert(text))
+		}
+		record = appendCounts(record, c.Input, c.Output, c.CacheRead, c.CacheWrite)
+		_ = out.Write(append(record, decimalOrEmpty(c.Cost), strconv.FormatBool(c.Reset))) // Error has it.
+	}
+	out.Flush()
+	return out.Error()
 }

@@ -10,12 +10,13 @@ import (
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/ledger"
+	"hermes-tools/cost-sentinel/internal/message"
 	"hermes-tools/cost-sentinel/internal/price"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
 
 type priceOptions struct {
-	rates       [5]string // in the order of sentinel.RateFlags
+	rates       [5]string // in the order of message.RateFlags
 	free, clear bool
 	since       string
 }
@@ -51,7 +52,7 @@ func (a *app) newPrice() *cobra.Command {
 		"uncached input", "output, reasoning included", "cache reads (default: as input)",
 		"cache writes (default: as input)", "cache writes kept for an hour (default: as other writes)",
 	} {
-		flags.StringVar(&o.rates[i], sentinel.RateFlags[i], "", "`USD` for "+usage)
+		flags.StringVar(&o.rates[i], message.RateFlags[i], "", "`USD` for "+usage)
 	}
 	flags.BoolVar(&o.free, "free", false, "the model costs nothing, and always passes the gate")
 	flags.BoolVar(&o.clear, "clear", false, "remove the price that was set")
@@ -62,11 +63,11 @@ func (a *app) newPrice() *cobra.Command {
 // parse returns the rates to set, or nil for none.
 func (o *priceOptions) parse(given func(flag string) bool) (*price.Rates, error) {
 	rates, rated := price.NewRates(0, 0), false
-	for i, field := range sentinel.RateFields(&rates) {
-		if given(sentinel.RateFlags[i]) {
+	for i, field := range message.RateFields(&rates) {
+		if given(message.RateFlags[i]) {
 			amount, err := budget.ParseTyped(o.rates[i])
 			if err != nil {
-				return nil, fmt.Errorf("--%s: %w", sentinel.RateFlags[i], err)
+				return nil, fmt.Errorf("--%s: %w", message.RateFlags[i], err)
 			}
 			*field, rated = int64(amount), true
 		}
@@ -134,7 +135,7 @@ func (a *app) showPrice(s *sentinel.Sentinel, model string, repriced *int64) err
 			fmt.Fprintf(w, "  per request: %s\n", result.Fee.Exact())
 		}
 		if repriced != nil {
-			fmt.Fprintf(w, "Repriced %s.\n", callCount(*repriced))
+			fmt.Fprintf(w, "Repriced %s.\n", message.Count(*repriced, "call"))
 		}
 	})
 }

@@ -1,16 +1,15 @@
 package cli
 
 import (
-	"encoding/csv"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/message"
 	"hermes-tools/cost-sentinel/internal/report"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
@@ -18,96 +17,121 @@ import (
 const (
 	defaultDays = 7
 	maxDays     = 36_500
+	tableLines  = 50
 )
 
-func (a *app) withReport(options report.Options, show func(*sentinel.Sentinel, *report.Report) error) error {
-	return a.with(func(s *sentinel.Sentinel) error {
-		r, err := report.Build(s, options)
-		if err != nil {
-			return err
-		}
-		return show(s, r)
-	})
-}
-
-func (a *app) newStatus() *cobra.Command {
-	return &cobra.Command{
-		Use: "status", Short: "Show today against the limits, and the week by model and by day", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return a.withReport(report.Options{Days: defaultDays}, func(_ *sentinel.Sentinel, r *report.Report) error {
-				if a.json {
-					return a.printJSON(r)
-				}
-				return writeStatus(a.Stdout, r, a.program)
-			})
-		},
-	}
+type reportOptions struct {
+	report.Options
+	csv bool
 }
 
 func (a *app) newReport() *cobra.Command {
-	var options report.Options
-	var asCSV bool
+	var o reportOptions
 	command := &cobra.Command{
 		Use:     "report",
-		Short:   "Break down the spend of the last days, in the current scope",
-		Example: a.examples("report --days 30 --by profile", "report --by session --csv"),
+		Short:   "Break down the spend of a period, in the current scope",
+		Example: a.examples("report --month last --by provider", "report --since 2026-12-15 --by job --csv"),
 		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) (err error) {
-			options.By, err = oneOf("--by", options.By, report.Breakdowns...)
-			switch {
-			case err != nil:
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := a.checkReport(&o, command.Flags().Changed); err != nil {
 				return err
-			case options.Days < 1 || options.Days > maxDays:
-				return budget.Invalid("--days takes 1 to %d, not %d", maxDays, options.Days)
-			case asCSV && a.json:
-				return budget.Invalid("give --json or --csv, not both")
 			}
-			return a.withReport(options, func(s *sentinel.Sentinel, r *report.Report) error {
+			return a.with(func(s *sentinel.Sentinel) error {
+				r, err := report.Build(s, o.Options)
+				if err != nil {
+					return err
+				}
 				if !a.json {
 					a.mentionTrouble(s)
 				}
-				if asCSV {
-					return writeCSV(a.Stdout, options.By, r.By(options.By))
+				if o.csv {
+					return writeReportCSV(a.Stdout, r, o.By)
 				}
-				return a.print(r, func(w io.Writer) { writeBreakdown(w, r, options) })
+				return a.print(r, func(w io.Writer) { writeReport(w, r, o.Options) })
 			})
 		},
 	}
 	flags := command.Flags()
-	flags.IntVar(&options.Days, "days", defaultDays, "calendar days to cover, today included")
-	flags.StringVar(&options.By, "by", "model", strings.Join(report.Breakdowns, ", "))
-	flags.BoolVar(&options.Failed, "include-errors", false, "list failed calls among the recent ones")
-	flags.BoolVar(&asCSV, "csv", false, "print CSV")
+	flags.IntVar(&o.Days, "days", defaultDays, "calendar days to cover, the last day included")
+	flags.StringVar(&o.Month, "month", "", "cover a `MONTH` such as 2026-12, or last")
+	flags.StringVar(&o.Since, "since", "", "the first `DATE` to cover, such as 2026-12-15")
+	flags.StringVar(&o.Until, "until", "", "the last `DATE` to cover (default: today)")
+	flags.StringVar(&o.By, "by", "model", strings.Join(report.Breakdowns, ", "))
+	flags.IntVarP(&o.Limit, "limit", "n", 0, "how many lines; 0 is all (default: all, but 50 sessions in a table)")
+	flags.BoolVar(&o.Failed, "include-errors", false, "list failed calls among the recent ones")
+	flags.BoolVar(&o.csv, "csv", false, "print CSV")
 	return command
 }
 
-func newTable(w io.Writer, heading string) *tabwriter.Writer {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, heading)
-	return table
-}
-
-// cell returns a name as text for a table.
-func cell(name string) string {
-	if name == "" {
-		return "-"
+// checkReport refuses flags that are wrong, and fills in what they leave open.
+func (a *app) checkReport(o *reportOptions, given func(flag string) bool) (err error) {
+	o.By, err = oneOf("--by", o.By, report.Breakdowns...)
+	_, monthErr := time.Parse("2006-01", o.Month)
+	switch {
+	case err != nil:
+		return err
+	case o.Days < 1 || o.Days > maxDays:
+		return budget.Invalid("--days takes 1 to %d, not %d", maxDays, o.Days)
+	case o.Limit < 0:
+		return budget.Invalid("--limit takes 0 or more, not %d", o.Limit)
+	case o.csv && a.json:
+		return budget.Invalid("give --json or --csv, not both")
+	case given("month") && (given("since") || given("until") || given("days")):
+		return budget.Invalid("--month is a whole period; leave out --since, --until and --days")
+	case given("since") && given("days"):
+		return budget.Invalid("give --since or --days, not both")
+	case given("month") && o.Month != report.LastMonth && monthErr != nil:
+		return budget.Invalid("--month takes a month such as 2026-12, or last, not %q", o.Month)
 	}
-	return budget.Printable(name)
-}
-
-func writeBreakdown(w io.Writer, r *report.Report, options report.Options) {
-	fmt.Fprintf(w, "%s to %s (%s), scope %s\n", budget.DaysBefore(budget.Time(r.GeneratedAt).In(r.Zone), r.WindowDays-1), r.Today, r.Timezone, r.Scope)
-	table := newTable(w, strings.ToUpper(options.By)+"\tCOST\tCALLS\tTOKENS")
-	var total report.Line
-	for _, line := range r.By(options.By) {
-		name := cell(line.Name)
-		if line.Via != "" {
-			name += " (" + cell(line.Via) + ")"
+	for flag, day := range map[string]string{"since": o.Since, "until": o.Until} {
+		if _, err := time.Parse(time.DateOnly, day); err != nil && given(flag) {
+			return budget.Invalid("--%s takes a date such as 2026-12-15, not %q", flag, day)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%d%s\n", name, line.Cost, line.Rows, line.Tokens, doubts(line))
-		total.Cost, total.Rows, total.Tokens = total.Cost+line.Cost, total.Rows+line.Rows, total.Tokens+line.Tokens
 	}
-	fmt.Fprintf(table, "total\t%s\t%d\t%d\n", total.Cost, total.Rows, total.Tokens)
+	if given("until") && !given("days") {
+		o.Days = 0
+	}
+	if o.By == "session" && !o.csv && !a.json && !given("limit") {
+		o.Limit = tableLines
+	}
+	// The model's tool cannot ask for sessions, and a chat may have many readers.
+	o.Program, o.Titles = a.program, o.By == "session" && a.program == message.Shell
+	return nil
+}
+
+// label returns what a line is of, for people.
+func label(line *report.Line) string {
+	switch {
+	case line.Job != nil && line.ID == "":
+		return "(not a cron job)"
+	case line.Name != "":
+		return cell(line.ID) + " (" + cell(budget.Cut(line.Name, 60)) + ")"
+	case line.Model != nil && *line.Provider != "":
+		return cell(line.ID) + " (" + cell(*line.Provider) + ")"
+	}
+	return cell(line.ID)
+}
+
+func writeReport(w io.Writer, r *report.Report, options report.Options) {
+	fmt.Fprintf(w, "%s to %s (%s), %s\n", r.Since, r.Until, r.Timezone, whoseSpend(r))
+	table := newTable(w, strings.ToUpper(options.By)+"\tCOST\tCALLS\tINPUT\tOUTPUT\tCACHE READ\tCACHE WRITE\tCACHE SAVED")
+	write := func(label string, l *report.Line) {
+		saved := "-"
+		if l.CacheSaved != nil {
+			saved = l.CacheSaved.String()
+		}
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%d\t%s%s\n",
+			label, l.Cost, l.Rows, l.Input, l.Output, l.CacheRead, l.CacheWrite, saved, remarks(l))
+	}
+	lines, cost, calls := *r.By(options.By), r.Total.Cost, r.Total.Rows
+	for _, line := range lines {
+		write(label(line), line)
+		cost, calls = cost-line.Cost, calls-line.Rows
+	}
+	if len(lines) == options.Limit && calls > 0 {
+		fmt.Fprintf(table, "others (-n 0 lists all)\t%s\t%d\t-\t-\t-\t-\t-\n", cost, calls)
+	}
+	write("total", r.Total)
 	table.Flush()
 	if options.Failed {
 		fmt.Fprintln(w)
@@ -115,8 +139,19 @@ func writeBreakdown(w io.Writer, r *report.Report, options report.Options) {
 	}
 }
 
-// doubts says which of a line's calls have no known price.
-func doubts(line report.Line) (text string) {
+// whoseSpend says what the report's scope takes in.
+func whoseSpend(r *report.Report) string {
+	switch {
+	case r.Scope == budget.Profile:
+		return "profile " + r.Profile
+	case r.Fleet != nil:
+		return "all profiles and machines"
+	}
+	return "all profiles"
+}
+
+// remarks says which of a line's calls have no known price, or were not seen as they happened.
+func remarks(line *report.Line) (text string) {
 	if line.AssumedRows > 0 {
 		text += "  " + line.Assumed.String() + " assumed"
 	}
@@ -126,73 +161,38 @@ func doubts(line report.Line) (text string) {
 	if line.UnpricedRows > 0 {
 		text += fmt.Sprint("  ", line.UnpricedRows, " unpriced")
 	}
+	if line.CaughtUp > 0 {
+		text += "  " + line.CaughtUp.String() + " from Hermes's history"
+	}
 	return text
 }
 
-func writeCSV(w io.Writer, by string, lines []report.Line) error {
-	out := csv.NewWriter(w)
-	write := func(name, provider string, figures ...string) {
-		record := []string{name}
-		if by == "model" {
-			record = append(record, provider)
-		}
-		_ = out.Write(append(record, figures...)) // Error has it
+func writeReportCSV(w io.Writer, r *report.Report, by string) error {
+	first, last := []string{by}, []string{"since", "until"}
+	named := by == "session" || by == "job"
+	if by == "model" {
+		first = append(first, "provider")
+	} else if named {
+		last = append(last, "name")
 	}
-	write(by, "provider", "cost_usd", "assumed_usd", "rows", "assumed_rows", "local_rows", "unpriced_rows", "total_tokens")
-	for _, l := range lines {
-		figures := []string{l.Cost.Decimal(), l.Assumed.Decimal()}
-		for _, count := range []int64{l.Rows, l.AssumedRows, l.LocalRows, l.UnpricedRows, l.Tokens} {
-			figures = append(figures, strconv.FormatInt(count, 10))
+	out := newCSV(w, strings.Join(first, ",")+",cost_usd,assumed_usd,rows,assumed_rows,local_rows,unpriced_rows,"+
+		"total_tokens,input_tokens,output_tokens,cache_read_tokens,cache_write_tokens,cache_saved_usd,caught_up_usd,"+
+		strings.Join(last, ","))
+	var record []string
+	for _, l := range *r.By(by) {
+		record = append(record[:0], inert(l.ID))
+		if by == "model" {
+			record = append(record, inert(*l.Provider))
 		}
-		write(inert(l.Name), inert(l.Via), figures...)
+		record = append(record, l.Cost.Decimal(), l.Assumed.Decimal())
+		record = appendCounts(record, l.Rows, l.AssumedRows, l.LocalRows, l.UnpricedRows)
+		record = appendCounts(record, l.Tokens, l.Input, l.Output, l.CacheRead, l.CacheWrite)
+		record = append(record, decimalOrEmpty(l.CacheSaved), l.CaughtUp.Decimal(), r.Since, r.Until)
+		if named {
+			record = append(record, inert(l.Name))
+		}
+		_ = out.Write(record) // Error has it.
 	}
 	out.Flush()
 	return out.Error()
-}
-
-// inert keeps a spreadsheet from taking a name for a formula, and a terminal from obeying it.
-func inert(name string) string {
-	name = budget.Printable(name)
-	if strings.IndexAny(strings.TrimSpace(name), "=+-@") == 0 {
-		return "'" + name
-	}
-	return name
-}
-
-func (a *app) newCheck() *cobra.Command {
-	var session string
-	command := &cobra.Command{
-		Use:     "check",
-		Short:   "Exit 2 if a limit is reached, whatever the mode",
-		Example: a.examples("check && ./nightly-job"),
-		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return a.with(func(s *sentinel.Sentinel) error {
-				verdict, err := report.Check(s, session)
-				if err != nil {
-					return err
-				}
-				a.mentionTrouble(s)
-				if err := a.print(verdict, func(w io.Writer) { writeVerdict(w, verdict) }); err != nil || !verdict.OverBudget {
-					return err
-				}
-				return errOverBudget
-			})
-		},
-	}
-	command.Flags().StringVar(&session, "session", "", "check the session limit too, for the session with this `ID`")
-	return command
-}
-
-func writeVerdict(w io.Writer, v *report.Verdict) {
-	if len(v.Limits) == 0 {
-		fmt.Fprintln(w, "No limit applies.")
-	}
-	for _, limit := range v.Limits {
-		word := "Within budget"
-		if limit.Reached {
-			word = "Over budget"
-		}
-		fmt.Fprintf(w, "%s: %s of the %s %s limit is spent.\n", word, limit.Spend, limit.Limit.Exact(), limit.Per.Adjective())
-	}
 }

@@ -104,8 +104,9 @@ func (f *Fleet) Recent(filter budget.Filter) []budget.Call {
 	}
 	return ask(f, scan, `SELECT c.* FROM `+otherMachines+` m, LATERAL (SELECT * FROM cost_sentinel.calls
 		WHERE machine = m.name AND ts >= $2 AND ($3 OR kind <> 'error') AND ($4 OR NOT void)
+			AND ($6::float8 = 0 OR ts < $6) AND $7::text IN ('', root_session)
 		ORDER BY ts DESC LIMIT $5) c ORDER BY ts DESC LIMIT $5`,
-		filter.Since, filter.Failed, filter.Void, filter.Limit)
+		filter.Since, filter.Failed, filter.Void, filter.Limit, filter.Until, filter.Session)
 }
 
 // Sessions returns other machines' totals by session from one day to another. No machine keeps a copy of those.

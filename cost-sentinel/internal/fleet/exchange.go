@@ -99,6 +99,7 @@ func (f *Fleet) exchange() (r result) {
 		return r
 	}
 	r.held, r.holding = rep.Held, len(req.Holds) > 0
+	f.held.Store(int64(r.held))
 	r.err = f.ledger.Update(func(tx *ledger.Tx) {
 		if now, _ := readMembership(f.path); !reflect.DeepEqual(now, m) {
 			return // The machine has left or joined again meanwhile.

@@ -47,6 +47,7 @@ type Fleet struct {
 	send     *time.Timer
 	question atomic.Pointer[Question] // is set while the gate decides
 
+	held                       atomic.Int64
 	notified, failing, closing atomic.Bool
 }
 
@@ -155,11 +156,16 @@ func (f *Fleet) Sync() (repriced int64) {
 	return repriced
 }
 
-// IsMember reports whether the machine has joined. Unlike the other calls, it may be made inside a transaction.
-func (f *Fleet) IsMember() bool {
-	m, _ := readMembership(f.path)
-	return m.URL != ""
+// Machine returns this machine's name, or "" if it has not joined. It may be called inside a transaction.
+func (f *Fleet) Machine() string {
+	if m, _ := readMembership(f.path); m.URL != "" {
+		return m.Machine
+	}
+	return ""
 }
+
+// Held returns what all machines held at the last exchange. It may be called inside a transaction.
+func (f *Fleet) Held() budget.NanoUSD { return budget.NanoUSD(f.held.Load()) }
 
 // State returns nil for a machine that has not joined.
 func (f *Fleet) State() *State {

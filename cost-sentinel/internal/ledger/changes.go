@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"crypto/rand"
-	"fmt"
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/price"
@@ -25,7 +24,8 @@ func (tx *Tx) Change(key, value string) {
 // Apply makes a change. What it does to past calls is left as a job.
 func (tx *Tx) Apply(c budget.Change) {
 	if c.Key == budget.KeyReset {
-		tx.Rearm(fmt.Sprintf("%s %s %s ", budget.Day, tx.Today(), budget.ParseReset(c.Value).Profile))
+		tx.Rearm(budget.DaySubjects(tx.Now, budget.ParseReset(c.Value).Profile))
+		tx.Set(budget.KeyAllowances, "") // They were counted from the spend that is now taken away.
 	} else {
 		c.ApplyTo(tx.Set)
 	}

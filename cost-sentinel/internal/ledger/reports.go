@@ -1,35 +1,73 @@
 package ledger
 
-import "hermes-tools/cost-sentinel/internal/budget"
+import (
+	"cmp"
+	"math"
 
-// ofProfile keeps the calls of one profile, or for an empty name all, in a way that calls_by_time serves.
-const ofProfile = "profile IN (SELECT ?1 UNION SELECT name FROM profiles WHERE ?1 = '')"
+	"hermes-tools/cost-sentinel/internal/budget"
+)
 
 // Recent returns the latest calls that a filter keeps, newest first.
 func (tx *Tx) Recent(f budget.Filter) []budget.Call {
-	return tx.calls(`INDEXED BY calls_by_time WHERE `+ofProfile+` AND ts >= ?2 AND (?3 OR kind <> 'error') AND (?4 OR NOT void)
-		ORDER BY ts DESC LIMIT ?5`, f.Profile, f.Since, f.Failed, f.Void, f.Limit)
+	// No index leads to a session's calls, so its totals have to say on which days to look. Calls that failed or
+	// were reset are in no total.
+	if f.Session != "" && !f.Failed && !f.Void {
+		var first, last string
+		if !tx.one("SELECT min(day), max(day) FROM totals WHERE dimension = 'session' AND name = ? GROUP BY dimension",
+			[]any{f.Session}, &first, &last) {
+			return nil
+		}
+		zone := tx.Now.Location()
+		f.Since, f.Until = budget.Seconds(budget.Start(first, zone)), budget.Seconds(budget.End(last, zone))
+	}
+	// Naming every profile lets calls_by_time serve the query for all of them.
+	return tx.calls(`INDEXED BY calls_by_time WHERE profile IN (SELECT ?1 UNION SELECT name FROM profiles WHERE ?1 = '')
+		AND ts >= ?2 AND ts < ?3 AND (?4 OR kind <> 'error') AND (?5 OR NOT void) AND ?6 IN ('', root_session)
+		ORDER BY ts DESC LIMIT ?7`,
+		f.Profile, f.Since, cmp.Or(f.Until, math.MaxFloat64), f.Failed, f.Void, f.Session, f.Limit)
 }
 
-// DearestSession returns the root session, of those with a call today, that has spent the most.
-func (tx *Tx) DearestSession(profile string) (session string) {
-	tx.one("SELECT id FROM session_totals WHERE day = ? AND cost_nano_usd > 0 AND ? IN ('', profile) ORDER BY cost_nano_usd DESC LIMIT 1",
-		[]any{tx.Today(), profile}, &session)
-	return session
+// Profiles returns the profiles of this machine that the ledger knows of.
+func (tx *Tx) Profiles() []string {
+	var name string
+	return list(tx.statements, &name, []any{&name}, "SELECT name FROM profiles WHERE name <> ''")
 }
 
-// Totals returns the roll-ups in one dimension from a day until today, oldest first.
-func (tx *Tx) Totals(dimension budget.Dimension, day string) []budget.Total {
+// Session is a root session with its profile.
+type Session struct{ ID, Profile string }
+
+// DearestSession returns the session, of those with a call today, that has spent the most. It is zero for none.
+func (tx *Tx) DearestSession(profile string) (s Session) {
+	tx.one(`SELECT id, profile FROM session_totals WHERE day = ? AND cost_nano_usd > 0 AND ? IN ('', profile)
+		ORDER BY cost_nano_usd DESC LIMIT 1`, []any{tx.Today(), profile}, &s.ID, &s.Profile)
+	return s
+}
+
+// SessionsNear returns the sessions that a session limit may be stopping: the last that were refused today, the
+// dearest that have reached it today, and those with a request in flight. It takes up to most of the first two kinds.
+func (tx *Tx) SessionsNear(l budget.Limit, most int) []Session {
+	var s Session
+	return list(tx.statements, &s, []any{&s.ID, &s.Profile}, `SELECT DISTINCT session, profile FROM (
+		SELECT * FROM (SELECT session, profile FROM refusals WHERE ts >= ?1 AND ?2 IN ('', profile)
+			GROUP BY 1, 2 ORDER BY max(ts) DESC LIMIT ?3)
+		UNION ALL SELECT * FROM (SELECT id, profile FROM session_totals
+			WHERE day = ?4 AND cost_nano_usd >= ?5 AND ?2 IN ('', profile) ORDER BY cost_nano_usd DESC LIMIT ?3)
+		UNION ALL SELECT session, profile FROM holds WHERE ?2 IN ('', profile)
+		) WHERE session <> ''`, tx.midnight(), l.Profile, most, tx.Today(), int64(l.Amount))
+}
+
+// Totals returns the roll-ups in one dimension from one day to another, oldest first.
+func (tx *Tx) Totals(dimension budget.Dimension, first, last string) []budget.Total {
 	tx.saveRollUp()
-	t := budget.Total{Group: budget.Group{Dimension: dimension}}
-	return list(tx.statements, &t,
-		totalFields(&t), `SELECT `+totalColumns+`
-		FROM totals WHERE dimension = ? AND day BETWEEN ? AND ? AND calls > 0 ORDER BY day`, string(dimension), day, tx.Today())
+	var t budget.Total
+	return list(tx.statements, &t, totalFields(&t), "SELECT "+totalColumns+` FROM totals
+		WHERE dimension = ? AND day BETWEEN ? AND ? AND calls > 0 ORDER BY day`, string(dimension), first, last)
 }
 
 // AssumedModels returns the named models with the most assumed spend, of the totals that SpendSince adds up.
 func (tx *Tx) AssumedModels(profile, day string, limit int) []string {
 	var model string
-	return list(tx.statements, &model, []any{&model}, `SELECT name FROM totals WHERE dimension = 'model' AND class = 'assumed'
-		AND name <> '' AND calls > 0 AND `+inScopeSince+` GROUP BY name ORDER BY sum(cost_nano_usd) DESC, name LIMIT ?4`, profile, day, tx.Today(), limit)
+	return list(tx.statements, &model, []any{&model}, `SELECT name FROM totals
+		WHERE dimension = 'model' AND class = 'assumed' AND name <> '' AND calls > 0 AND `+inScopeSince+`
+		GROUP BY name ORDER BY sum(cost_nano_usd) DESC, name LIMIT ?4`, profile, day, tx.Today(), limit)
 }

@@ -65,7 +65,7 @@ func (in *install) expectRefusal(want bool) {
 }
 
 func (in *install) report(days int) *Report {
-	r, err := Build(in.Sentinel, Options{Days: days})
+	r, err := Build(in.Sentinel, Options{Period: Period{Days: days}})
 	hermestest.Must(in.t, err)
 	return r
 }
@@ -74,7 +74,7 @@ func (in *install) expectDays(days int, want map[string]budget.NanoUSD) {
 	in.t.Helper()
 	got := map[string]budget.NanoUSD{}
 	for _, line := range in.report(days).Days {
-		got[line.Name] = line.Cost
+		got[line.ID] = line.Cost
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		in.t.Error(diff)
@@ -83,7 +83,7 @@ func (in *install) expectDays(days int, want map[string]budget.NanoUSD) {
 
 func TestTheDayEndsAtMidnightInAHalfHourZone(t *testing.T) {
 	in := newInstall(t, "Asia/Kolkata", "2026-10-14T18:29:59Z")
-	in.must(in.SetLimit(budget.Day, budget.USD))
+	in.must(in.SetLimit(budget.Limit{Period: budget.Day, Amount: budget.USD}))
 	in.must(in.SetMode(budget.Block))
 	in.book("1")
 	in.expectRefusal(true)
@@ -107,20 +107,20 @@ func TestADayOf25Hours(t *testing.T) {
 
 func TestMonthAndSessionOutlastTheDay(t *testing.T) {
 	in := newInstall(t, "Europe/Berlin", "2026-10-30T12:00:00Z")
-	in.must(in.SetLimit(budget.Month, budget.USD))
+	in.must(in.SetLimit(budget.Limit{Period: budget.Month, Amount: budget.USD}))
 	in.must(in.SetMode(budget.Block))
 	in.book("1")
 	in.at("2026-10-31T22:59:59Z")
 	in.expectRefusal(true)
 	in.at("2026-10-31T23:00:00Z")
 	in.expectRefusal(false)
-	in.must(in.SetLimit(budget.Session, budget.USD))
+	in.must(in.SetLimit(budget.Limit{Period: budget.Session, Amount: budget.USD}))
 	in.expectRefusal(true)
 }
 
 func TestResumeTodayEndsWithTheDay(t *testing.T) {
 	in := newInstall(t, "UTC", "2026-10-14T12:00:00Z")
-	in.must(in.SetLimit(budget.Month, budget.USD))
+	in.must(in.SetLimit(budget.Limit{Period: budget.Month, Amount: budget.USD}))
 	in.must(in.SetMode(budget.Block))
 	in.book("2")
 	in.must(in.ResumeToday())
@@ -134,7 +134,7 @@ func TestResumeTodayEndsWithTheDay(t *testing.T) {
 
 func TestAHoldRunsOut(t *testing.T) {
 	in := newInstall(t, "UTC", "2026-10-14T12:00:00Z")
-	in.must(in.SetLimit(budget.Day, budget.USD))
+	in.must(in.SetLimit(budget.Limit{Period: budget.Day, Amount: budget.USD}))
 	in.must(in.SetMode(budget.Block))
 	in.book("0.6")
 	in.expectRefusal(false)
@@ -146,8 +146,8 @@ func TestAHoldRunsOut(t *testing.T) {
 
 func TestWarningsComeAgainInTheNextPeriod(t *testing.T) {
 	in := newInstall(t, "UTC", "2026-10-14T12:00:00Z")
-	in.must(in.SetLimit(budget.Day, budget.USD))
-	in.must(in.SetLimit(budget.Month, 2*budget.USD))
+	in.must(in.SetLimit(budget.Limit{Period: budget.Day, Amount: budget.USD}))
+	in.must(in.SetLimit(budget.Limit{Period: budget.Month, Amount: 2 * budget.USD}))
 	var notices []string
 	for _, now := range []string{"2026-10-14T12:00:00Z", "2026-10-15T12:00:00Z", "2026-10-16T12:00:00Z"} {
 		in.at(now)
@@ -159,16 +159,82 @@ func TestWarningsComeAgainInTheNextPeriod(t *testing.T) {
 	}
 }
 
-func TestProjections(t *testing.T) {
-	in := newInstall(t, "UTC", "2026-11-11T00:00:01Z")
-	in.book("1")
-	if r := in.report(1); r.ProjectedDay > 25*budget.USD {
-		t.Errorf("one call predicts %s", r.ProjectedDay)
+func TestAProjectionNeedsHoursOfData(t *testing.T) {
+	in := newInstall(t, "UTC", "2026-11-11T00:00:00Z")
+	for _, step := range []struct{ now, book, want string }{
+		{"2026-11-11T23:50:00Z", "1", "$1.00 $1.00"},
+		{"2026-11-12T00:05:00Z", "1", "$1.00 $2.00"},
+		{"2026-11-13T00:00:00Z", "0", "$0.00 $20.00"},
+		{"2026-11-13T12:00:00Z", "3", "$6.00 $40.00"},
+	} {
+		in.at(step.now)
+		in.book(step.book)
+		if r := in.report(1); fmt.Sprint(r.ProjectedDay, " ", r.ProjectedMonth) != step.want {
+			t.Errorf("at %s the day comes to %s and the month to %s", step.now, r.ProjectedDay, r.ProjectedMonth)
+		}
 	}
-	in.at("2026-11-13T12:00:00Z")
-	in.book("4")
-	if r := in.report(1); r.ProjectedDay != 8*budget.USD || r.ProjectedMonth != 40*budget.USD {
-		t.Errorf("the day comes to %s and the month to %s", r.ProjectedDay, r.ProjectedMonth)
+}
+
+func TestAnAllowanceEndsWithItsPeriod(t *testing.T) {
+	for period, nextDay := range map[budget.Period]bool{budget.Day: true, budget.Month: false, budget.Session: false} {
+		t.Run(string(period), func(t *testing.T) {
+			in := newInstall(t, "UTC", "2026-10-30T12:00:00Z")
+			in.must(in.SetLimit(budget.Limit{Period: period, Amount: budget.USD}))
+			in.must(in.SetMode(budget.Block))
+			in.book("1")
+			_, _, err := in.Allow(50 * budget.USD)
+			hermestest.Must(t, err)
+			in.at("2026-10-31T12:00:00Z")
+			in.book("1")
+			in.expectRefusal(nextDay)
+			in.at("2026-11-01T12:00:00Z")
+			in.book("1")
+			in.expectRefusal(period != budget.Session)
+		})
+	}
+}
+
+func TestPeriods(t *testing.T) {
+	in := newInstall(t, "Asia/Kolkata", "2026-01-01T00:00:00Z")
+	for now, usd := range map[string]string{
+		"2026-11-30T18:29:59Z": "1", "2026-11-30T18:30:00Z": "2", "2026-12-31T18:29:59Z": "4", "2026-12-31T18:30:00Z": "8",
+	} {
+		in.at(now)
+		in.book(usd)
+	}
+	in.at("2027-01-02T12:00:00Z")
+	for period, want := range map[Period]string{
+		{Month: "2026-12"}:                         "2026-12-01 2026-12-31 31 $6.00 2",
+		{Month: LastMonth}:                         "2026-12-01 2026-12-31 31 $6.00 2",
+		{Month: "2027-01"}:                         "2027-01-01 2027-01-02 2 $8.00 1",
+		{Month: "2024-02"}:                         "2024-02-01 2024-02-29 29 $0.00 0",
+		{Since: "2026-12-31"}:                      "2026-12-31 2027-01-02 3 $12.00 2",
+		{Until: "2026-12-01"}:                      "2026-11-30 2026-12-01 2 $3.00 2",
+		{Until: "2026-12-31", Days: 2}:             "2026-12-30 2026-12-31 2 $4.00 1",
+		{Since: "2026-11-30", Until: "2030-01-01"}: "2026-11-30 2027-01-02 34 $15.00 4",
+	} {
+		r, err := Build(in.Sentinel, Options{Period: period})
+		hermestest.Must(t, err)
+		got := fmt.Sprintf("%s %s %d %s %d", r.Since, r.Until, r.WindowDays, r.Total.Cost, len(r.Recent))
+		if got != want || r.MonthSpend != 8*budget.USD {
+			t.Errorf("%+v: got %s with %s this month, want %s", period, got, r.MonthSpend, want)
+		}
+	}
+}
+
+func TestAnOldPriceBookIsNamedOnlyOnceItIsUsed(t *testing.T) {
+	in := newInstall(t, "UTC", price.Date()+"T12:00:00Z")
+	warned := func() bool { return strings.Contains(fmt.Sprint(in.report(1).Summary.Warnings), "price book") }
+	listed := kit.Extra{"model": "gpt-4o", "provider": "openai"}
+	in.now = in.now.AddDate(0, 0, 90)
+	in.send("post_api_request", kit.Tokens(1000, 10), listed)
+	got := []bool{warned()}
+	in.now = in.now.AddDate(0, 0, 1)
+	in.book("1")
+	got = append(got, warned())
+	in.send("post_api_request", kit.Tokens(1000, 10), listed)
+	if diff := cmp.Diff([]bool{false, false, true}, append(got, warned())); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -5,13 +5,18 @@ import (
 	"slices"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/price"
 )
+
+// Breakdowns lists what a report can be broken down by.
+var Breakdowns = []string{"model", "provider", "job", "session", "day", "profile", "platform", "machine"}
 
 // Key says what a Line covers. Only the fields of its breakdown are set, and those may be empty.
 type Key struct {
 	Day      *string `json:"day,omitzero"`
 	Model    *string `json:"model,omitzero"`
 	Provider *string `json:"provider,omitzero"`
+	Job      *string `json:"job,omitzero"`
 	Profile  *string `json:"profile,omitzero"`
 	Machine  *string `json:"machine,omitzero"`
 	Platform *string `json:"platform,omitzero"`
@@ -21,22 +26,33 @@ type Key struct {
 // Line is one row of a breakdown.
 type Line struct {
 	Key
-	Name         string         `json:"-"` // the day, model, profile, machine, platform or session
-	Via          string         `json:"-"` // a model's provider
-	Cost         budget.NanoUSD `json:"cost_usd"`
-	Assumed      budget.NanoUSD `json:"assumed_usd"` // a part of Cost
-	Rows         int64          `json:"rows"`
-	AssumedRows  int64          `json:"assumed_rows"`
-	LocalRows    int64          `json:"local_rows"`
-	UnpricedRows int64          `json:"unpriced_rows"`
-	Tokens       int64          `json:"total_tokens"`
-	Pricing      budget.Class   `json:"pricing"` // the least sure class among its calls
+	ID           string          `json:"-"`             // ID is the day, the model or whatever else the line is of.
+	Name         string          `json:"name,omitzero"` // Name is a session's title or a job's name.
+	Cost         budget.NanoUSD  `json:"cost_usd"`
+	Assumed      budget.NanoUSD  `json:"assumed_usd"`   // Assumed is a part of Cost.
+	CaughtUp     budget.NanoUSD  `json:"caught_up_usd"` // CaughtUp is a part of Cost.
+	Rows         int64           `json:"rows"`
+	AssumedRows  int64           `json:"assumed_rows"`
+	LocalRows    int64           `json:"local_rows"`
+	UnpricedRows int64           `json:"unpriced_rows"`
+	Tokens       int64           `json:"total_tokens"`
+	Input        int64           `json:"input_tokens"`
+	Output       int64           `json:"output_tokens"`
+	CacheRead    int64           `json:"cache_read_tokens"`
+	CacheWrite   int64           `json:"cache_write_tokens"`
+	CacheSaved   *budget.NanoUSD `json:"cache_saved_usd,omitzero"` // CacheSaved is nil where the models are not known.
+	Pricing      budget.Class    `json:"pricing"`                  // Pricing is the least sure class among the calls.
 }
 
-func (l *Line) add(t budget.Total) {
+func (l *Line) add(t *budget.Total) {
 	l.Cost += t.Cost
+	l.CaughtUp += t.CaughtUp
 	l.Rows += t.Calls
 	l.Tokens += t.Tokens
+	l.Input += t.Usage.Input
+	l.Output += t.Usage.Output
+	l.CacheRead += t.Usage.CacheRead
+	l.CacheWrite += t.Usage.CacheWrite
 	switch t.Class {
 	case budget.Assumed:
 		l.Assumed += t.Cost
@@ -64,64 +80,77 @@ func (l *Line) priced() (cost budget.NanoUSD, known, unknown int64) {
 	return l.Cost - l.Assumed, l.Rows - unknown, unknown
 }
 
-// grouping is one way to break totals down.
-type grouping struct {
-	name func(*budget.Total) (name, via string)
-	key  func(*Line) Key
+// keyOf returns the line of a breakdown that a total belongs to. The key points into the total.
+func keyOf(by string, t *budget.Total) (key Key, id, provider string) {
+	switch by {
+	case "model":
+		return Key{Model: &t.Name, Provider: &t.Provider}, t.Name, t.Provider
+	case "provider":
+		return Key{Provider: &t.Provider}, t.Provider, ""
+	case "job":
+		return Key{Job: &t.Job}, t.Job, ""
+	case "session":
+		return Key{Session: &t.Name}, t.Name, ""
+	case "day":
+		return Key{Day: &t.Day}, t.Day, ""
+	case "profile":
+		return Key{Profile: &t.Profile}, t.Profile, ""
+	case "platform":
+		return Key{Platform: &t.Name}, t.Name, ""
+	case "machine":
+		return Key{Machine: &t.Machine}, t.Machine, ""
+	}
+	return Key{}, "", ""
 }
 
-func totalName(t *budget.Total) (string, string) { return t.Name, t.Provider }
-
-var (
-	byModel    = grouping{totalName, func(l *Line) Key { return Key{Model: &l.Name, Provider: &l.Via} }}
-	byPlatform = grouping{totalName, func(l *Line) Key { return Key{Platform: &l.Name} }}
-	bySession  = grouping{totalName, func(l *Line) Key { return Key{Session: &l.Name} }}
-	byDay      = grouping{func(t *budget.Total) (string, string) { return t.Day, "" }, func(l *Line) Key { return Key{Day: &l.Name} }}
-	byProfile  = grouping{func(t *budget.Total) (string, string) { return t.Profile, "" }, func(l *Line) Key { return Key{Profile: &l.Name} }}
-)
-
-func byMachine(own string) grouping {
-	return grouping{func(t *budget.Total) (string, string) { return cmp.Or(t.Machine, own), "" }, func(l *Line) Key { return Key{Machine: &l.Name} }}
-}
-
-func (r *Report) addBreakdowns(totals []budget.Total) {
-	r.ByModel, r.ByProfile, r.Days = breakDown(totals, byModel), breakDown(totals, byProfile), breakDown(totals, byDay)
-	slices.SortFunc(r.Days, func(a, b Line) int { return cmp.Compare(a.Name, b.Name) })
-}
-
-// breakDown returns a line for each name, dearest first.
-func breakDown(totals []budget.Total, by grouping) []Line {
-	places := map[[2]string]*Line{}
-	var order []*Line
+// breakDown returns a line for each key, dearest first. For totals by model, saved has what caching saved in each.
+func breakDown(by string, totals []budget.Total, saved []budget.NanoUSD) []*Line {
+	byKey := map[[2]string]*Line{}
+	var lines []*Line
 	for i := range totals {
-		name, via := by.name(&totals[i])
-		line := places[[2]string{name, via}]
+		key, id, provider := keyOf(by, &totals[i])
+		line := byKey[[2]string{id, provider}]
 		if line == nil {
-			line = &Line{Name: name, Via: via}
-			line.Key = by.key(line)
-			places[[2]string{name, via}], order = line, append(order, line)
+			line = &Line{Key: key, ID: id}
+			if saved != nil {
+				line.CacheSaved = new(budget.NanoUSD)
+			}
+			byKey[[2]string{id, provider}], lines = line, append(lines, line)
 		}
-		line.add(totals[i])
+		line.add(&totals[i])
+		if saved != nil {
+			*line.CacheSaved += saved[i]
+		}
 	}
-	slices.SortFunc(order, func(a, b *Line) int {
-		if a.Cost != b.Cost {
+	slices.SortFunc(lines, func(a, b *Line) int {
+		switch {
+		case a.Cost != b.Cost && by != "day":
 			return cmp.Compare(b.Cost, a.Cost)
+		case a.ID != b.ID:
+			return cmp.Compare(a.ID, b.ID)
 		}
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Via, b.Via))
+		return cmp.Compare(*a.Provider, *b.Provider)
 	})
-	lines := make([]Line, len(order))
-	for i, line := range order {
-		lines[i] = *line
-	}
 	return lines
 }
 
-// Breakdowns lists what Report.By takes.
-var Breakdowns = []string{"model", "day", "profile", "session", "platform", "machine"}
-
-// By returns the breakdown that Options.By asked for.
-func (r *Report) By(name string) []Line {
-	return map[string][]Line{
-		"model": r.ByModel, "day": r.Days, "profile": r.ByProfile, "session": r.BySession, "platform": r.ByPlatform, "machine": r.ByMachine,
-	}[name]
+// cacheSavings estimates for each total by model what its cached tokens would have cost more as plain input, at the
+// model's price of today. It is negative where the writes cost more than the reads saved.
+func cacheSavings(totals []budget.Total, ratesOf func(model, provider string) price.Rates) []budget.NanoUSD {
+	saved := make([]budget.NanoUSD, len(totals))
+	known := map[[2]string]price.Rates{}
+	for i, t := range totals {
+		if t.Cost == 0 || t.Usage.CacheRead+t.Usage.CacheWrite == 0 {
+			continue
+		}
+		rates, found := known[[2]string{t.Name, t.Provider}]
+		if !found {
+			rates = ratesOf(t.Name, t.Provider)
+			known[[2]string{t.Name, t.Provider}] = rates
+		}
+		plain := rates.Cost(budget.Tokens{Input: t.Usage.CacheRead + t.Usage.CacheWrite})
+		cached := rates.Cost(budget.Tokens{CacheRead: t.Usage.CacheRead, CacheWrite: t.Usage.CacheWrite})
+		saved[i] = budget.NanoUSD(plain - cached)
+	}
+	return saved
 }

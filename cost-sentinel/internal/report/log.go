@@ -7,6 +7,7 @@ import (
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/ledger"
+	"hermes-tools/cost-sentinel/internal/message"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
 
@@ -31,12 +32,12 @@ type Call struct {
 	Turn         string          `json:"turn_id"`
 	ErrorType    string          `json:"error_type"`
 	Profile      string          `json:"profile"`
-	Machine      string          `json:"machine,omitzero"`       // another than this one
-	ErrorMessage string          `json:"error_message,omitzero"` // only in the log
+	Machine      string          `json:"machine,omitzero"`       // Machine is empty for this one.
+	ErrorMessage string          `json:"error_message,omitzero"` // ErrorMessage is only in the log.
 	Reset        bool            `json:"reset,omitzero"`
 }
 
-// withOtherMachines adds their calls to this machine's latest, where the filter is for all profiles.
+// withOtherMachines adds other machines' latest calls to this one's, if the filter is for all profiles.
 func withOtherMachines(s *sentinel.Sentinel, calls []budget.Call, f budget.Filter) []budget.Call {
 	if f.Profile == "" {
 		calls = append(calls, s.Fleet.Recent(f)...)
@@ -51,9 +52,9 @@ func newCalls(calls []budget.Call) []Call {
 		t := c.Tokens
 		shown[i] = Call{
 			Seconds: c.Seconds, Kind: c.Kind, Model: c.Model, Provider: c.Provider, Platform: c.Platform,
-			Input: t.Input, Output: t.Output, CacheRead: t.CacheRead, CacheWrite: t.CacheWrite, Reasoning: t.Reasoning, Tokens: t.Total(),
-			Status: c.Cost.Status, Source: c.Cost.Source, Label: c.Cost.Label(), Session: c.Session, Turn: c.Turn,
-			ErrorType: c.ErrorType, Profile: c.Profile, Machine: c.Machine, Reset: c.Void,
+			Input: t.Input, Output: t.Output, CacheRead: t.CacheRead, CacheWrite: t.CacheWrite, Reasoning: t.Reasoning,
+			Tokens: t.Total(), Status: c.Cost.Status, Source: c.Cost.Source, Label: c.Cost.Label(), Session: c.Session,
+			Turn: c.Turn, ErrorType: c.ErrorType, Profile: c.Profile, Machine: c.Machine, Reset: c.Void,
 		}
 		if c.Cost.Class != budget.Unpriced {
 			shown[i].Cost = new(c.Cost.Amount)
@@ -67,35 +68,58 @@ type Change struct {
 	Seconds float64 `json:"ts"`
 	Profile string  `json:"profile"`
 	Machine string  `json:"machine,omitzero"`
-	Command string  `json:"command"` // what was run, or would do the same
+	Command string  `json:"command"` // Command is what was run, or would do the same.
 }
 
-// Log is the latest calls and the record of changes, newest first.
+// Refusal is one refused request as it is shown.
+type Refusal struct {
+	Seconds  float64 `json:"ts"`
+	Profile  string  `json:"profile"`
+	Session  string  `json:"session_id"`
+	Job      string  `json:"job,omitzero"`
+	Platform string  `json:"platform"`
+	Model    string  `json:"model"`
+	Reason   string  `json:"reason"`
+}
+
+// Log is the latest calls and refusals and the record of changes, each newest first.
 type Log struct {
-	Calls   []Call         `json:"calls"`
-	Changes []Change       `json:"changes,omitzero"`
-	Zone    *time.Location `json:"-"`
+	Calls    []Call         `json:"calls"`
+	Refusals []Refusal      `json:"refusals,omitzero"`
+	Changes  []Change       `json:"changes,omitzero"`
+	Zone     *time.Location `json:"-"`
 }
 
-// BuildLog returns up to limit calls in the current scope. With all, failed calls and those that
-// were reset are among them, and every change follows.
-func BuildLog(s *sentinel.Sentinel, limit int, all bool) (*Log, error) {
-	log, filter := &Log{}, budget.Filter{Failed: all, Void: all, Limit: limit}
+// BuildLog returns up to limit calls in the current scope or, if one is named, of a session with its subagents. With
+// all, failed calls and those that were reset are among them, and the refusals and changes follow.
+func BuildLog(s *sentinel.Sentinel, session string, limit int, all bool) (*Log, error) {
+	log := &Log{}
+	filter := budget.Filter{Failed: all, Void: all, Limit: limit}
 	var calls []budget.Call
 	err := s.Ledger.View(func(tx *ledger.Tx) {
-		filter.Profile = s.ScopeProfile(tx.Budget())
+		if filter.Session = tx.Root(session); session == "" {
+			filter.Profile = s.ScopeProfile(tx.Budget())
+		}
 		calls, log.Zone = tx.Recent(filter), tx.Now.Location()
-		if all {
-			log.Changes = []Change{}
-			for _, c := range tx.Changes() {
-				log.Changes = append(log.Changes, Change{c.Seconds, c.Profile, c.Machine, sentinel.Command(c)})
-			}
+		if !all {
+			return
+		}
+		log.Refusals, log.Changes = []Refusal{}, []Change{}
+		for _, r := range tx.Refusals(filter) {
+			log.Refusals = append(log.Refusals,
+				Refusal{r.Seconds, r.Profile, r.Session, budget.JobOf(r.Session), r.Platform, r.Model, r.Text})
+		}
+		for _, c := range tx.Changes() {
+			log.Changes = append(log.Changes, Change{c.Seconds, c.Profile, c.Machine, message.ChangeCommand(c, log.Zone)})
 		}
 	})
+	if err != nil {
+		return nil, err
+	}
 	calls = withOtherMachines(s, calls, filter)
 	log.Calls = newCalls(calls)
 	for i := 0; all && i < len(calls); i++ {
 		log.Calls[i].ErrorMessage = calls[i].ErrorMessage
 	}
-	return log, err
+	return log, nil
 }

@@ -89,7 +89,8 @@ func (s *Sentinel) bookSide(tx *ledger.Tx, e *event) hermes.Reply {
 	case !failed, e.cutOff() && e.Extra.InputTokens > 0:
 		store(tx, e, c, answer.Held)
 	}
-	return hermes.Reply{}
+	e.unseen = true // A side call can end when its chat is over.
+	return s.warn(tx, e, c.RootSession)
 }
 
 // mixture is the provider of a mixture of agents. Its main call repeats the aggregator's tokens and
@@ -145,13 +146,14 @@ func addFailure(tx *ledger.Tx, e *event, c budget.Call) {
 	tx.Add(c)
 }
 
-// correctCost gives no warning: its reply may come when the chat is over.
 func (s *Sentinel) correctCost(tx *ledger.Tx, e *event) hermes.Reply {
 	id, _ := identify(tx, e, s.Home.Profile)
 	if c, found := tx.Call(id); found && c.Kind != budget.Failed {
 		r := e.route()
 		r.model, r.provider = c.Model, c.Provider
 		tx.Revise(c, c.Tokens, withHostCost(c, r, e.Extra.Cost))
+		e.unseen = true // The price can come when its chat is over.
+		return s.warn(tx, e, c.RootSession)
 	}
 	return hermes.Reply{}
 }

@@ -11,15 +11,18 @@ import (
 
 // Outcome is the state that a change left.
 type Outcome struct {
-	Budget budget.Budget
-	Calls  int64 // that were repriced or reset
+	Budget   budget.Budget
+	Replaced budget.Change // Replaced is the setting with the value that it had before, which is empty for none.
+	Calls    int64         // Calls is how many were repriced or reset.
 }
 
 // commit makes the change that choose returns.
 func (s *Sentinel) commit(choose func(*ledger.Tx) (key, value string)) (o Outcome, err error) {
 	err = s.Ledger.Update(func(tx *ledger.Tx) {
-		tx.Change(choose(tx))
-		o = Outcome{Budget: tx.Budget(), Calls: tx.Step()}
+		key, value := choose(tx)
+		o.Replaced = budget.Change{Key: key, Value: tx.Settings[key]}
+		tx.Change(key, value)
+		o.Budget, o.Calls = tx.Budget(), tx.Step()
 	})
 	if err != nil {
 		return o, err
@@ -34,12 +37,12 @@ func (s *Sentinel) set(key, value string) (Outcome, error) {
 	return s.commit(func(*ledger.Tx) (string, string) { return key, value })
 }
 
-// SetLimit sets a period's limit; 0 removes it.
-func (s *Sentinel) SetLimit(period budget.Period, limit budget.NanoUSD) (Outcome, error) {
-	return s.set(period.Key(), limit.Decimal())
+// SetLimit sets a limit. An amount of 0 removes it.
+func (s *Sentinel) SetLimit(limit budget.Limit) (Outcome, error) {
+	return s.set(limit.Key(), limit.Amount.Decimal())
 }
 
-// SetMode sets the mode, and ends a `resume today`.
+// SetMode sets the mode, and ends any `resume`.
 func (s *Sentinel) SetMode(mode budget.Mode) (Outcome, error) {
 	return s.set(budget.KeyMode, string(mode))
 }
@@ -52,6 +55,28 @@ func (s *Sentinel) SetScope(scope budget.Scope) (Outcome, error) {
 // ResumeToday lets requests through until the day ends. The mode stays.
 func (s *Sentinel) ResumeToday() (Outcome, error) {
 	return s.commit(func(tx *ledger.Tx) (string, string) { return budget.KeyResumed, tx.Today() })
+}
+
+// Allow lets a further amount be spent against each limit that is reached, and returns those limits.
+func (s *Sentinel) Allow(more budget.NanoUSD) (o Outcome, reached []budget.Standing, err error) {
+	var mode budget.Mode
+	err = s.View(func(tx *ledger.Tx) { mode, reached = tx.Budget().Mode, s.Reached(tx, tx.Budget()) })
+	switch {
+	case err != nil:
+		return o, nil, err
+	case mode != budget.Block:
+		return o, nil, budget.Invalid("the mode is %s, so no request is refused and there is nothing to resume", mode)
+	case len(reached) == 0:
+		return o, nil, budget.Invalid("no limit is reached, so there is nothing to resume")
+	}
+	o, err = s.commit(func(tx *ledger.Tx) (string, string) {
+		granted := tx.Budget().Allowances.Grant(more, reached, tx.Now)
+		for i, st := range reached {
+			reached[i].Allowed = granted.Of(st, tx.Now)
+		}
+		return budget.KeyAllowances, granted.String()
+	})
+	return o, reached, err
 }
 
 // SetZone sets where the day ends.

@@ -31,6 +31,7 @@ type event struct {
 	Digest    string         `json:"cost_sentinel_digest"`
 	Seconds   float64        `json:"cost_sentinel_seconds"`
 	fleetHeld budget.NanoUSD // what other requests held on all machines when this question was asked
+	alerts    []string       // what the alert gets once the event is stored
 	unseen    bool           // the reply goes to nobody
 }
 
@@ -39,6 +40,7 @@ type extra struct {
 	Turn          name      `json:"turn_id"`
 	RequestID     name      `json:"api_request_id"`
 	Platform      name      `json:"platform"`
+	Scripted      bool      `json:"scripted"`
 	Model         name      `json:"model"`
 	ResponseModel name      `json:"response_model"`
 	Provider      name      `json:"provider"`

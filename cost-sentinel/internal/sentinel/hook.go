@@ -168,5 +168,9 @@ func (s *Sentinel) transact(e *event) (reply hermes.Reply, err error) {
 		tx.Heard(s.Home.Profile)
 		reply = handlers[e.Name].apply(s, tx, e)
 	})
+	if err == nil && e.alerts != nil {
+		AlertOf(s.Home).Start(s.Home, strings.Join(e.alerts, "\n"))
+	}
+	e.alerts = nil
 	return reply, err
 }

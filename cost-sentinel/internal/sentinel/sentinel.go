@@ -126,38 +126,3 @@ func checkZone(name string) error {
 	}
 	return nil
 }
-
-// ScopeProfile returns the profile whose spend counts under b, or "" for all.
-func (s *Sentinel) ScopeProfile(b budget.Budget) string {
-	if b.Scope == budget.Profile {
-		return s.Home.Profile
-	}
-	return ""
-}
-
-// Standings returns each limit that is set, with its spend. The session limit is that of a root
-// session, and is left out for none.
-func (s *Sentinel) Standings(tx *ledger.Tx, b budget.Budget, session string) (standings []budget.Standing) {
-	for _, period := range budget.Periods {
-		limit, set := b.Limits[period]
-		if !set || period == budget.Session && session == "" {
-			continue
-		}
-		var spend ledger.Spend
-		if period == budget.Session {
-			spend = tx.SessionSpend(session)
-		} else {
-			spend = tx.SpendSince(s.ScopeProfile(b), firstDay(period, tx.Now))
-		}
-		standings = append(standings, budget.Standing{Period: period, Limit: limit, Spent: spend.Counted, Assumed: spend.Assumed})
-	}
-	return standings
-}
-
-// firstDay returns the day on which the current day or month began.
-func firstDay(period budget.Period, now time.Time) string {
-	if period == budget.Month {
-		return budget.FirstOfMonth(now)
-	}
-	return budget.DayOf(now)
-}

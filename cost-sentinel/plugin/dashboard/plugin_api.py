@@ -1,4 +1,4 @@
-"""The Desktop pane's backend: each route runs the binary and passes its answer on."""
+"""The backend of the Desktop pane and the dashboard tab: each route runs the binary and passes its answer on."""
 
 import importlib.util
 import json
@@ -30,11 +30,12 @@ MODES = ("block", "warn", "off")
 KEYS = (*SETTERS, "enforce", "resumed_today")
 
 
-def get_summary(days: str = "7", include_errors: bool = False, profile: str = "") -> JSONResponse:
-    """Desktop names the profile when one backend serves several."""
+def get_summary(days: str = "7", include_errors: bool = False, profile: str = "", sessions: str = "") -> JSONResponse:
+    """The caller names the profile when one backend serves several."""
     options = {"days": days, "include-errors": include_errors, "profile": profile}
-    report = run("report", *(f"--{name}={argument(value)}" for name, value in options.items()))
-    return JSONResponse(report)  # FastAPI would walk a plain dict value by value
+    if sessions:
+        options |= {"by": "session", "limit": sessions}
+    return JSONResponse(run("report", *flags(options)))  # FastAPI would walk a plain dict value by value.
 
 
 def get_budget() -> Json:
@@ -43,7 +44,7 @@ def get_budget() -> Json:
 
 def post_budget(body: Json) -> Json:
     changes = {key: value for key, value in body.items() if value is not None}
-    if unknown := sorted(changes.keys() - KEYS):
+    if unknown := sorted(changes.keys() - {*KEYS, "resume_usd"}):
         raise HTTPException(400, f"the budget has {', '.join(KEYS)}, not {json.dumps(unknown[0])}")
     if "enforce" in changes and changes["enforce"] not in MODES:
         raise HTTPException(400, f"enforce takes {' or '.join(MODES)}, not {json.dumps(changes['enforce'])}")
@@ -51,7 +52,11 @@ def post_budget(body: Json) -> Json:
         raise HTTPException(400, "resumed_today takes true or false")
 
     commands = [[*SETTERS[key], "--", argument(changes[key])] for key in SETTERS if key in changes]
-    for command in commands[1:]:  # a refused value must not leave an earlier one applied
+    if "resume_usd" in changes:
+        if len(changes) > 1:
+            raise HTTPException(400, "send resume_usd by itself")
+        commands.append(["resume", "--", argument(changes["resume_usd"])])
+    for command in commands[1:]:  # A refused value must not leave an earlier one applied.
         run(command[0], "--dry-run", *command[1:])
     if "enforce" in changes:
         commands.append([changes["enforce"]])
@@ -61,8 +66,18 @@ def post_budget(body: Json) -> Json:
     return budget(answers[-1]) if answers else get_budget()
 
 
+def post_price(body: Json) -> Json:
+    if body.keys() != {"model", "input", "output"} or not isinstance(model := body.pop("model"), str):
+        raise HTTPException(400, "a price has model, input and output")
+    return run("price", *flags(body), "--", model)
+
+
 def budget(answer: Json) -> Json:
     return {key: answer[key] for key in (*KEYS, "problem") if key in answer}
+
+
+def flags(options: Json) -> list[str]:
+    return [f"--{name}={argument(value)}" for name, value in options.items()]
 
 
 def argument(value: object) -> str:
@@ -89,3 +104,4 @@ router = APIRouter()
 router.add_api_route("/summary", get_summary)
 router.add_api_route("/budget", get_budget)
 router.add_api_route("/budget", post_budget, methods=["POST"])
+router.add_api_route("/price", post_price, methods=["POST"])

@@ -9,7 +9,7 @@ class GateTest(CostTest):
         self.cost("block")
         refusals = [self.refusal_text() for _ in range(12)]
         self.assertEqual((self.sent, refusals[:10]), (10, [None] * 10))
-        for part in ("$1.00", "/cost resume today", "/cost set", "again"):
+        for part in ("$1.00", "/cost resume 2", "/cost set", "again"):
             self.assertIn(part, refusals[10])
         self.assertEqual(len(self.report()["recent"]), 10, "a refusal is not a call")
         self.assertEqual(self.host.fire("pre_llm_call", session_id="s1", model=MODEL)["action"], "block")

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"hermes-tools/cost-sentinel/internal/alert"
+	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/message"
+	"hermes-tools/cost-sentinel/internal/sentinel"
+	"hermes-tools/shared/hermes"
+)
+
+// newAlert is not among the commands of a chat.
+func (a *app) newAlert() *cobra.Command {
+	var test, clearIt bool
+	command := &cobra.Command{
+		Use:   "alert [-- COMMAND [ARG]...]",
+		Short: "Show or set a program that gets each warning, and the first refusal at each limit, on its stdin",
+		Example: a.examples("alert -- hermes send --to telegram", "alert -- curl -fsS -T - https://ntfy.example/spend",
+			"alert --test"),
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) > 0 && (command.ArgsLenAtDash() != 0 || clearIt) {
+				return budget.Invalid("give either --clear, or -- and then the command")
+			}
+			home, err := hermes.FindHome(a.profile)
+			if err != nil {
+				return budget.Invalid("%v", err)
+			}
+			installed := sentinel.AlertOf(home)
+			if len(args) > 0 {
+				err = installed.Set(args)
+			} else if clearIt {
+				err = installed.Clear()
+			}
+			if err != nil {
+				return err
+			}
+			return a.showAlert(installed, test)
+		},
+	}
+	command.Flags().BoolVar(&test, "test", false, "run the program now, with a test message")
+	command.Flags().BoolVar(&clearIt, "clear", false, "remove the program")
+	command.MarkFlagsMutuallyExclusive("test", "clear")
+	return command
+}
+
+func (a *app) showAlert(installed alert.Alert, test bool) error {
+	command, err := installed.Command()
+	switch {
+	case err != nil:
+		return err
+	case test && command == nil:
+		return budget.Invalid("no alert is set")
+	case test:
+		if err := runAlert(installed, []byte("cost-sentinel: this is a test of the alert.\n"), os.Stderr); err != nil {
+			return err
+		}
+	}
+	result := struct {
+		Command []string `json:"command"`
+	}{command}
+	return a.print(result, func(w io.Writer) {
+		words := make([]string, len(command))
+		for i, word := range command {
+			words[i] = message.Word(word)
+		}
+		switch line := strings.Join(words, " "); {
+		case command == nil:
+			fmt.Fprintf(w, "No alert is set; %s sets one.\n", message.Shell.Command("alert -- COMMAND"))
+		case test:
+			fmt.Fprintf(w, "The alert ran: %s\n", line)
+		default:
+			fmt.Fprintf(w, "Alert: %s\nTry it with %s.\n", line, message.Shell.Command("alert --test"))
+		}
+	})
+}
+
+func (a *app) newDeliverAlert() *cobra.Command {
+	return &cobra.Command{
+		Use: alert.DeliverCommand, Hidden: true, Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			home, err := hermes.HookHome(a.profile)
+			if err != nil {
+				return err
+			}
+			text, err := io.ReadAll(a.Stdin)
+			if err != nil {
+				return err
+			}
+			return runAlert(sentinel.AlertOf(home), text, nil)
+		},
+	}
+}
+
+// runAlert stops the program at the timeout, and on Ctrl-C, which does not reach it by itself.
+func runAlert(installed alert.Alert, text []byte, output *os.File) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, alert.Timeout)
+	defer cancel()
+	return installed.Run(ctx, text, output)
+}

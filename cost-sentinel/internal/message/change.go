@@ -1,0 +1,93 @@
+package message
+
+import (
+	"strings"
+	"time"
+
+	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/price"
+)
+
+// RateFlags names the rates of a price, in the order of RateFields.
+var RateFlags = []string{"input", "output", "cache-read", "cache-write", "cache-write-1h"}
+
+// RateFields returns the rates of a price.
+func RateFields(r *price.Rates) []*int64 {
+	return []*int64{&r.Input, &r.Output, &r.CacheRead, &r.CacheWrite, &r.CacheWrite1h}
+}
+
+// ChangeCommand returns the subcommand that makes a change.
+func ChangeCommand(c budget.Change, zone *time.Location) string {
+	if limit, isLimit := budget.ParseLimit(c.Key, c.Value); isLimit {
+		return "set " + limit.Amount.Decimal() + " --per " + string(limit.Period) + forFlag(limit)
+	}
+	if model, isPrice := strings.CutPrefix(c.Key, budget.KeyPrice); isPrice {
+		return "price " + Word(model) + priceFlags(c, zone)
+	}
+	switch c.Key {
+	case budget.KeyMode:
+		return c.Value
+	case budget.KeyResumed:
+		return "resume today"
+	case budget.KeyAllowances:
+		return "resume " + budget.NanoUSD(budget.ParseAllowances(c.Value).Last).Decimal()
+	case budget.KeyReset:
+		if profile := budget.ParseReset(c.Value).Profile; profile != "" {
+			return "reset (profile " + profile + ")"
+		}
+		return "reset (all profiles)"
+	}
+	return c.Key + " " + c.Value
+}
+
+// Whom says whose spend a limit is on.
+func Whom(l budget.Limit, scope budget.Scope) string {
+	switch {
+	case l.Profile != "":
+		return "profile " + budget.Printable(l.Profile) + " alone"
+	case scope == budget.Profile:
+		return "each profile by itself"
+	}
+	return "all profiles together"
+}
+
+// Replaced describes a setting's earlier value, or returns "" if there was none or b still has it.
+func Replaced(old budget.Change, b budget.Budget) string {
+	limit, _ := budget.ParseLimit(old.Key, old.Value)
+	was := budget.Read(map[string]string{old.Key: old.Value}, "")
+	switch {
+	case limit.Amount > 0 && limit.Amount != b.Amount(limit.Period, limit.Profile):
+		return "the limit of " + limit.Amount.Exact() + " a " + string(limit.Period) + " for " + Whom(limit, b.Scope)
+	case old.Key == budget.KeyMode && was.Mode != b.Mode:
+		return string(was.Mode) + " mode"
+	case old.Key == budget.KeyScope && was.Scope != b.Scope:
+		return "limits for " + Whom(budget.Limit{}, was.Scope)
+	}
+	return ""
+}
+
+func forFlag(l budget.Limit) string {
+	if l.Profile == "" {
+		return ""
+	}
+	return " --for " + Word(l.Profile)
+}
+
+func priceFlags(c budget.Change, zone *time.Location) (flags string) {
+	r, _ := price.ParseChange(c)
+	if c.Value == "" {
+		return " --clear"
+	}
+	for i, rate := range RateFields(&r.Rates) {
+		if *rate != price.Unset {
+			flags += " --" + RateFlags[i] + " " + budget.NanoUSD(*rate).Decimal()
+		}
+	}
+	if r.Rates == (price.Rates{}) {
+		flags = " --free"
+	}
+	if r.Since != 0 {
+		flags += " --since " + budget.DayOf(budget.Time(r.Since).In(zone))
+	}
+	return flags
+}

@@ -1,0 +1,117 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/ledger"
+	"hermes-tools/cost-sentinel/internal/price"
+	"hermes-tools/cost-sentinel/internal/sentinel"
+)
+
+// addSpend adds today, this month, and the period's breakdowns but for that by session.
+func (r *Report) addSpend(s *sentinel.Sentinel, tx *ledger.Tx, b budget.Budget, by string) {
+	// The present needs this month, and a week to tell whether there is enough to project from.
+	first := min(budget.FirstOfMonth(tx.Now), budget.DaysBefore(tx.Now, 6))
+	present := tx.Totals(budget.ByModel, first, r.Today)
+	outside := func(t budget.Total) bool { return t.Day < r.Since || t.Day > r.Until }
+	totals := slices.DeleteFunc(slices.Clone(present), outside)
+	if r.Since < first {
+		totals = append(tx.Totals(budget.ByModel, r.Since, min(r.Until, budget.DaysBefore(date(first), 1))), totals...)
+	}
+	r.addToday(present)
+	r.addProjections(inScope(present, s.ScopeProfile(b)), tx.Now)
+
+	totals = inScope(totals, s.ScopeProfile(b))
+	if r.Since == "" {
+		r.Since = r.Until
+	}
+	machine := cmp.Or(s.Fleet.Machine(), Hostname())
+	for i := range totals {
+		r.Since, totals[i].Machine = min(r.Since, totals[i].Day), cmp.Or(totals[i].Machine, machine)
+	}
+	r.WindowDays = daysFrom(r.Since, r.Until)
+
+	saved := cacheSavings(totals, func(model, provider string) price.Rates {
+		return sentinel.QuoteOf(tx, model, provider).Price.Rates
+	})
+	r.Total = append(breakDown("", totals, saved), &Line{CacheSaved: new(budget.NanoUSD), Pricing: budget.Priced})[0]
+	for name, wanted := range map[string]bool{
+		"day": true, "model": true, "profile": true, "provider": false, "machine": s.Fleet.Machine() != "",
+		"job": slices.ContainsFunc(totals, func(t budget.Total) bool { return t.Job != "" }),
+	} {
+		if wanted || name == by {
+			*r.By(name) = breakDown(name, totals, saved)
+		}
+	}
+	if by == "platform" {
+		r.ByPlatform = breakDown(by, inScope(tx.Totals(budget.ByPlatform, r.Since, r.Until), s.ScopeProfile(b)), nil)
+	}
+	r.addUnknownModels(tx)
+}
+
+// inScope returns the totals of a profile of this machine, or with "" all of them. It reuses the slice.
+func inScope(totals []budget.Total, profile string) []budget.Total {
+	return slices.DeleteFunc(totals, func(t budget.Total) bool {
+		return profile != "" && (t.Machine != "" || t.Profile != profile)
+	})
+}
+
+func (r *Report) addUnknownModels(tx *ledger.Tx) {
+	rates := sentinel.QuoteOf(tx, price.AnyModel, "").Price.Rates
+	r.AssumedRate = Rate{budget.NanoUSD(rates.Input), budget.NanoUSD(rates.Output)}
+	for _, line := range r.ByModel {
+		// A request that was cut off is assumed too, though its model may have a price.
+		if line.AssumedRows > 0 && line.ID != "" && !slices.Contains(r.UnknownModels, line.ID) &&
+			sentinel.QuoteOf(tx, line.ID, *line.Provider).Cost.Class == budget.Assumed {
+			r.UnknownModels = append(r.UnknownModels, line.ID)
+		}
+	}
+}
+
+func (r *Report) addToday(totals []budget.Total) {
+	var own, all Line
+	for _, t := range totals {
+		if t.Day == r.Today {
+			all.add(&t)
+			if t.Machine == "" && t.Profile == r.Profile {
+				own.add(&t)
+			}
+		}
+	}
+	r.ProfileSpend, r.ProfileKnownRows, r.ProfileUnknownRows = own.priced()
+	r.AllSpend, r.AllKnownRows, r.AllUnknownRows = all.priced()
+	if r.Scope == budget.Profile {
+		all = own
+	}
+	r.Spend, r.Assumed, r.Rows = all.Cost, all.Assumed, all.Rows
+}
+
+// leastToProject is how long calls have to have been watched before their pace means anything.
+const leastToProject = 3 * time.Hour
+
+// addProjections projects the day from its start, and the month from its first day with a call. With too little to
+// go on, a projection is just the spend so far.
+func (r *Report) addProjections(totals []budget.Total, now time.Time) {
+	firstDay, firstOfMonth := r.Today, r.Today
+	for _, t := range totals {
+		firstDay = min(firstDay, t.Day)
+		if t.Day >= budget.FirstOfMonth(now) {
+			r.MonthSpend, firstOfMonth = r.MonthSpend+t.Cost, min(firstOfMonth, t.Day)
+		}
+	}
+	start := func(day string) time.Time { return budget.Start(day, now.Location()) }
+
+	r.ProjectedDay, r.ProjectedMonth = r.Spend, r.MonthSpend
+	if firstDay < r.Today && now.Sub(start(r.Today)) >= leastToProject {
+		r.ProjectedDay = budget.Project(r.Spend, start(r.Today), now, budget.End(r.Today, now.Location()))
+	}
+	// The totals do not say when in its day the first call came, so only the time after that day is sure.
+	if now.Sub(budget.End(firstOfMonth, now.Location())) >= leastToProject {
+		nextMonth := start(budget.DayOf(date(budget.FirstOfMonth(now)).AddDate(0, 1, 0)))
+		atPace := budget.Project(r.MonthSpend, start(firstOfMonth), now, nextMonth)
+		r.ProjectedMonth = max(atPace, r.MonthSpend-r.Spend+r.ProjectedDay)
+	}
+}
