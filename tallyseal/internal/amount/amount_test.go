@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,15 +16,22 @@ import (
 
 // read makes sure that the fast path is tried. That needs room behind the cell, and earlier cells like it.
 func read(p Parser, cell string) string {
-	roomy := []byte(cell + strings.Repeat("7", 32))[:len(cell)]
-	for _, warmUp := range []string{"1", "1.1", "1.11", "1,1", "1,11", cell} {
+	for _, warmUp := range []string{"1", "1.1", "1.11", "1,1", "1,11"} {
 		_, _ = p.Parse([]byte(warmUp))
 	}
-	number, code := p.Parse(roomy)
-	if code != "" {
+	return lastOf(&p, cell, 4)
+}
+
+// lastOf reads a cell so many times over.
+func lastOf(p *Parser, cell string, times int) string {
+	var column Column
+	roomy := []byte(cell + strings.Repeat("7", 32))[:len(cell)]
+	if _, code := p.ParseAll(slices.Repeat([][]byte{roomy}, times), &column); code != "" {
 		return string(code)
+	} else if len(column.Empty) > 0 {
+		return string(fault.EmptyAmount)
 	}
-	return number.Value.String()
+	return column.Values[times-1].String()
 }
 
 var (
@@ -165,14 +173,20 @@ func TestSumDoesNotWrapAround(t *testing.T) {
 // The fast path has to agree with the general parser, and that with math/big on whatever both accept.
 func FuzzParse(f *testing.F) {
 	for _, cell := range []string{"-12.50", "123456789012.34", "(1,234.5)", "-", "-.", "1.2.3"} {
-		f.Add(cell, uint8(2))
+		f.Add(cell, uint8(65))
 	}
 	f.Fuzz(func(t *testing.T, cell string, decimals uint8) {
 		if strings.Contains(cell, "\x00") {
 			t.Skip()
 		}
 		p := Parser{Decimals: int(decimals % (MaxDecimals + 1)), Mark: '.'}
-		got := read(p, cell)
+		if places := int(decimals) / 32; places > 0 && places <= min(p.Decimals, 6) { // The cell may not fit this form.
+			p.usual = newShortForm('.', places, PowerOfTen(p.Decimals-places))
+		}
+		got := lastOf(&p, cell, 1)
+		if again := read(p, cell); again != got {
+			t.Fatalf("got %s, and then %s", got, again)
+		}
 		number, code := p.parse([]byte(cell))
 		if got != string(code) && (code != "" || got != number.Value.String()) {
 			t.Fatalf("the fast path gives %s, and the parser %s %s", got, number.Value, code)

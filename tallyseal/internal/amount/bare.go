@@ -1,49 +1,79 @@
 package amount
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
+import "encoding/binary"
 
 // maxBareSize is short enough that a bare number fits an int64, and MaxDigits at any number of decimals.
 const maxBareSize = MaxDigits - MaxDecimals
 
 // parseBare is the fast path, for as long as cells are as programs write them: a minus or none, digits, and
 // a number of decimal places that parse has allowed. It returns how many cells it has read.
-//
-// Signs and lengths vary at random, so a cell of up to eight bytes is read as one word with no branch on them.
 func (p *Parser) parseBare(cells [][]byte, values []Int) (done int) {
-	const zeros, ones = 0x3030303030303030, 0x0101010101010101
-	values, mark := values[:len(cells)], uint64(p.Mark^'0')*ones
-	for i, cell := range cells {
-		size := uint(len(cell))
-		if size-1 >= 8 || cap(cell) < 8 {
-			n, places, ok := p.parseLongBare(cell)
-			if !ok || p.factors[places].IsZero() {
-				return i
+	for previous := -1; ; done++ {
+		if !p.usual.factor.IsZero() {
+			n, largest := p.usual.parse(cells[done:], values[done:])
+			p.Magnitude += float64(n) * float64(largest) * p.usual.size
+			if done += n; n > 0 {
+				previous = -1
 			}
-			values[i] = p.factors[places].times(n)
-			continue
 		}
-		// The cell goes to the end of the word, with a digit's value in each byte and a zero for the minus.
+		if done == len(cells) {
+			return done
+		}
+		n, places, ok := p.parseLongBare(cells[done])
+		if !ok || p.factors[places].IsZero() {
+			return done
+		}
+		values[done] = p.factors[places].times(n)
+		p.Magnitude += values[done].magnitude()
+		if places == previous && places < 7 && p.usual.factor != p.factors[places] { // It is the second in a row.
+			p.usual = newShortForm(p.Mark, places, p.factors[places])
+		}
+		previous = places
+	}
+}
+
+// A shortForm reads numbers of up to eight bytes that all have the same number of decimal places.
+// Signs and lengths vary at random, so it reads a cell as one word and does not branch on them.
+type shortForm struct {
+	factor   Int
+	size     float64 // It is the magnitude of factor.
+	mark     uint64  // It turns the mark into a zero.
+	limits   uint64  // Adding it sets the top bit of any byte that is no digit or, in the mark's place, no zero.
+	upToMark uint64
+}
+
+const zeros = 0x3030303030303030 // It is eight times '0'.
+
+func newShortForm(mark byte, places int, factor Int) shortForm {
+	f := shortForm{factor: factor, size: factor.magnitude(), limits: 0x7676767676767676}
+	if at := 8 * (7 - places); places > 0 {
+		f.mark, f.limits, f.upToMark = uint64(mark^'0')<<at, f.limits|0x7f<<at, 1<<(at+8)-1
+	}
+	return f
+}
+
+// parse returns how many cells it has read, and a bound on their digits as a whole number.
+func (f *shortForm) parse(cells [][]byte, values []Int) (done int, largest uint64) {
+	values = values[:len(cells)]
+	for i, cell := range cells {
+		size := uint64(len(cell))
+		if cap(cell) < 8 {
+			return i, largest
+		}
+		// The cell goes to the end of the word, with a digit's value in each byte and nothing in place of a minus.
 		word, minus := binary.LittleEndian.Uint64(cell[:8])^zeros, uint64(0)
 		if byte(word) == '-'^'0' {
-			minus = 1
+			word, minus = word&^0xff, ^uint64(0)
 		}
-		word = (word - minus*('-'^'0')) << (-size * 8 & 63)
-
-		// The last byte that is no digit has to be the mark. The digits before it move up to take its place.
-		other := (word + 0x76*ones | word) >> 7 & ones
-		upToMark := other<<8 - min(other, 1)
-		places := uint(bits.LeadingZeros64(other)) / 8 % 8
-		factor := p.factors[places]
-		if other&(other-1)|(word^mark)&(other*0xff)|other>>56 != 0 || uint64(size) == minus || factor.IsZero() {
-			return i
+		word = word<<(-size*8&63) ^ f.mark
+		if size > 8 || size+minus == 0 || size == 0 || (word+f.limits|word)&0x8080808080808080 != 0 {
+			return i, largest
 		}
-		n := eightDigits(word&^upToMark | word<<8&upToMark)
-		values[i] = factor.times(int64((n ^ -minus) + minus))
+		n := eightDigits(word ^ (word^word<<8)&f.upToMark) // The digits before the mark move up to take its place.
+		largest |= n
+		values[i] = f.factor.times(int64((n ^ minus) - minus))
 	}
-	return len(cells)
+	return len(cells), largest
 }
 
 func (p *Parser) parseLongBare(cell []byte) (n int64, places int, ok bool) {

@@ -83,16 +83,12 @@ var smallPowers = [...]int64{
 	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
 }
 
-// MaxMagnitude is the Magnitude up to which values can be added, in any order, with no overflow.
-const MaxMagnitude = 0x1p126
-
-// Magnitude estimates the sum of up to 1,024 values without their signs.
-func Magnitude(values []Int) float64 {
-	var sum uint64
-	for _, value := range values {
-		sum += (value.hi ^ uint64(int64(value.hi)>>63)) >> 10
+// magnitude is roughly a without its sign.
+func (a Int) magnitude() float64 {
+	if a.Negative() {
+		a = a.Neg()
 	}
-	return float64(sum) * 0x1p74
+	return float64(a.hi)*0x1p64 + float64(a.lo)
 }
 
 // A Sum adds up any number of values of up to MaxDigits digits.

@@ -15,6 +15,8 @@ const (
 	MaxDigits = 37
 	// MaxDecimals is the most decimal places that a unit can stand for.
 	MaxDecimals = 20
+	// MaxMagnitude is the Parser.Magnitude up to which values can be added, in any order, with no overflow.
+	MaxMagnitude = 0x1p126
 )
 
 // A Parser reads numbers as whole numbers of a unit. Cells must be free of NUL bytes.
@@ -27,10 +29,13 @@ type Parser struct {
 	MarkAssumed bool
 	// Places is the most decimal places that a number has had.
 	Places int
+	// Magnitude is at least the sum of all the values from ParseAll, without their signs.
+	Magnitude float64
 
 	// factors turn the digits of a number with so many places into units. An entry stays zero, which keeps such
 	// numbers off the fast path, until parse has read one and has nothing more to learn from them.
 	factors    [MaxDecimals + 1]Int
+	usual      shortForm
 	currencies map[string]bool // It holds the words that are known to be currencies.
 }
 
@@ -80,9 +85,8 @@ func (p *Parser) ParseAll(cells [][]byte, c *Column) (done int, code fault.Code)
 
 // Parse reads one cell.
 func (p *Parser) Parse(cell []byte) (Number, fault.Code) {
-	var value [1]Int
-	if p.parseBare([][]byte{cell}, value[:]) == 1 {
-		return Number{Value: value[0]}, ""
+	if n, places, ok := p.parseLongBare(cell); ok && !p.factors[places].IsZero() {
+		return Number{Value: p.factors[places].times(n)}, ""
 	}
 	return p.parse(cell)
 }
@@ -177,6 +181,7 @@ func (p *Parser) parseBody(body []byte) (Number, fault.Code) {
 		return Number{}, code
 	}
 	number := Number{Value: value}
+	p.Magnitude += value.magnitude()
 	if p.MarkAssumed && bytes.ContainsAny(body, ".,") {
 		number.ambiguous = isAmbiguous(body)
 		p.MarkAssumed = number.ambiguous

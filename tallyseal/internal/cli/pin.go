@@ -73,6 +73,7 @@ func (o *pinOptions) run() error {
 	if err != nil {
 		return err
 	}
+	c.Name = "" // What is printed is a whole contract, and no longer one of several.
 	result, stopped := propose(c, o.given.Encoding != "")
 	if c.SourceSHA256 == "" {
 		return stopped

@@ -39,6 +39,9 @@ type class struct {
 	afterLast                    mark
 }
 
+// isRegular reports whether a class has had so many rows, and so few matches, that it is no longer worth comparing.
+func (c *class) isRegular() bool { return c.rows > 100+10*c.matching }
+
 // A suspect is a copy of what is needed to judge a row and to show it.
 type suspect struct {
 	kind
@@ -85,10 +88,13 @@ func (t *totalSearch) endsRun(amounts []amount.Int) (m match) {
 func (t *totalSearch) seeLeftOut(r *row) { t.now.written.add(r.amounts, false) }
 
 func (t *totalSearch) see(r *row) {
-	c, m := t.classOf(r.kind), t.endsRun(r.amounts)
-	if c.rows > 0 {
-		m = max(m, t.now.matchSince(&c.afterLast, r.amounts))
-		t.endRunBelow(c)
+	c, m := t.classOf(r.kind), noRows
+	if !c.isRegular() {
+		m = t.endsRun(r.amounts)
+		if c.rows > 0 {
+			m = max(m, t.now.matchSince(&c.afterLast, r.amounts))
+			t.endRunBelow(c)
+		}
 	}
 	if t.current == nil || !bytes.Equal(r.key, t.current.last.key) {
 		t.sameKey.set(&t.now)
@@ -107,7 +113,9 @@ func (t *totalSearch) see(r *row) {
 	}
 
 	c.last.set(r, noRows)
-	c.afterLast.set(&t.now)
+	if !c.isRegular() {
+		c.afterLast.set(&t.now)
+	}
 	if c.rows++; c.rows == 1 {
 		c.first = c.last.clone()
 	}
@@ -132,7 +140,7 @@ func (t *totalSearch) classOf(k kind) *class {
 
 // endRunBelow compares the last row of a class with the rows that have followed it, as if it were their heading.
 func (t *totalSearch) endRunBelow(c *class) {
-	if c != nil {
+	if c != nil && !c.isRegular() {
 		c.noteMatch(t.now.matchSince(&c.afterLast, c.last.amounts))
 	}
 }

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"hermes-tools/tallyseal/internal/scan"
 )
 
 // A word says how strongly a cell suggests a total.
@@ -32,17 +30,29 @@ type totalText struct {
 	word word
 }
 
-// These index the words by their first and last byte, since every cell of every record is looked up.
-var byFirstByte, byLastByte = func() (first, last [256][]totalText) {
+const indexSize = 1024
+
+// The words are indexed by their first and by their last two letters, since every cell is looked up.
+var byStart, byEnd = func() (starts, ends [indexSize][]totalText) {
 	for word, texts := range totalWords {
 		for text := range strings.FieldsSeq(texts) {
 			t := totalText{[]byte(strings.ReplaceAll(text, "_", " ")), word}
-			first[t.text[0]] = append(first[t.text[0]], t)
-			last[t.text[len(t.text)-1]] = append(last[t.text[len(t.text)-1]], t)
+			start, end := outerLetters(t.text)
+			starts[start], ends[end] = append(starts[start], t), append(ends[end], t)
 		}
 	}
-	return first, last
+	return starts, ends
 }()
+
+// outerLetters hashes the first two and the last two letters of a text, in lower case.
+func outerLetters(text []byte) (start, end uint16) {
+	a, size := utf8.DecodeRune(text)
+	b, _ := utf8.DecodeRune(text[size:])
+	z, size := utf8.DecodeLastRune(text)
+	y, _ := utf8.DecodeLastRune(text[:len(text)-size])
+	hash := func(r, s rune) uint16 { return uint16(31*unicode.ToLower(r)+unicode.ToLower(s)) % indexSize }
+	return hash(a, b), hash(y, z)
+}
 
 // maxLabelSize is the longest cell that is taken for a total's label.
 const maxLabelSize = 80
@@ -51,30 +61,52 @@ const maxLabelSize = 80
 func IsTotalLabel(cell []byte) bool { return totalWord(cell) >= labelWord }
 
 func totalWord(cell []byte) (found word) {
-	if len(cell) > maxLabelSize {
+	if cell = trimToLetters(cell); len(cell) == 0 || len(cell) > maxLabelSize {
+		return noWord
+	}
+	start, end := outerLetters(cell)
+	if byStart[start] == nil && byEnd[end] == nil {
 		return noWord
 	}
 	var room [maxLabelSize]byte
-	cell = scan.AppendLoose(room[:0], bytes.TrimFunc(cell, isNoLetter))
-	if len(cell) == 0 {
-		return noWord
+	lower := room[:0]
+	for _, r := range string(cell) {
+		lower = utf8.AppendRune(lower, unicode.ToLower(r))
 	}
-	for _, t := range byLastByte[cell[len(cell)-1]] {
+	for _, t := range byEnd[end] {
 		// A short word has to stand alone, or "Museum" would end in "sum". Others may be joined, as in "InvoiceTotal".
-		if before, ok := bytes.CutSuffix(cell, t.text); ok {
+		if before, ok := bytes.CutSuffix(lower, t.text); ok {
 			if last, _ := utf8.DecodeLastRune(before); len(t.text) > 4 || isNoLetter(last) {
 				found = max(found, t.word)
 			}
 		}
 	}
-	for _, t := range byFirstByte[cell[0]] {
-		if after, ok := bytes.CutPrefix(cell, t.text); ok {
-			if next, _ := utf8.DecodeRune(after); isNoLetter(next) || next > unicode.MaxLatin1 {
-				found = max(found, map[word]word{labelWord: leadingWord, certainWord: certainWord}[t.word])
+	for _, t := range byStart[start] {
+		if after, ok := bytes.CutPrefix(lower, t.text); ok {
+			next, _ := utf8.DecodeRune(after)
+			if standsAlone := isNoLetter(next) || unicode.Is(unicode.Han, next); standsAlone && t.word == certainWord {
+				found = certainWord
+			} else if standsAlone {
+				found = max(found, leadingWord)
 			}
 		}
 	}
 	return found
+}
+
+// trimToLetters is bytes.TrimFunc, with a fast path for the ids and numbers that fill most cells.
+func trimToLetters(cell []byte) []byte {
+	isOther := func(c byte) bool { return c < utf8.RuneSelf && (c|0x20)-'a' >= 26 }
+	for len(cell) > 0 && isOther(cell[0]) {
+		cell = cell[1:]
+	}
+	for len(cell) > 0 && isOther(cell[len(cell)-1]) {
+		cell = cell[:len(cell)-1]
+	}
+	if len(cell) > 0 && cell[0]|cell[len(cell)-1] >= utf8.RuneSelf {
+		return bytes.TrimFunc(cell, isNoLetter)
+	}
+	return cell
 }
 
 func isNoLetter(r rune) bool { return !unicode.IsLetter(r) }

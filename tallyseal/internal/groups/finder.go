@@ -1,7 +1,6 @@
 package groups
 
 import (
-	"encoding/binary"
 	"hash/maphash"
 	"math"
 	"math/bits"
@@ -15,19 +14,19 @@ type finder struct {
 	keys    [][]byte
 	sought  [scan.BatchSize]sought
 	found   [scan.BatchSize]*Group
+	left    [scan.BatchSize]uint32
 	byShard [1 << shardBits][scan.BatchSize]uint32
 	touched uint32 // It keeps the compiler from dropping loads that only warm the cache.
 }
 
-// A sought key, if short, is three words: its bytes, padding, and its length plus one in the last byte.
-// Hashing and comparing those takes no call and no branch on the length.
+// A sought key is compared as words if it is short.
 type sought struct {
-	hash       uint64
-	w0, w1, w2 uint64
+	hash  uint64
+	words scan.Words
 }
 
 const (
-	wordsSize    = 24
+	wordsSize    = scan.WordsSize
 	shortKeySize = wordsSize - 1
 )
 
@@ -36,41 +35,58 @@ var (
 	wordSeeds = [4]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64(), rand.Uint64()}
 )
 
-// keyMasks[n] keeps the first n bytes of three words, and has the length's byte as a fourth.
-var keyMasks = func() (masks [wordsSize][4]uint64) {
-	for n := range masks {
-		for i := range n {
-			masks[n][i/8] |= 0xff << (i % 8 * 8)
-		}
-		masks[n][3] = uint64(n+1) << 56
-	}
-	return masks
-}()
-
+// prepare hashes a batch of keys. Short and long ones come in any order, so each kind has a loop of its own.
 func (f *finder) prepare(keys [][]byte) {
 	f.keys = keys
-	word, all := binary.LittleEndian, f.sought[:len(keys)]
-	var padded [wordsSize]byte
-	for i, key := range keys {
-		if len(key) > shortKeySize {
-			all[i] = sought{hash: maphash.Bytes(seed, key), w2: math.MaxUint64} // No group has these words.
-			continue
-		}
-		text, mask := &padded, &keyMasks[len(key)]
-		if cap(key) >= wordsSize {
-			text = (*[wordsSize]byte)(key[:wordsSize])
+	for _, i := range f.prepareShort(keys) {
+		if key := keys[i]; len(key) > shortKeySize {
+			f.sought[i] = sought{hashLong(key), scan.Words{C: math.MaxUint64}} // No group has these words.
 		} else {
-			copy(padded[:], key)
+			f.sought[i] = seek(scan.ToWords(key))
 		}
-		w0, w1, w2 := word.Uint64(text[:])&mask[0], word.Uint64(text[8:])&mask[1], word.Uint64(text[16:])&mask[2]|mask[3]
-		all[i] = sought{mix(mix(w0^wordSeeds[0], w1^wordSeeds[1])^wordSeeds[2], w2^wordSeeds[3]), w0, w1, w2}
 	}
 }
 
-// is reports whether a key is short and the group's.
-func (s *sought) is(g *Group) bool {
-	word := binary.LittleEndian
-	return word.Uint64(g.key[:]) == s.w0 && word.Uint64(g.key[8:]) == s.w1 && word.Uint64(g.key[16:]) == s.w2
+// prepareShort returns the keys that it has left: those that are long, or have no room behind them.
+func (f *finder) prepareShort(keys [][]byte) (left []uint32) {
+	all, n := f.sought[:len(keys)], 0
+	for i, key := range keys {
+		f.left[n] = uint32(i)
+		if cap(key) < wordsSize {
+			n++
+			continue
+		}
+		n += int(uint(shortKeySize-len(key)) >> (bits.UintSize - 1))
+		all[i] = seek(scan.LoadWords(key))
+	}
+	return f.left[:n]
+}
+
+func seek(w scan.Words) sought {
+	return sought{mix(mix(w.A^wordSeeds[0], w.B^wordSeeds[1])^wordSeeds[2], w.C^wordSeeds[3]), w}
+}
+
+// differs is 0 if a key is short and the group's.
+func (s *sought) differs(g *Group) uint64 { return s.words.Differ(scan.ReadWords(&g.key)) }
+
+// A key of up to twice wordsSize is covered by its first and its last words, whatever its length.
+func firstWords(key []byte) scan.Words { return scan.ReadWords((*[wordsSize]byte)(key)) }
+func lastWords(key []byte) scan.Words  { return firstWords(key[len(key)-wordsSize:]) }
+
+func hashLong(key []byte) uint64 {
+	if len(key) > 2*wordsSize {
+		return maphash.Bytes(seed, key)
+	}
+	first, last := firstWords(key), lastWords(key)
+	hash := mix(first.A^wordSeeds[0], first.B^wordSeeds[1]) + uint64(len(key))
+	return mix(mix(first.C^hash, last.A^wordSeeds[2])^last.B, last.C^wordSeeds[3])
+}
+
+func equalKeys(a, b []byte) bool {
+	if len(a) != len(b) || len(a) < wordsSize || len(a) > 2*wordsSize {
+		return string(a) == string(b)
+	}
+	return firstWords(a).Differ(firstWords(b))|lastWords(a).Differ(lastWords(b)) == 0
 }
 
 func mix(a, b uint64) uint64 {

@@ -61,18 +61,29 @@ func probe(slots []uint32, hash, from uint32) uint32 {
 // findSparse sets f.found for a batch of keys, in a shard of privateSlots slots that is in the cache.
 func (s *shard) findSparse(f *finder, keys [][]byte) {
 	f.prepare(keys)
-	slots := (*[privateSlots]uint32)(s.slots)
-	for i := range f.sought[:len(keys)] {
-		want := &f.sought[i]
-		var g *Group
-		if slot := slots[want.hash%privateSlots]; slot != 0 {
-			g = s.group(slot)
-		}
-		if g == nil || !want.is(g) {
-			g = s.search(uint32(want.hash), keys[i])
-		}
-		f.found[i] = g
+	if s.count == 0 && len(keys) > 0 { // There has to be a group to guess.
+		s.search(uint32(f.sought[0].hash), keys[0])
 	}
+	for _, i := range s.guessSparse(f) {
+		if !equalKeys(s.keyOf(f.found[i]), keys[i]) {
+			f.found[i] = s.search(uint32(f.sought[i].hash), keys[i])
+		}
+	}
+}
+
+// guessSparse takes the group in each key's first slot, or else any. It returns the keys that may not be that group's.
+// It has no branch to mispredict, so the processor can wait for many groups at once.
+func (s *shard) guessSparse(f *finder) (left []uint32) {
+	slots, n := (*[privateSlots]uint32)(s.slots), 0
+	for i := range f.sought[:len(f.keys)] {
+		want := &f.sought[i]
+		slot := slots[want.hash%privateSlots] & numberMask
+		g := s.group(slot + (slot-1)>>31)
+		f.found[i], f.left[n] = g, uint32(i)
+		differs := want.differs(g)
+		n += int((differs | -differs) >> 63)
+	}
+	return f.left[:n]
 }
 
 // find sets f.found for the given keys, making the groups that are new.
@@ -90,7 +101,7 @@ func (s *shard) find(f *finder, indexes []uint32) {
 		s.touchKeys(f, indexes)
 	}
 	for _, i := range indexes {
-		if !f.sought[i].is(f.found[i]) {
+		if f.sought[i].differs(f.found[i]) != 0 {
 			f.found[i] = s.search(uint32(f.sought[i].hash), f.keys[i])
 		}
 	}
@@ -130,7 +141,7 @@ func (s *shard) search(hash uint32, key []byte) *Group {
 		if at = probe(s.slots, hash, at); s.slots[at] == 0 {
 			return s.insert(at, hash, key)
 		}
-		if g := s.group(s.slots[at]); string(s.keyOf(g)) == string(key) {
+		if g := s.group(s.slots[at]); equalKeys(s.keyOf(g), key) {
 			return g
 		}
 	}

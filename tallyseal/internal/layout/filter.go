@@ -19,9 +19,9 @@ type Filter struct {
 	cache [256]answer
 }
 
+// An answer is kept for a short cell, which can be compared with no branch on its length.
 type answer struct {
-	cell  []byte
-	known bool
+	cell  scan.Words
 	meets uint8
 }
 
@@ -35,18 +35,33 @@ func newFilter(column int, condition contract.Condition) *Filter {
 
 // apply sets meets to 0 for each cell that does not meet the condition.
 func (f *Filter) apply(cells [][]byte, meets []uint8) {
-	for i, cell := range cells {
-		hash := uint8(len(cell))
-		if len(cell) > 0 {
-			hash += 7*cell[0] + 29*cell[len(cell)/2] + 83*cell[len(cell)-1]
+	for i := f.applyCached(cells, meets, 0); i < len(cells); i = f.applyCached(cells, meets, i+1) {
+		found := f.test(cells[i])
+		if meets[i] &= found; len(cells[i]) < scan.WordsSize {
+			words := scan.ToWords(cells[i])
+			f.cache[slotOf(words)] = answer{words, found}
 		}
-		cached := &f.cache[hash]
-		if !cached.known || string(cached.cell) != string(cell) {
-			*cached = answer{append(cached.cell[:0], cell...), true, f.test(cell)}
+	}
+}
+
+// applyCached returns the first cell, from the given one on, that it has no answer for.
+func (f *Filter) applyCached(cells [][]byte, meets []uint8, from int) int {
+	for i := from; i < len(cells); i++ {
+		cell := cells[i]
+		if len(cell) >= scan.WordsSize || cap(cell) < scan.WordsSize {
+			return i
+		}
+		words := scan.LoadWords(cell)
+		cached := &f.cache[slotOf(words)]
+		if words.Differ(cached.cell) != 0 {
+			return i
 		}
 		meets[i] &= cached.meets
 	}
+	return len(cells)
 }
+
+func slotOf(w scan.Words) uint8 { return uint8((w.A + 3*w.B + 5*w.C) * 0x9e3779b97f4a7c15 >> 56) }
 
 func (f *Filter) test(cell []byte) uint8 {
 	f.scratch = scan.AppendLoose(f.scratch[:0], cell)

@@ -3,6 +3,7 @@ package layout
 import (
 	"bytes"
 	"iter"
+	"slices"
 
 	"hermes-tools/tallyseal/internal/scan"
 )
@@ -21,24 +22,40 @@ func (l *KeyList) Join(columns [][][]byte, n int) [][]byte {
 	if len(columns) == 1 {
 		return columns[0][:n]
 	}
-	const wide = 32 // Moving this many bytes, wanted or not, is cheaper than a call to move fewer.
-	keys, text := l.keys[:0], l.text[:0]
-	for i := range n {
-		start := len(text)
+	l.keys, l.text = slices.Grow(l.keys[:0], n)[:n], l.text[:0]
+	for i := l.joinShort(columns, 0); i < n; i = l.joinShort(columns, i+1) {
+		start := len(l.text)
 		for _, cells := range columns {
-			if cell, end := cells[i], len(text); len(cell) < wide && cap(cell) >= wide && end+wide <= cap(text) {
-				moved := [wide]byte(cell[:wide])
-				*(*[wide]byte)(text[end : end+wide]) = moved
-				text = text[:end+len(cell)+1]
-				text[end+len(cell)] = CellSeparator
-			} else {
-				text = append(append(text, cell...), CellSeparator)
-			}
+			l.text = append(append(l.text, cells[i]...), CellSeparator)
 		}
-		keys = append(keys, text[start:len(text)-1])
+		l.keys[i] = l.text[start : len(l.text)-1]
 	}
-	l.keys, l.text = keys, text
-	return keys
+	return l.keys
+}
+
+// joinShort is the fast path of Join. It returns the first record, from the given one on, that it cannot join.
+// Moving a fixed number of bytes, wanted or not, is cheaper than a call to move fewer.
+func (l *KeyList) joinShort(columns [][][]byte, from int) int {
+	type half = [16]byte
+	const wide = 2 * len(half{})
+	keys, text, end := l.keys, l.text[:cap(l.text)], len(l.text)
+	for i := from; i < len(keys); i++ {
+		start := end
+		for _, cells := range columns {
+			cell := cells[i]
+			if len(cell) >= wide || cap(cell) < wide || end+wide > len(text) {
+				l.text = text[:start]
+				return i
+			}
+			to, whole := (*[wide]byte)(text[end:end+wide]), (*[wide]byte)(cell[:wide])
+			*(*half)(to[:]), *(*half)(to[wide/2:]) = half(whole[:]), half(whole[wide/2:])
+			to[len(cell)] = CellSeparator
+			end += len(cell) + 1
+		}
+		keys[i] = text[start : end-1]
+	}
+	l.text = text[:end]
+	return len(keys)
 }
 
 // Loosen returns keys with their cells trimmed, case-folded and in Unicode form NFC.

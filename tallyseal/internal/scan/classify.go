@@ -5,11 +5,14 @@ import "encoding/binary"
 // Indexing goes over a stripe of this many blocks step by step, as short loops keep their values in registers.
 const stripeBlocks = 64
 
+// classes say which kinds of byte a text has.
+type classes struct{ nonASCII, nul, quote bool }
+
 // classify fills in the first n blocks of a stripe. It slices each 64 bytes into eight planes, each
 // with one bit of all 64, so that comparing them all with a character takes a handful of ANDs.
-// The delimiter comes as planes too. Plain text is ASCII without a NUL.
-func classify(blocks *[stripeBlocks]block, text *[64 * stripeBlocks]byte, n int, d *[7]uint64) (plain bool) {
-	word, usual := binary.LittleEndian, ^uint64(0)
+// The delimiter comes as planes too.
+func classify(blocks *[stripeBlocks]block, text *[64 * stripeBlocks]byte, n int, d *[7]uint64) (found classes) {
+	word, nonASCII, notNUL, anyQuotes := binary.LittleEndian, uint64(0), ^uint64(0), uint64(0)
 	for i := range min(n, stripeBlocks) {
 		in := (*[64]byte)(text[64*i:])
 		p0, p1 := swapBits(word.Uint64(in[0:]), word.Uint64(in[8:]), 1, 0x5555555555555555)
@@ -29,7 +32,7 @@ func classify(blocks *[stripeBlocks]block, text *[64 * stripeBlocks]byte, n int,
 		breaks := p3 & (p0 ^ p1) &^ (p0 ^ p2 | p5 | high) // LF is 00001010 and CR is 00001101.
 		others := p0 | p2 | p3 | high
 		quotes := p5 & p1 &^ others // A quote is 00100010.
-		usual &= (others | p1 | p5) &^ p7
+		nonASCII, notNUL, anyQuotes = nonASCII|p7, notNUL&(others|p1|p5), anyQuotes|quotes
 
 		// Two masks tell the three classes apart, which saves putting a third in order.
 		b := &blocks[i]
@@ -37,7 +40,7 @@ func classify(blocks *[stripeBlocks]block, text *[64 * stripeBlocks]byte, n int,
 		delimiters := ^((p0 ^ d[0]) | (p1 ^ d[1]) | (p2 ^ d[2]) | (p3 ^ d[3]) | (p4 ^ d[4]) | (p5 ^ d[5]) | (p6 ^ d[6]) | p7)
 		b.separators = transpose(delimiters | breaks)
 	}
-	return usual == ^uint64(0)
+	return classes{nonASCII != 0, notNUL != ^uint64(0), anyQuotes != 0}
 }
 
 // planes returns those of a block that is all c, which has to be ASCII.

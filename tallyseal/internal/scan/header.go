@@ -105,7 +105,7 @@ type candidate struct {
 }
 
 func (s *Scanner) findHeader(head []byte) (candidate, *fault.Fault) {
-	sound, unsound := soundPrefix(head, s.declared)
+	sound, unsound := soundPrefix(head, bytes.IndexByte(head, 0) >= 0, s.declared)
 	delimiters, top := sepLine(sound)
 	var header candidate
 	var problem *fault.Fault

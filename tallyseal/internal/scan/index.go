@@ -12,14 +12,14 @@ import (
 // An index holds the structure of a text that begins at the start of a row.
 // It looks at 64 bytes at a time, with one bit for each.
 type index struct {
-	delimiter byte
-	fields    []uint32 // It has 0, and then the offset after each delimiter and line break outside quotes.
-	lines     []uint32 // It has the offset after each of those line breaks. CR and LF each count.
-	quotes    bool     // Some field is quoted.
-	escapes   bool     // Some field holds a doubled quote.
-	padded    bool     // Some field has padding after its closing quote.
-	plain     bool     // All of the text is ASCII, and none is NUL.
-	unescaped []byte   // It holds the cells that had doubled quotes.
+	delimiter     byte
+	fields        []uint32 // It has 0, and then the offset after each delimiter and line break outside quotes.
+	lines         []uint32 // It has the offset after each of those line breaks. CR and LF each count.
+	quotes        bool     // Some field is quoted.
+	escapes       bool     // Some field holds a doubled quote.
+	padded        bool     // Some field has padding after its closing quote.
+	nonASCII, nul bool     // The text has such a byte.
+	unescaped     []byte   // It holds the cells that had doubled quotes.
 }
 
 const allLines = math.MaxInt
@@ -29,7 +29,7 @@ var spaces = bytes.Repeat([]byte{' '}, 64)
 // build indexes text until it has the given number of lines or meets a fault in the quoting.
 func (x *index) build(text []byte, lines int) fault.Code {
 	delimiter := planes(x.delimiter)
-	x.fields, x.lines, x.plain = append(x.fields[:0], 0), x.lines[:0], true
+	x.fields, x.lines, x.nonASCII, x.nul = append(x.fields[:0], 0), x.lines[:0], false, false
 	state := quoting{afterSeparator: 1, delimiter: x.delimiter}
 	var stripe [stripeBlocks]block
 	var padded [64 * stripeBlocks]byte
@@ -42,8 +42,9 @@ func (x *index) build(text []byte, lines int) fault.Code {
 			padded[len(part)] = x.delimiter // This lets the text end with a closing quote.
 		}
 		blocks := stripe[:(len(part)+63)/64]
-		x.plain = classify(&stripe, whole, len(blocks), delimiter) && x.plain
-		if bytes.IndexByte(part, '"') >= 0 || state.inside|state.afterClosing != 0 {
+		found := classify(&stripe, whole, len(blocks), delimiter)
+		x.nonASCII, x.nul = x.nonASCII || found.nonASCII, x.nul || found.nul
+		if found.quote || state.inside|state.afterClosing != 0 {
 			blocks = state.hideQuoted(blocks, text[at:])
 		}
 		state.afterSeparator = blocks[len(blocks)-1].separators >> 63

@@ -250,9 +250,10 @@ func TestClassifyKnowsEveryByteInEveryPlace(t *testing.T) {
 				text[at] = byte(c)
 				bit := func(is bool) uint64 { return map[bool]uint64{true: 1 << at}[is] }
 				var got [stripeBlocks]block
-				plain := classify(&got, &text, 1, planes(delimiter))
+				found := classify(&got, &text, 1, planes(delimiter))
 				if b := got[0]; b.separators != bit(byte(c) == delimiter || isBreak(byte(c))) ||
-					b.breaksOrQuotes != bit(isBreak(byte(c)) || c == '"') || plain != (c > 0 && c < utf8.RuneSelf) {
+					b.breaksOrQuotes != bit(isBreak(byte(c)) || c == '"') ||
+					found != (classes{c >= utf8.RuneSelf, c == 0, c == '"'}) {
 					t.Fatalf("byte %#x at %d with delimiter %q: %+v", c, at, delimiter, b)
 				}
 			}

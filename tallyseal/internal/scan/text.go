@@ -69,10 +69,10 @@ func readPiece(file io.Reader, buffer []byte) (piece []byte, last bool, err erro
 
 // soundPrefix returns text up to its first NUL or invalid byte, and the fault if there is one.
 // A declared encoding marks bytes that it cannot read with U+FFFD, which would merge their keys.
-func soundPrefix(text []byte, declared bool) ([]byte, fault.Code) {
+func soundPrefix(text []byte, hasNUL, declared bool) ([]byte, fault.Code) {
 	var code fault.Code
-	if at := bytes.IndexByte(text, 0); at >= 0 {
-		text, code = text[:at], fault.NULByte
+	if hasNUL {
+		text, code = text[:bytes.IndexByte(text, 0)], fault.NULByte
 	}
 	if declared {
 		if at := bytes.Index(text, []byte("\ufffd")); at >= 0 {

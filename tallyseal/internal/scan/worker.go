@@ -58,10 +58,10 @@ func (w *worker) process(c chunk) (counts, *Failure) {
 // indexSound indexes text as far as it is sound, and returns that part and the first fault in it or at its end.
 func (w *worker) indexSound(text []byte) ([]byte, fault.Code) {
 	quoting := w.build(text, allLines)
-	if w.plain {
+	if !w.nul && !w.nonASCII {
 		return text, quoting
 	}
-	sound, unsound := soundPrefix(text, w.scanner.declared)
+	sound, unsound := soundPrefix(text, w.nul, w.scanner.declared)
 	switch {
 	case unsound == "":
 		return text, quoting

@@ -25,7 +25,6 @@ type counter struct {
 	dateTexts  [][]byte
 	currencies [][]amount.Currency // It has a slice for each of the layout's currency columns.
 
-	magnitude float64       // It bounds every sum, so that an overflow cannot go unnoticed.
 	blanks    int64         // It counts the records that have no amount.
 	ambiguous *scan.Failure // It is at the first amount that the other decimal mark would read differently.
 	clash     *scan.Failure // It is at the adder's clash, if that was in one of this counter's batches.
@@ -104,7 +103,6 @@ func (c *counter) readSums(b *scan.Batch) {
 	c.records.Sums = c.records.Sums[:0]
 	for i, column := range c.amounts {
 		c.records.Sums = append(c.records.Sums, column.Values)
-		c.magnitude += amount.Magnitude(column.Values)
 		if at := column.Ambiguous; at >= 0 && at < b.Len() && (c.ambiguous == nil || b.Positions[at] < c.ambiguous.At) {
 			const detail = "every amount with a point or a comma is like 1.000, which can be one or a thousand"
 			c.ambiguous = b.FailureAt(at, fault.Fault{Code: fault.AmountFormat, Column: names[i], Detail: detail})

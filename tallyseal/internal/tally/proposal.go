@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"bytes"
 	"fmt"
 	"hash/maphash"
 	"math"
@@ -131,9 +132,16 @@ func (p *Proposer) noteKeys() {
 	seed, firsts := maphash.MakeSeed(), make(map[uint64]scan.Position, s.groups)
 	lookAlikes, one, other := 0, scan.Position(0), scan.Position(math.MaxUint64)
 	var blurred []byte
+	padded := 0
 	for key, g := range s.table.All() {
 		if g.Rows == 0 {
 			continue
+		}
+		for cell := range layout.KeyCells(key) {
+			if len(bytes.TrimSpace(cell)) < len(cell) {
+				padded++
+				break
+			}
 		}
 		blurred = appendBlurred(blurred[:0], key, spacing|letterCase|unicodeForm)
 		hash, first := maphash.Bytes(seed, blurred), g.First
@@ -144,6 +152,9 @@ func (p *Proposer) noteKeys() {
 			}
 		}
 		firsts[hash] = first
+	}
+	if padded > 0 {
+		p.note("Keys with padding: %d. The report has to copy it, unless you set keys: loose.", padded)
 	}
 	if lookAlikes > 0 {
 		p.note("Keys that differ from another only in spacing, case or Unicode form: %d, first at records %d and %d.",

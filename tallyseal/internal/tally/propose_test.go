@@ -48,6 +48,7 @@ func TestPropose(t *testing.T) {
 		{sum, "footer_rows: 1", "A;1; | B;2; | Total;3;", "footer_rows: 1", ""},
 		{sum, "footer_rows: 1", "A;1; | B;2; | C;4;", "", "does not end as footer_rows: 1 expects"},
 		{sum + "where: {note: [x, y]}, ", "", "A;1;X", "", `"y" matches nothing in the column "note"`},
+		{sum, "", " A;1; | B;5;", "", "Keys with padding: 1"},
 		{sum, "", "x;1; | Café;1; | y;1; | cafe\u0301 ;1; | Y;1;", "", "Unicode form: 2, first at records 3 and 5"},
 	} {
 		got := settings(t, c.job+c.earlier)

@@ -88,7 +88,7 @@ func (s *Source) count(scanner *scan.Scanner, options scan.Options, consumers []
 	var magnitude float64
 	for _, c := range s.counters {
 		c.adder.Flush()
-		clash, magnitude = scan.Earliest(clash, c.firstClash()), magnitude+c.magnitude
+		clash, magnitude = scan.Earliest(clash, c.firstClash()), magnitude+c.parser.Magnitude
 	}
 	switch {
 	case s.table.Overfull():
