@@ -82,7 +82,8 @@ func testDistantDatabase(f fleet) {
 func testPool(f fleet) {
 	const leftovers = `SELECT string_agg(name || '=' || setting, ' ' ORDER BY name),
 		(SELECT count(*) FROM pg_prepared_statements), (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory')
-		FROM pg_settings WHERE source = 'session' AND setting <> 'psql'`
+		FROM pg_settings WHERE source = 'session'
+		AND setting NOT IN ('psql', 'serializable')` // These two are the test's own.
 	f.sql("ALTER DATABASE pool SET default_transaction_isolation = serializable")
 	f.url = f.server.StartPool(f.T, f.url)
 	testFleetHolds(f)

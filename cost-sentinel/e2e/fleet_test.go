@@ -59,6 +59,7 @@ func TestFleet(t *testing.T) {
 		"password": testPassword, "format": testFleetFormat, "stored": testStoredFleet, "manual": testFleetManual,
 		"backlog": testFleetBacklog, "lost": testLostLedger, "restore": testRestore, "pool": testPool,
 		"distant": testDistantDatabase, "environment": testEnvironment, "caught_up": testFleetCatchUp,
+		"allowances": testFleetAllowances, "upgrade": testFleetUpgrade,
 	} {
 		t.Run(name, func(t *testing.T) { test(fleet{t, server, server.NewDatabase(name)}) })
 	}
@@ -411,5 +412,45 @@ func testFleetCatchUp(f fleet) {
 	for _, home := range []*kit.Home{b, a} {
 		home.Expect("0", "report", "spend_usd")
 	}
+	f.checkTotals()
+}
+
+func testFleetAllowances(f fleet) {
+	a := kit.NewHome(f.T)
+	a.AddProfile("work")
+	a.Run("set", "1", "--for", "work")
+	a.Run("set", "1")
+	a.Run("block")
+	a.Run("alert", "--", "true", "private-argument")
+	book(a, "1", "1.5")
+	a.Run("resume", "2")
+	a.Run("resume", "today")
+	a.Run("fleet", "join", f.url)
+	b := f.join("b")
+	const shared = "SELECT key, value FROM settings WHERE key GLOB '*limit*' OR key GLOB 'resumed*' ORDER BY 1"
+	equal(f.T, "settings", b.SQL("fleet.db", shared), a.SQL("fleet.db", shared))
+	contains(f.T, b.SQL("fleet.db", shared), "daily_limit_usd:work", "resumed_day", "resumed_usd")
+
+	b.Run("block")
+	hook := a.Hook()
+	eventually(f.T, "a refuses", func() bool { return !hook.Admits("s", "2") })
+	b.Run("resume", "2")
+	eventually(f.T, "a admits", func() bool { return hook.Admits("s", "3") })
+	equal(f.T, "alerts", f.sql("SELECT count(*) FROM cost_sentinel.changes c WHERE c::text LIKE '%private%'"), "0")
+	_, err := os.Stat(b.Path("alert.json"))
+	equal(f.T, "b has no alert", os.IsNotExist(err), true)
+}
+
+// The files and the schema of release 0.1.0 go on working together, without a new join.
+func testFleetUpgrade(f fleet) {
+	f.sql(read(f.T, "testdata/v1/postgres.sql"))
+	home := kit.NewHome(f.T)
+	hermestest.Must(f.T, os.CopyFS(home.Path(""), os.DirFS("testdata/v1/cost-sentinel")))
+	stored := strings.Replace(read(f.T, "testdata/v1/postgres.json"), "postgres://hermes@127.0.0.1:55439/budget", f.url, 1)
+	hermestest.Must(f.T, os.WriteFile(home.Path("postgres.json"), []byte(stored), 0o600))
+	home.Expect("laptop false", "report", "fleet.machine", "fleet.stale")
+	const spend = "report --days 36500"
+	f.join("new").Expect(home.JSON(spend, "daily_limit_usd", "days.*.cost_usd"), spend, "daily_limit_usd", "days.*.cost_usd")
+	equal(f.T, "format", f.sql("SELECT version FROM cost_sentinel.head"), "2")
 	f.checkTotals()
 }

@@ -15,11 +15,12 @@ import (
 
 // unreachable returns why the other machines have not heard of this command, or nil.
 func unreachable(s *sentinel.Sentinel) error {
-	if state := s.Fleet.State(); state != nil && state.Err != nil {
-		return fmt.Errorf("the shared database is out of reach, so other machines' spend is as last known "+
-			"and they get changes later: %w", state.Err)
+	state := s.Fleet.State()
+	if state.Machine == "" || state.Err == nil {
+		return state.Err // The file that names the database may be damaged.
 	}
-	return nil
+	return fmt.Errorf("the shared database is out of reach, so other machines' spend is as last known "+
+		"and they get changes later: %w", state.Err)
 }
 
 // No message of these commands quotes an argument, which may hold a password.
@@ -92,7 +93,7 @@ func (a *app) leave(s *sentinel.Sentinel) error {
 		return err
 	}
 	return a.print(membership{}, func(w io.Writer) {
-		if left == nil {
+		if left.Machine == "" {
 			fmt.Fprintln(w, "This machine shares its budget with no other.")
 			return
 		}

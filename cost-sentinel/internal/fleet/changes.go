@@ -1,8 +1,7 @@
 package fleet
 
 import (
-	"maps"
-	"slices"
+	"strings"
 	"time"
 
 	"hermes-tools/cost-sentinel/internal/budget"
@@ -18,11 +17,11 @@ func follow(tx *ledger.Tx, rep reply) {
 			tx.Apply(c.Change)
 		}
 	}
-	settings := settingsAfter(tx.SharedLog())
-	for _, key := range slices.Sorted(maps.Keys(settings)) { // The mode comes before the `resume` that it would end.
-		if tx.Settings[key] != settings[key] {
-			tx.Apply(budget.Change{Key: key, Value: settings[key]})
+	for key, value := range settingsAfter(tx.SharedLog()) {
+		if tx.Settings[key] != value && strings.HasPrefix(key, budget.KeyPrice) {
+			tx.Apply(budget.Change{Key: key, Value: value}) // The calls have to follow a price.
 		}
+		tx.Set(key, value)
 	}
 }
 

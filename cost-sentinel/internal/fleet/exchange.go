@@ -1,15 +1,15 @@
 package fleet
 
 import (
-	"context"
+	"cmp"
 	"reflect"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
-	"github.com/jackc/pgx/v5"
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/ledger"
+	"hermes-tools/cost-sentinel/internal/price"
 )
 
 // These settings say how far the ledger and the database have got with each other.
@@ -59,66 +59,62 @@ type reply struct {
 	Held     budget.NanoUSD        // on all machines, without the hold that is being asked for
 }
 
-// result is what one exchange came to.
-type result struct {
-	held          budget.NanoUSD
-	repriced      int64
-	more, holding bool
-	err           error
-}
-
-// exchange sends what is new here and stores what is new elsewhere. No ledger transaction is open while it waits.
-func (f *Fleet) exchange() (r result) {
+// exchange sends what is new here and stores what is new elsewhere. It reports whether more is left to send,
+// and how many calls of other machines it repriced. No ledger transaction is open while it waits.
+func (f *Fleet) exchange() (more bool, repriced int64) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	defer func() {
-		f.state.Err = explain(r.err)
-		f.failing.Store(r.err != nil)
-	}()
 	m, err := readMembership(f.path)
+	state := State{Machine: m.Machine, Database: f.State().Database}
+	defer func() {
+		state.Err = explain(err)
+		f.state.Store(&state)
+	}()
 	if !reflect.DeepEqual(m, f.db.member) {
 		f.db.close()
-		f.db.member, f.state.Machine = m, m.Machine
+		f.db.member, state.Database = m, m.address()
 	}
-	if m.URL == "" {
-		return result{err: err}
+	if m.URL == "" || f.db.ctx.Err() != nil {
+		return false, 0
 	}
 	var req request
 	question := f.question.Load() // A later snapshot has the hold by the time that the question is gone.
-	if r.err = f.ledger.View(func(tx *ledger.Tx) { req = f.newRequest(tx, question) }); r.err != nil {
-		return r
-	}
+	err = f.ledger.View(func(tx *ledger.Tx) { req, state.SyncedAt = f.newRequest(tx, question), number(tx, keySynced) })
 	if f.db.conn == nil {
 		req.Changes = nil // They may take long, which is allowed only once the database has answered.
 	}
+	for _, c := range req.Changes {
+		if r, isPrice := price.ParseChange(c.Change); isPrice && c.Revision == 0 && err == nil {
+			var calls int64
+			calls, err = f.db.reprice(req, r)
+			repriced += calls
+		}
+	}
 	var rep reply
-	if r.repriced, r.err = f.db.reprice(f.ctx, req); r.err == nil {
-		rep, r.err = f.db.exchange(f.ctx, req)
+	if err == nil {
+		rep, err = f.db.exchange(req)
 	}
-	if r.err != nil {
-		return r
+	if err != nil {
+		return false, 0
 	}
-	r.held, r.holding = rep.Held, len(req.Holds) > 0
-	f.held.Store(int64(r.held))
-	r.err = f.ledger.Update(func(tx *ledger.Tx) {
+	state.Held, state.holding = rep.Held, len(req.Holds) > 0
+	err = f.ledger.Update(func(tx *ledger.Tx) {
 		if now, _ := readMembership(f.path); !reflect.DeepEqual(now, m) {
 			return // The machine has left or joined again meanwhile.
 		}
 		store(tx, req, rep)
-		f.state.Machine, f.state.SyncedAt = rep.Machine, tx.Now.Unix()
-		r.more = len(req.Calls) == batchCalls || rep.Pushed < req.To
-		if !r.more && tx.HasJobs() { // A step rewrites calls, which then have to be sent.
+		state.SyncedAt = tx.Now.Unix()
+		more = len(req.Calls) == batchCalls || rep.Pushed < req.To || len(tx.Unsent()) > 0
+		if !more && tx.HasJobs() {
 			tx.Step()
-			r.more = true
+			more = true // A step rewrites calls, which then have to be sent.
 		}
-		r.more = r.more || len(tx.Unsent()) > 0
 	})
-	return r
+	return more && err == nil, repriced
 }
 
 // newRequest reads calls and holds from one snapshot, so that a hold ends just when its call arrives.
 func (f *Fleet) newRequest(tx *ledger.Tx, question *Question) request {
-	f.state.SyncedAt = number(tx, keySynced)
 	req := request{
 		From: number(tx, keyPushed), Revision: number(tx, keyRevision), Checksum: tx.Settings[keyChecksum],
 		Holder: f.holder, LeaseSeconds: holdLease.Seconds(), RecentCalls: budget.RecentCalls,
@@ -131,7 +127,7 @@ func (f *Fleet) newRequest(tx *ledger.Tx, question *Question) request {
 	for _, c := range tx.Unsent() {
 		req.Changes = append(req.Changes, newChange(c))
 	}
-	if question != nil {
+	if question != nil && *question != nil {
 		h, model := (*question)(tx)
 		req.Asking, req.Holds = h.ID, []hold{{h.ID, int64(h.Amount), model}}
 	}
@@ -143,38 +139,30 @@ func (f *Fleet) newRequest(tx *ledger.Tx, question *Question) request {
 	return req
 }
 
-// exchange takes one round trip and is one transaction. Repeating it does no harm.
-func (db *database) exchange(ctx context.Context, req request) (rep reply, err error) {
+// exchange is one transaction. Repeating it does no harm.
+func (db *database) exchange(req request) (reply, error) {
 	req.ID, req.Machine = db.member.ID, db.member.Machine
 	text, err := json.Marshal(req)
 	if err != nil {
-		return rep, err
+		return reply{}, err
 	}
 	timeout := shortTimeout
 	if len(req.Changes) > 0 {
 		timeout = longTimeout
 	}
-	work := func(ctx context.Context) error {
-		batch := &pgx.Batch{}
-		batch.Queue(beginSQL)
-		batch.Queue(limitsSQL)
-		batch.Queue(lockSQL)
-		batch.Queue("SELECT cost_sentinel.exchange($1)", string(text)).QueryRow(func(row pgx.Row) error {
-			var answer []byte
-			if err := row.Scan(&answer); err != nil {
-				return err
-			}
-			return json.Unmarshal(answer, &rep, json.RejectUnknownMembers(true))
-		})
-		batch.Queue("COMMIT")
-		return db.conn.SendBatch(ctx, batch).Close()
-	}
-	if err = db.do(ctx, timeout, work); hasCode(err, undefinedFunction) {
-		if err = db.migrate(ctx); err == nil {
-			err = db.do(ctx, timeout, work)
+	const call = "CALL cost_sentinel.exchange($1, NULL)"
+	replies, err := query[reply](db, timeout, call, string(text))
+	// A schema that is gone may be about to be restored, so only a join, which has no holder, makes a new one.
+	if hasCode(err, undefinedFunction) || hasCode(err, undefinedSchema) && req.Holder == "" {
+		failure := db.migrate() // It also fails if another machine was quicker.
+		if replies, err = query[reply](db, timeout, call, string(text)); err != nil {
+			err = cmp.Or(failure, err)
 		}
 	}
-	return rep, err
+	if err != nil {
+		return reply{}, err
+	}
+	return replies[0], nil
 }
 
 // store takes a reply into the ledger.

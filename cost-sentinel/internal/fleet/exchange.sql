@@ -1,4 +1,4 @@
--- An exchange is one call of a function. It therefore needs no prepared statement, and nothing that outlasts
+-- An exchange is one call of a procedure. It therefore needs no prepared statement, and nothing that outlasts
 -- its transaction, which is all that a connection pool promises. The JSON is that of request and reply in Go.
 
 -- register returns a machine's row. A new one gets the name that it wants, with a number if that is taken.
@@ -87,11 +87,25 @@ CREATE FUNCTION total_json(t totals) RETURNS json LANGUAGE sql STABLE AS $$
       'CacheRead', t.cache_read_tokens, 'CacheWrite', t.cache_write_tokens))
 $$;
 
+-- call_json gives as Row the revision at which the call was sent.
+CREATE FUNCTION call_json(c calls) RETURNS json LANGUAGE sql STABLE AS $$
+  SELECT json_build_object('Row', c.pushed, 'EventID', c.event_id, 'Seconds', c.ts, 'Kind', c.kind,
+    'Machine', c.machine, 'Profile', c.profile, 'Session', c.session_id, 'RootSession', c.root_session,
+    'Turn', c.turn_id, 'Platform', c.platform, 'Model', c.model, 'Provider', c.provider,
+    'CallCount', c.call_count, 'Void', c.void,
+    'Tokens', json_build_object('Input', c.input_tokens, 'Output', c.output_tokens,
+      'CacheRead', c.cache_read_tokens, 'CacheWrite', c.cache_write_tokens,
+      'CacheWrite1h', c.cache_write_1h_tokens, 'Reasoning', c.reasoning_tokens),
+    'Cost', json_build_object('Amount', c.cost_nano_usd, 'Class', c.class,
+      'Status', c.cost_status, 'Source', c.cost_source))
+$$;
+
 -- Every query has an index made for it, so one plan serves for good.
-CREATE FUNCTION exchange(request jsonb) RETURNS json LANGUAGE plpgsql
+CREATE FUNCTION answer(request jsonb) RETURNS json LANGUAGE plpgsql
 SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE me machines; change jsonb; checksum text;
 BEGIN
+  PERFORM pg_advisory_xact_lock(-7165074649429406323); -- This puts the writers of all machines in one order.
   IF (SELECT version FROM head) > 2 THEN
     RAISE 'the database has a format that is newer than this release knows; upgrade cost-sentinel';
   ELSIF (SELECT count(*) FROM pg_trigger WHERE tgrelid = 'calls'::regclass) < 3 THEN
@@ -124,4 +138,14 @@ BEGIN
         'Machine', nullif(machine, me.name), 'Key', key, 'Value', value) ORDER BY revision) FROM changes) END,
     'Held', (SELECT sum(amount) FROM (SELECT max(amount_nano_usd) amount FROM holds
       WHERE (machine, id) <> (me.name, request->>'Asking') GROUP BY machine, id) others));
+END $$;
+
+-- The transaction has to see what the lock's last owner wrote, whatever the server's default is. It ends before
+-- the reply is sent, so a machine that vanishes cannot keep the lock.
+CREATE PROCEDURE exchange(request jsonb, INOUT reply json) LANGUAGE plpgsql AS $$
+BEGIN
+  COMMIT;
+  SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+  reply := cost_sentinel.answer(request);
+  COMMIT;
 END $$;

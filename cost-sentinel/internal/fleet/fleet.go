@@ -8,6 +8,7 @@ package fleet
 import (
 	"context"
 	"crypto/rand"
+	"math"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -29,33 +30,31 @@ const (
 	holdLease     = 10 * time.Second
 )
 
-// Fleet keeps one process's ledger in step with the database.
+// Fleet keeps one process's ledger in step with the database. Only State may be called inside a transaction.
 type Fleet struct {
 	path   string // of the membership
 	ledger *ledger.Ledger
 	holder string // names this process's holds
+	state  atomic.Pointer[State]
 
-	mutex sync.Mutex // guards db and state, and is held during an exchange
-	db    database
-	state State
+	mutex  sync.Mutex // is held while db is in use
+	db     database
+	cancel context.CancelFunc
 
 	// A hook's exchanges run in the background, so that it can stop waiting for one.
-	ctx      context.Context
-	cancel   context.CancelFunc
-	worker   sync.WaitGroup
-	waiters  chan chan result
-	send     *time.Timer
-	question atomic.Pointer[Question] // is set while the gate decides
-
-	held                       atomic.Int64
-	notified, failing, closing atomic.Bool
+	waiters           chan chan bool
+	send              *time.Timer
+	question          atomic.Pointer[Question] // is set while the gate decides
+	notified, closing atomic.Bool
 }
 
-// State is how a machine stands with the database.
+// State is how the last use of the database went.
 type State struct {
-	Machine, Database string
-	SyncedAt          int64 // in Unix seconds
-	Err               error // why the last use of the database failed
+	Machine, Database string         // empty for a machine that has not joined
+	SyncedAt          int64          // in Unix seconds
+	Held              budget.NanoUSD // on all machines, apart from the request that the gate is deciding on
+	Err               error
+	holding           bool // this process has holds to renew
 }
 
 // Question returns the hold that a request needs, and the model whose recent cost on any machine may raise it.
@@ -65,79 +64,83 @@ type Question func(*ledger.Tx) (hold budget.Hold, model string)
 func New(dir string, l *ledger.Ledger) *Fleet {
 	f := &Fleet{
 		path: filepath.Join(dir, "postgres.json"), ledger: l, holder: rand.Text(),
-		waiters: make(chan chan result), send: time.NewTimer(sendDelay),
+		waiters: make(chan chan bool), send: time.NewTimer(math.MaxInt64),
 	}
-	f.send.Stop()
-	f.ctx, f.cancel = context.WithCancel(context.Background())
-	f.worker.Go(f.run)
+	m, _ := readMembership(f.path) // An exchange meets the same failure.
+	f.state.Store(&State{Machine: m.Machine})
+	f.db.ctx, f.cancel = context.WithCancel(context.Background())
+	go f.run()
 	return f
 }
+
+// State returns the latest state.
+func (f *Fleet) State() State { return *f.state.Load() }
 
 // run makes an exchange when one is asked for, and again until nothing is left to send or to renew.
 func (f *Fleet) run() {
 	var again <-chan time.Time
 	for {
-		waiter := make(chan result, 1)
+		waiter := make(chan bool, 1)
 		select {
 		case waiter = <-f.waiters:
 			f.send.Stop()
 		case <-f.send.C:
 		case <-again:
-		case <-f.ctx.Done():
+		case <-f.db.ctx.Done():
 			return
 		}
-		r := f.exchange()
-		waiter <- r
+		more, _ := f.exchange()
+		waiter <- more
 		switch again = nil; {
-		case r.err != nil:
+		case f.State().Err != nil:
 			again = time.After(retryInterval)
-		case r.more:
+		case more:
 			again = time.After(0)
-		case r.holding:
+		case f.State().holding:
 			again = time.After(renewInterval)
 		}
 	}
 }
 
-// await returns the result of a new exchange, or nothing at the deadline. A late exchange goes on.
-func (f *Fleet) await(deadline <-chan time.Time) result {
-	waiter := make(chan result, 1)
+// await waits for a new exchange and reports whether more is left to send. A late exchange goes on.
+func (f *Fleet) await(deadline <-chan time.Time) (more bool) {
+	waiter := make(chan bool, 1)
 	select {
 	case f.waiters <- waiter:
 		select {
-		case r := <-waiter:
-			return r
+		case more = <-waiter:
+			return more
 		case <-deadline:
 		}
 	case <-deadline:
 	}
-	f.failing.Store(true)
-	return result{}
+	state := f.State()
+	state.Held, state.Err = 0, explain(context.DeadlineExceeded)
+	f.state.Store(&state)
+	return false
 }
 
 func (f *Fleet) deadline() <-chan time.Time {
-	if f.failing.Load() {
+	if f.State().Err != nil {
 		return time.After(outageWait)
 	}
 	return time.After(hookWait)
 }
 
-// Gate brings the ledger up to date and calls decide with what other requests hold on all machines. The
-// question's hold is in the database by then, and stays there only if decide puts it in the ledger. Without
-// an answer in time, decide works from the totals that were last known. The question is nil if it holds nothing.
-func (f *Fleet) Gate(question Question, decide func(held budget.NanoUSD) error) error {
+// Gate brings the ledger and the state up to date, if it can in time, and then calls decide. The question's hold
+// is in the database by then, and stays only if decide puts it in the ledger. A nil question holds nothing.
+func (f *Fleet) Gate(question Question, decide func() error) error {
 	m, err := readMembership(f.path)
 	if err != nil {
 		return err // This machine's spend alone would let too much through.
-	} else if m.URL == "" {
-		return decide(0)
 	}
-	if question != nil {
+	if m.URL != "" || f.State().Machine != "" {
 		f.question.Store(&question)
+		defer f.Notify()
+		defer f.question.Store(nil)
+		f.await(f.deadline())
 	}
-	defer f.Notify()
-	defer f.question.Store(nil)
-	return decide(f.await(f.deadline()).held)
+	return decide()
 }
 
 // Notify has what a hook just stored sent in the background.
@@ -149,49 +152,21 @@ func (f *Fleet) Notify() {
 // Sync exchanges until nothing is left to send, and returns how many calls of other machines it repriced.
 // After a failure, which State then tells of, it does not make the command wait again.
 func (f *Fleet) Sync() (repriced int64) {
-	for more := f.Err() == nil; more; {
-		r := f.exchange()
-		more, repriced = r.more, repriced+r.repriced
+	for more := f.State().Err == nil; more; {
+		var calls int64
+		more, calls = f.exchange()
+		repriced += calls
 	}
 	return repriced
-}
-
-// Machine returns this machine's name, or "" if it has not joined. It may be called inside a transaction.
-func (f *Fleet) Machine() string {
-	if m, _ := readMembership(f.path); m.URL != "" {
-		return m.Machine
-	}
-	return ""
-}
-
-// Held returns what all machines held at the last exchange. It may be called inside a transaction.
-func (f *Fleet) Held() budget.NanoUSD { return budget.NanoUSD(f.held.Load()) }
-
-// State returns nil for a machine that has not joined.
-func (f *Fleet) State() *State {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	if f.db.member.URL == "" {
-		return nil
-	}
-	state := f.state
-	state.Database = f.db.member.address()
-	return &state
-}
-
-// Err returns why the last use of the database or of the membership failed, or nil.
-func (f *Fleet) Err() error {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	return f.state.Err
 }
 
 // Close gives a hook's last calls a chance to be sent, ends its holds, and disconnects.
 func (f *Fleet) Close() {
 	f.closing.Store(true)
-	for deadline := f.deadline(); f.notified.Load() && f.await(deadline).more; {
+	for deadline := f.deadline(); f.notified.Load() && f.await(deadline); {
 	}
 	f.cancel()
-	f.worker.Wait()
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
 	f.db.close()
 }

@@ -29,15 +29,12 @@ func (f *Fleet) Join(url, wanted string) (joined Joined, err error) {
 		return joined, err
 	}
 	m.Machine = wanted
-	var db database
+	db := database{ctx: f.db.ctx}
 	defer db.close()
 	if db.member, err = m.at(url); err != nil {
 		return joined, err
 	}
-	var rep reply
-	if err = db.migrate(f.ctx); err == nil {
-		rep, err = db.exchange(f.ctx, request{})
-	}
+	rep, err := db.exchange(request{})
 	if err != nil {
 		return joined, fmt.Errorf("cannot join %s: %w", db.member.address(), explain(err))
 	}
@@ -49,9 +46,8 @@ func (f *Fleet) Join(url, wanted string) (joined Joined, err error) {
 			tx.Fail(db.member.write(f.path))
 		}
 	})
-	if err == nil && f.exchange().more {
-		f.Sync()
-	}
+	f.state.Store(&State{}) // Any failure was that of the former database.
+	f.Sync()
 	return joined, err
 }
 
@@ -66,7 +62,10 @@ func offerSettings(tx *ledger.Tx, theirs map[string]string) Joined {
 		tx.Fail(budget.Invalid("this machine's time zone has no name that others could use; " +
 			"give it one with `cost-sentinel timezone ZONE`"))
 	}
-	for _, key := range slices.Sorted(maps.Keys(tx.Settings)) { // The mode comes before the `resume` that it would end.
+	// A mode ends both kinds of `resume`, and an allowance ends `resume today`, so those two go last.
+	last := []string{budget.KeyAllowances, budget.KeyResumed}
+	byOrder := func(a, b string) int { return slices.Index(last, a) - slices.Index(last, b) }
+	for _, key := range slices.SortedFunc(maps.Keys(tx.Settings), byOrder) {
 		if _, found := theirs[key]; found || !budget.Chosen(key) {
 			continue
 		} else if joined.TookBudget && isBudget(key) {

@@ -1,4 +1,15 @@
--- This script makes format 2, from nothing or from format 1.
+-- This script makes format 2, from nothing or from format 1, in one transaction. On format 2 it fails.
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+SET LOCAL search_path = cost_sentinel;
+SELECT pg_advisory_xact_lock(-7165074649429406323); -- An exchange takes the same lock.
+DO $$ BEGIN
+  IF to_regnamespace('cost_sentinel') IS NULL THEN -- Otherwise we may lack the right, and need not have it.
+    CREATE SCHEMA cost_sentinel;
+  ELSIF to_regproc('count_calls') IS NOT NULL
+    AND (SELECT count(*) FROM pg_trigger WHERE tgrelid = to_regclass('calls')) < 3 THEN
+    RAISE 'the database is being restored';
+  END IF;
+END $$;
 
 -- head has one row. The zone is kept as the offsets that the client worked out, each with the time
 -- from which it applies, so that the server needs no zone files of its own.

@@ -30,7 +30,7 @@ type Total struct {
 	Model, Provider, BaseURL string
 	First, Last              float64 // the times of the first and the last call
 	budget.Usage
-	Status, Source string // of the amount; the status is empty if Hermes had no price
+	Status, Source, Version string // of the amount; the status is unknown if Hermes had no price
 }
 
 // Stamp returns a text that changes whenever a profile's state.db does. It is empty if there is no such file.
@@ -96,8 +96,8 @@ func (db *DB) Sessions(ids []string) (sessions []Session, err error) {
 			CASE WHEN u.actual_cost_usd > 0 THEN 'actual'
 				WHEN u.billing_mode = 'subscription_included' THEN 'included'
 				WHEN u.cost_status IN ('actual', 'included', 'estimated') THEN u.cost_status
-				WHEN u.cost_status IS NULL AND u.estimated_cost_usd > 0 THEN 'estimated' ELSE '' END,
-			coalesce(u.cost_source, '')
+				WHEN u.cost_status IS NULL AND u.estimated_cost_usd > 0 THEN 'estimated' ELSE 'unknown' END,
+			coalesce(u.cost_source, ''), coalesce(s.pricing_version, '')
 		FROM json_each(?) wanted CROSS JOIN sessions s ON s.id = wanted.value
 		CROSS JOIN session_model_usage u ON u.session_id = s.id`, string(list))
 	if err != nil {
@@ -111,7 +111,7 @@ func (db *DB) Sessions(ids []string) (sessions []Session, err error) {
 		t := &u.Tokens
 		err := rows.Scan(&s.ID, &s.Root, &s.Platform, &s.Profile, &s.Started, &u.Task, &u.Model, &u.Provider, &u.BaseURL,
 			&u.Calls, &t.Input, &t.Output, &t.CacheRead, &t.CacheWrite, &t.Reasoning, &u.First, &u.Last,
-			&dollars, &u.Status, &u.Source)
+			&dollars, &u.Status, &u.Source, &u.Version)
 		if err != nil {
 			return nil, err
 		}

@@ -100,7 +100,7 @@ func (r *Report) addLimits(s *sentinel.Sentinel, tx *ledger.Tx, b budget.Budget)
 		}
 		standings = append(standings, s.Standing(tx, b, l, session.Profile, session.ID))
 	}
-	sentinel.AddHolds(tx, standings, s.Fleet.Held())
+	sentinel.AddHolds(tx, standings, s.Fleet.State().Held)
 	r.Limits, r.Reached = NewLimits(b, standings...), NewLimits(b, s.Reached(tx, b)...)
 
 	var percent int64

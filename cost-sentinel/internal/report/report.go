@@ -192,9 +192,9 @@ func (r *Report) addNames(home hermes.Home, titles bool) {
 
 func (r *Report) addFleet(s *sentinel.Sentinel) {
 	state := s.Fleet.State()
-	if state == nil {
+	if state.Machine == "" {
 		// A membership that cannot be read keeps the gate from answering.
-		r.gateFails, s.Trouble = s.Fleet.Err() != nil, errors.Join(s.Trouble, s.Fleet.Err())
+		r.gateFails, s.Trouble = state.Err != nil, errors.Join(s.Trouble, state.Err)
 		return
 	}
 	r.Fleet = &Fleet{Machine: state.Machine, Database: state.Database, SyncedAt: float64(state.SyncedAt)}

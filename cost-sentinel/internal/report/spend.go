@@ -28,7 +28,7 @@ func (r *Report) addSpend(s *sentinel.Sentinel, tx *ledger.Tx, b budget.Budget, 
 	if r.Since == "" {
 		r.Since = r.Until
 	}
-	machine := cmp.Or(s.Fleet.Machine(), Hostname())
+	machine := cmp.Or(s.Fleet.State().Machine, Hostname())
 	for i := range totals {
 		r.Since, totals[i].Machine = min(r.Since, totals[i].Day), cmp.Or(totals[i].Machine, machine)
 	}
@@ -39,7 +39,7 @@ func (r *Report) addSpend(s *sentinel.Sentinel, tx *ledger.Tx, b budget.Budget, 
 	})
 	r.Total = append(breakDown("", totals, saved), &Line{CacheSaved: new(budget.NanoUSD), Pricing: budget.Priced})[0]
 	for name, wanted := range map[string]bool{
-		"day": true, "model": true, "profile": true, "provider": false, "machine": s.Fleet.Machine() != "",
+		"day": true, "model": true, "profile": true, "provider": false, "machine": s.Fleet.State().Machine != "",
 		"job": slices.ContainsFunc(totals, func(t budget.Total) bool { return t.Job != "" }),
 	} {
 		if wanted || name == by {

@@ -111,12 +111,18 @@ func (c *catchUp) run(cursor history.Cursor, until float64) (err error) {
 		return err
 	}
 	done := 0
+	batch := func() []string { return ids[done:min(done+sessionsPerStep, len(ids))] }
+	read := c.readAhead(batch())
 	err = c.sentinel.Ledger.InSteps(func(tx *ledger.Tx) bool {
-		batch := ids[done:min(done+sessionsPerStep, len(ids))]
-		if c.step(tx, batch); c.err != nil {
+		stored := tx.SessionCalls(batch())
+		var sessions []history.Session
+		sessions, c.err = read()
+		done += len(batch())
+		read = c.readAhead(batch())
+		if c.step(tx, sessions, stored); c.err != nil {
 			return false
 		}
-		if done += len(batch); c.progress != nil {
+		if c.progress != nil {
 			c.progress(c.home.Profile, done, len(ids))
 		}
 		if done == len(ids) {
@@ -127,10 +133,15 @@ func (c *catchUp) run(cursor history.Cursor, until float64) (err error) {
 	return cmp.Or(c.err, err)
 }
 
+// readAhead starts to read sessions, and returns a function that waits for them.
+func (c *catchUp) readAhead(ids []string) func() ([]history.Session, error) {
+	read := sync.OnceValues(func() ([]history.Session, error) { return c.db.Sessions(ids) })
+	go func() { _, _ = read() }()
+	return read
+}
+
 // step compares and books in one transaction, so that two processes cannot both book a gap.
-func (c *catchUp) step(tx *ledger.Tx, ids []string) {
-	var sessions []history.Session
-	sessions, c.err = c.db.Sessions(ids)
+func (c *catchUp) step(tx *ledger.Tx, sessions []history.Session, stored map[string][]budget.Call) {
 	c.resets = nil
 	for _, change := range tx.Changes() {
 		if r := budget.ParseReset(change.Value); change.Key == budget.KeyReset &&
@@ -138,7 +149,6 @@ func (c *catchUp) step(tx *ledger.Tx, ids []string) {
 			c.resets = append(c.resets, r)
 		}
 	}
-	stored := tx.SessionCalls(ids)
 	sessionless := tx.HasSessionlessCalls()
 	for _, session := range sessions {
 		calls := stored[session.ID]
@@ -193,9 +203,9 @@ func (c *catchUp) book(tx *ledger.Tx, session *history.Session, stored []budget.
 func historyCost(settings map[string]string, c budget.Call, total *history.Total, u budget.Usage) budget.Cost {
 	average, _ := u.Split(1)
 	c.Tokens = average.Tokens
-	var host hostCost
-	if total.Status != "" {
-		host = hostCost{Amount: name(average.Amount.Decimal()), Status: name(total.Status), Source: name(total.Source)}
+	host := hostCost{
+		Amount: name(average.Amount.Decimal()),
+		Status: name(total.Status), Source: name(total.Source), Version: name(total.Version),
 	}
 	cost := costOf(settings, c, route{model: c.Model, provider: c.Provider, baseURL: total.BaseURL}, host)
 	if cost.Amount == average.Amount { // Hermes's figure stands.

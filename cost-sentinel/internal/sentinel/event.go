@@ -28,11 +28,10 @@ type event struct {
 	Session name   `json:"session_id"`
 	Extra   extra  `json:"extra"`
 	// Digest stands in for a missing or made-up event_id, and Seconds is when the call ended.
-	Digest    string         `json:"cost_sentinel_digest"`
-	Seconds   float64        `json:"cost_sentinel_seconds"`
-	fleetHeld budget.NanoUSD // what other requests held on all machines when this question was asked
-	alerts    []string       // what the alert gets once the event is stored
-	unseen    bool           // the reply goes to nobody
+	Digest  string   `json:"cost_sentinel_digest"`
+	Seconds float64  `json:"cost_sentinel_seconds"`
+	alerts  []string // what the alert gets once the event is stored
+	unseen  bool     // the reply goes to nobody
 }
 
 type extra struct {

@@ -24,12 +24,12 @@ func (s *Sentinel) gateRequest(tx *ledger.Tx, e *event) hermes.Reply {
 	tx.Settle(e.question()) // A question that is sent again does not stand in its own way.
 	standings := s.Standings(tx, b, session)
 	if b.Blocks() {
-		AddHolds(tx, standings, e.fleetHeld)
+		AddHolds(tx, standings, s.Fleet.State().Held)
 	}
 	stop, refused := b.Refuses(standings)
 	if refused && !stop.Exhausted() {
 		tx.DropDeadHolds()
-		AddHolds(tx, standings, e.fleetHeld)
+		AddHolds(tx, standings, s.Fleet.State().Held)
 		stop, refused = b.Refuses(standings)
 	}
 	hold, free := holdFor(tx, e)

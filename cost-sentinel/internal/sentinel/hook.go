@@ -141,8 +141,7 @@ func (s *Sentinel) handle(e *event) (reply hermes.Reply, err error) {
 		return reply, problem
 	}
 	s.catchUpSoon()
-	err = s.Fleet.Gate(e.fleetQuestion(), func(held budget.NanoUSD) (err error) {
-		e.fleetHeld = held
+	err = s.Fleet.Gate(e.fleetQuestion(), func() (err error) {
 		reply, err = s.transact(e)
 		return err
 	})

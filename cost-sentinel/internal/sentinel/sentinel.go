@@ -79,9 +79,7 @@ func Open(home hermes.Home, now func() time.Time, progress Progress) (*Sentinel,
 	s.Trouble = errors.Join(s.Ledger.Sync(), s.takeIn())
 	_, err = s.Ledger.FinishJobs()
 	s.Trouble = errors.Join(s.Trouble, err)
-	if s.Fleet.Sync(); s.Fleet.State() == nil { // Otherwise the state tells of a failure.
-		s.Trouble = errors.Join(s.Trouble, s.Fleet.Err())
-	}
+	s.Fleet.Sync()
 	booked, err := s.catchUp(progress) // This follows the exchange, which may have brought a reset.
 	if s.Trouble = errors.Join(s.Trouble, err); booked {
 		s.Fleet.Sync()

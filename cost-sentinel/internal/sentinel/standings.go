@@ -19,7 +19,7 @@ func (s *Sentinel) ScopeProfile(b budget.Budget) string {
 // Standing returns a limit with what counts against it for a request of a profile and a root session. Holds are
 // left out.
 func (s *Sentinel) Standing(tx *ledger.Tx, b budget.Budget, l budget.Limit, profile, session string) budget.Standing {
-	st := budget.Standing{Limit: l, Machine: s.Fleet.Machine()}
+	st := budget.Standing{Limit: l, Machine: s.Fleet.State().Machine}
 	var spend ledger.Spend
 	if l.Period == budget.Session {
 		st.Spender, st.Session, spend = profile, session, tx.SessionSpend(session)
@@ -90,7 +90,7 @@ func (s *Sentinel) Reached(tx *ledger.Tx, b budget.Budget) []budget.Standing {
 			}
 		}
 	}
-	AddHolds(tx, all, s.Fleet.Held())
+	AddHolds(tx, all, s.Fleet.State().Held)
 	all = slices.DeleteFunc(all, func(st budget.Standing) bool { return !st.Reached() && !b.Stops(st) })
 	urgency := func(st budget.Standing) (rank int) {
 		if b.Stops(st) {

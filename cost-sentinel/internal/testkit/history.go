@@ -13,7 +13,7 @@ import (
 const stateSchema = `PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS sessions (
 	id TEXT PRIMARY KEY, source TEXT DEFAULT 'cli', parent_session_id TEXT, model_config TEXT, profile_name TEXT,
-	started_at REAL, end_reason TEXT, title TEXT);
+	started_at REAL, end_reason TEXT, title TEXT, pricing_version TEXT);
 CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, session_id TEXT, role TEXT, content TEXT, timestamp REAL);
 CREATE INDEX IF NOT EXISTS messages_by_session ON messages (session_id, timestamp);
 CREATE TABLE IF NOT EXISTS session_model_usage (
