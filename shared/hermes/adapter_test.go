@@ -59,6 +59,7 @@ func serveEcho(home hermes.Home) {
 			_, err = fmt.Fprintln(list, e.Extra.ID)
 			return e.Extra.Reply, err
 		},
+		Close: func() { _ = os.WriteFile(filepath.Join(home.Dir, "closed"), nil, 0o600) },
 	}.Serve(os.Stdin, os.Stdout)
 }
 

@@ -1,13 +1,18 @@
 package hermes
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -36,8 +41,9 @@ type Handler[E any] struct {
 }
 
 // Serve answers each event of in with one line on out, once the event is in the database or in pending/.
+// It returns at the end of in or on SIGTERM.
 func (h Handler[E]) Serve(in io.Reader, out io.Writer) {
-	s := &server[E]{Handler: h, wake: make(chan struct{}, 1)}
+	s := &server[E]{Handler: h, jobs: make(chan func()), wake: make(chan struct{}, 1)}
 	s.Apply = func(event *E, late bool) (Reply, error) {
 		reply, err := h.Apply(event, late)
 		if err == nil {
@@ -46,23 +52,25 @@ func (h Handler[E]) Serve(in io.Reader, out io.Writer) {
 		}
 		return reply, err
 	}
-	go s.retry()
-	ServeHook(in, out, s.answer)
-	s.ended.Store(true)
+	go s.work()
+	// A service manager stops us with Hermes, and the database must be closed then too.
+	ended, end := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	go func() { defer end(); ServeHook(in, out, s.answer) }()
+	<-ended.Done()
 	_ = s.release(s.spool)
-	if s.run(func() {}, shortTimeout) && s.Close != nil { // A hung database must not keep the process.
+	// The worker ends first. If it hangs in the database, we leave without closing that.
+	if s.run(runtime.Goexit, shortTimeout) && s.Close != nil {
 		s.Close()
 	}
 }
 
-// server uses the database from other goroutines, so that it can answer when the database does not.
+// server uses the database from a worker goroutine, so that it can answer when the database does not.
 type server[E any] struct {
 	Handler[E]
-	database sync.Mutex
-	stored   atomic.Int64
-	failure  atomic.Pointer[error] // set until an event is stored again
-	ended    atomic.Bool
-	wake     chan struct{}
+	jobs    chan func()
+	stored  atomic.Int64
+	failure atomic.Pointer[error] // set until an event is stored again
+	wake    chan struct{}
 
 	memory sync.Mutex
 	held   []*E   // the events that found no room in pending/
@@ -111,9 +119,7 @@ func (s *server[E]) store(event *E, question bool) (Reply, error) {
 	var err error
 	var abandoned atomic.Bool
 	if !s.run(func() {
-		if abandoned.Load() {
-			return
-		} else if err = s.catchUp(); err == nil && !abandoned.Load() {
+		if err = s.catchUp(); err == nil && !abandoned.Load() {
 			reply, err = s.apply(event, false)
 		}
 	}, timeout) {
@@ -123,24 +129,40 @@ func (s *server[E]) store(event *E, question bool) (Reply, error) {
 	return reply, err
 }
 
-// run reports whether a job on the database ended in time. It gives more time while events are being stored.
+// run reports whether the worker did a job in time. It gives more time while events are being stored.
 func (s *server[E]) run(job func(), timeout time.Duration) bool {
-	start, done := time.Now(), make(chan struct{})
-	go func() {
-		s.database.Lock()
-		defer s.database.Unlock()
-		job()
-		close(done)
-	}()
-	for seen := int64(-1); seen != s.stored.Load() && time.Since(start) < 2*storeTimeout; {
-		seen = s.stored.Load()
+	start, seen, jobs, done := time.Now(), s.stored.Load(), s.jobs, make(chan struct{})
+	for tick := time.Tick(timeout); ; {
 		select {
+		case jobs <- func() { defer close(done); job() }:
+			jobs = nil
 		case <-done:
 			return true
-		case <-time.After(timeout):
+		case <-tick:
+			if seen == s.stored.Load() || time.Since(start) >= 2*storeTimeout {
+				return false
+			}
+			seen = s.stored.Load()
 		}
 	}
-	return false
+}
+
+func (s *server[E]) work() {
+	var retry <-chan time.Time
+	for {
+		select {
+		case job := <-s.jobs:
+			job()
+		case <-s.wake:
+			retry = cmp.Or(retry, time.After(retryDelay))
+		case <-retry:
+			retry = nil
+			_ = s.release(s.spool)
+			if err := s.catchUp(); err != nil {
+				s.fail(err)
+			}
+		}
+	}
 }
 
 func (s *server[E]) catchUp() error {
@@ -160,20 +182,6 @@ func (s *server[E]) fail(err error) {
 	select {
 	case s.wake <- struct{}{}:
 	default:
-	}
-}
-
-func (s *server[E]) retry() {
-	for range s.wake {
-		time.Sleep(retryDelay)
-		_ = s.release(s.spool)
-		s.database.Lock()
-		if !s.ended.Load() {
-			if err := s.catchUp(); err != nil {
-				s.fail(err)
-			}
-		}
-		s.database.Unlock()
 	}
 }
 

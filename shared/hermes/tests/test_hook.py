@@ -47,6 +47,12 @@ class Delivery(HookTest):
         self.assertEqual(self.send("b"), {})
         self.assertEqual((self.stored(), self.pending()), (["a", "b"], []))
 
+    def test_a_child_that_is_told_to_stop_closes_its_database(self):
+        self.send("a")
+        child = host.children()[0]
+        child.terminate()
+        self.assertEqual((child.wait(), (self.host.home / "closed").exists()), (0, True))
+
     def test_events_wait_for_a_binary_that_is_missing_or_dies(self):
         for id, binary in ("a", self.scratch / "missing"), ("b", self.script("exit 2")):
             with self.host.binary_at(binary):
