@@ -2,9 +2,11 @@ package main
 
 import (
 	"bytes"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -90,6 +92,32 @@ func (u *user) configure(settings ...string) {
 
 func (u *user) data(name ...string) string {
 	return filepath.Join(u.home.DataDir(tool), filepath.Join(name...))
+}
+
+func (u *user) keyDir() string { return filepath.Join(u.home.Root, "profiles", "."+tool) }
+
+// sql runs a statement on the profile's database, and returns the first value of its result.
+func (u *user) sql(statement string) (value string) {
+	u.Helper()
+	db, err := sql.Open("sqlite3", u.data("receipts.db"))
+	hermestest.Must(u, err)
+	defer db.Close()
+	if err := db.QueryRow(statement).Scan(&value); !errors.Is(err, sql.ErrNoRows) {
+		hermestest.Must(u, err)
+	}
+	return value
+}
+
+// allData returns the content of all files in the data folder.
+func (u *user) allData() string {
+	var all strings.Builder
+	hermestest.Must(u, filepath.WalkDir(u.data(), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			all.WriteString(read(u.T, path))
+		}
+		return err
+	}))
+	return all.String()
 }
 
 // run demands an exit status, and returns standard output.

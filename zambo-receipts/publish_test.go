@@ -23,6 +23,14 @@ func (u *user) expectExecuted(want ...string) {
 	}
 }
 
+func (u *user) expectNothingSent() {
+	u.Helper()
+	u.run(0, "", "flush")
+	if requests := u.zambo.Requests(); len(requests) > 0 {
+		u.Errorf("sent %v", requests)
+	}
+}
+
 func TestSessionFromFirstCallToLink(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
@@ -41,7 +49,7 @@ func TestSessionFromFirstCallToLink(t *testing.T) {
 	page := filepath.Join(t.TempDir(), "r.html")
 	u.run(0, "", "wrap", "--out", page)
 	contains(t, read(t, page), `<a href="`+link+`">`, digest)
-	contains(t, u.run(0, "", "chat", "--session=a-new-session"), link, "not that the work is good")
+	contains(t, u.run(0, "", "chat", "--session=s"), link, "not that the work is good")
 	contains(t, u.run(0, " <https://elsewhere.invalid/run/"+id+">\n", "chat"), "verified", digest, "elsewhere.invalid, was not contacted")
 	contains(t, u.run(0, "", "list"), link)
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -63,7 +64,7 @@ func TestCallsLandInTheirConversation(t *testing.T) {
 	u.expect(0, object{"session": "root", "calls": 5, "calls_since_receipt": 0}, "status", "--session=third")
 	u.expect(0, object{"calls": 1}, "status", "--session=task")
 	u.expect(0, object{"session": "default", "calls": 1}, "status", "--session=")
-	u.expect(0, object{"session": "../../é\n", "calls": 1}, "status")
+	u.expect(0, object{"session": "../../é\n", "calls": 1}, "status", "--session=../../é\n")
 }
 
 func TestEventsSentAgainAfterLaterCallsChangeNothing(t *testing.T) {
@@ -78,27 +79,22 @@ func TestEventsSentAgainAfterLaterCallsChangeNothing(t *testing.T) {
 	u.expectExecuted("session_log_digest", "handover")
 }
 
-func (u *user) ageLogs() {
-	logs, _ := filepath.Glob(u.data("sessions", "*", "calls.jsonl"))
-	for _, log := range logs {
-		hermestest.Must(u, os.Chtimes(log, time.Time{}, time.Now().Add(-61*time.Minute)))
-	}
-}
+func (u *user) ageSessions() { u.sql("UPDATE sessions SET idle_since = idle_since - 61 * 60000") }
 
 func TestIdleSessionIsWrappedLocally(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "auto_journal: false")
 	u.hook(u.call("cron", "terminal"))
 	u.expect(0, object{"page": "none"}, "status")
-	u.ageLogs()
+	u.ageSessions()
 	u.hook(u.event("on_session_start", "next"))
-	receipts, _ := filepath.Glob(u.data("sessions", "*", "receipt-1.json"))
-	u.expect(0, object{"verdict": "verified", "calls": 1}, append([]string{"verify"}, receipts...)...)
-	u.run(0, "", "flush")
-	if requests := u.zambo.Requests(); len(requests) > 0 {
-		t.Errorf("sent %v", requests)
+	if got := u.sql("SELECT count(*) FROM receipts"); got != "1" {
+		t.Errorf("the hook made %s receipts", got)
 	}
-	u.hook(u.event("on_session_finalize", "cron")) // late after all
+	file := u.expect(0, object{"page": "local"}, "status")["receipt_file"].(string)
+	u.expect(0, object{"verdict": "verified", "calls": 1}, "verify", file)
+	u.expectNothingSent()
+	u.hook(u.event("on_session_finalize", "cron")) // It is finalized late after all.
 	u.zambo.WaitFor(t, 2)
 }
 
@@ -106,14 +102,14 @@ func TestFlushWrapsEveryIdleSession(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "publish: false")
 	var events []string
-	for i := range 200 { // more than any other command may stop for
+	for i := range 200 { // That is more than any other command stops for.
 		events = append(events, u.call(fmt.Sprint("cron-", i), "terminal"))
 	}
 	u.hook(events...)
-	u.ageLogs()
+	u.ageSessions()
 	u.run(0, "", "flush")
-	if receipts, _ := filepath.Glob(u.data("sessions", "*", "receipt-1.json")); len(receipts) != len(events) {
-		t.Errorf("%d of %d sessions have a receipt", len(receipts), len(events))
+	if got := u.sql("SELECT count(*) FROM receipts"); got != "200" {
+		t.Errorf("%s of 200 sessions have a receipt", got)
 	}
 }
 
@@ -122,7 +118,7 @@ func TestAutoWrapOff(t *testing.T) {
 	u := newUser(t, "auto_wrap: false")
 	u.hook(u.call("s", "terminal"), u.event("on_session_finalize", "s"))
 	u.expect(0, object{"page": "none"}, "status")
-	u.ageLogs()
+	u.ageSessions()
 	u.expectExecuted("terminal")
 	u.expect(0, object{"page": "local", "outbox_pending": 0}, "status")
 }
@@ -147,7 +143,7 @@ func (u *user) feed(events []string, random *rand.Rand) (kills int) {
 			reply, err := replies.ReadString('\n')
 			if err != nil {
 				break
-			} else if reply != "{}\n" {
+			} else if reply != "{}\n" && !strings.HasPrefix(reply, `{"waiting":`) {
 				u.Errorf("hook answered %s", reply)
 			}
 		}
@@ -190,22 +186,21 @@ func TestFullDiskHarmsNothing(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "publish: false")
 	var events []string
-	for range 20 {
+	for range 300 {
 		events = append(events, u.call("s", "terminal"))
 	}
-	limited := func(args string) string { // a write past the limit is cut short, as on a full disk
-		command := u.home.Command("sh", "-c", `trap "" XFSZ; ulimit -f 8; exec "$0" `+args, u.binary)
+	limited := func(args string) string { // A write past the limit is cut short, as on a full disk.
+		command := u.home.Command("sh", "-c", `trap "" XFSZ; ulimit -f 200; exec "$0" `+args, u.binary)
 		command.Stdin = strings.NewReader(strings.Join(events, ""))
 		output, _ := command.CombinedOutput()
 		return string(output)
 	}
-	replies := limited("hook")
-	contains(t, replies, "{}\n", "calls.jsonl: file too large", `"retry":true`)
-	u.expect(0, object{"calls": strings.Count(replies, "{}\n")}, "status")
+	contains(t, limited("hook"), "{}\n", `{"waiting":`)
+	u.expect(0, object{"calls": len(events)}, "status")
 	u.hook(events...)
 	contains(t, limited("wrap"), "cannot write", "file too large")
-	u.expect(0, object{"calls": 20, "page": "none"}, "status")
-	u.expect(0, object{"calls": 20}, "wrap")
+	file := u.expect(0, object{"calls": len(events)}, "wrap")["receipt_file"].(string)
+	u.expect(0, object{"verdict": "verified"}, "verify", file)
 }
 
 func TestDataIsPrivate(t *testing.T) {
@@ -215,11 +210,12 @@ func TestDataIsPrivate(t *testing.T) {
 	hermestest.Must(t, os.WriteFile(u.data("caller.txt"), []byte("hermes-0123456789"), 0o644))
 	u.hook(u.call("s", "terminal"), u.event("subagent_start", "s", "child_session_id", "c"))
 	u.run(0, "", "wrap", "--publish")
-	hermestest.Must(t, filepath.WalkDir(u.data(), func(path string, entry fs.DirEntry, _ error) error {
+	walk := func(path string, entry fs.DirEntry, _ error) error {
 		info, err := entry.Info()
 		if err == nil && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}
 		return err
-	}))
+	}
+	hermestest.Must(t, errors.Join(filepath.WalkDir(u.data(), walk), filepath.WalkDir(u.keyDir(), walk)))
 }

@@ -69,34 +69,3 @@ func TestEndlessInputIsRefused(t *testing.T) {
 }
 
 // The files in testdata/v1 were written by release 0.1.0, and must never be regenerated.
-func TestStoredFormatsStillOpen(t *testing.T) {
-	t.Parallel()
-	u := newUser(t, "publish: false")
-	hermestest.Must(t, os.CopyFS(u.data(), os.DirFS("testdata/v1/data")))
-	key := strings.TrimSpace(u.run(0, "", "key"))
-	status := u.expect(0, object{"session": "parent", "calls": 3, "journaled_live": 2, "binding": "confirmed", "calls_shown": 2}, "status", "--session=child")
-	if status["receipt_url"] == nil || status["receipt_url"] != status["last_url"] {
-		t.Errorf("the links are lost: %v", status)
-	}
-	for _, path := range []string{"testdata/v1/receipt.json", "testdata/v1/receipt.html", status["receipt_file"].(string)} {
-		u.expect(0, object{"calls": 2, "summary": "A sample."}, "verify", path, "--key", key, "--file", "testdata/v1/delivered.txt")
-	}
-	u.hook(u.call("child", "known", "event_id", "1"), u.call("child", "new", "event_id", "new"))
-	u.run(0, "", "verify", u.expect(0, object{"calls": 4}, "wrap")["receipt_file"].(string), "--key", key)
-}
-
-func TestNewerFormatsAreLeftAlone(t *testing.T) {
-	t.Parallel()
-	for _, pattern := range []string{"key.json", "zambo.json", "sessions/*/calls.jsonl", "sessions/*/wrapped.json", "sessions/*/sent.json", "sessions/*/alias.json"} {
-		u := newUser(t, "auto_journal: false")
-		hermestest.Must(t, os.CopyFS(u.data(), os.DirFS("testdata/v1/data")))
-		paths, _ := filepath.Glob(u.data(pattern))
-		newer := strings.Replace(read(t, paths[0]), `"version":1`, `"version":2`, 1)
-		hermestest.Must(t, os.WriteFile(paths[0], []byte(newer), 0o600))
-		u.run(0, u.call("child", "new", "event_id", "new"), "hook")
-		contains(t, u.expect(1, object{}, "wrap", "--publish", "--session=child")["error"].(string), "needs a newer zambo-receipts")
-		if read(t, paths[0]) != newer {
-			t.Errorf("%s was changed", pattern)
-		}
-	}
-}

@@ -12,6 +12,7 @@ import (
 	"hermes-tools/zambo-receipts/internal/checker"
 	"hermes-tools/zambo-receipts/internal/disk"
 	"hermes-tools/zambo-receipts/internal/receipt"
+	"hermes-tools/zambo-receipts/internal/session"
 )
 
 func (a *app) newChecker() *cobra.Command {
@@ -32,7 +33,7 @@ it to a client once, as you would your key, and not together with a receipt.`,
 }
 
 func (a *app) writeChecker(out string, earlierKeys []string) error {
-	if !isPage(out) {
+	if !session.IsPage(out) {
 		return errors.New("--out must name a file that ends in .html, such as checker.html")
 	}
 	if !mayReplace(out, func(start []byte) bool { return strings.HasPrefix(string(start), checker.Start) }) {

@@ -1,18 +1,16 @@
 package cli
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"hermes-tools/shared/hermes"
-	"hermes-tools/zambo-receipts/internal/journal"
 	"hermes-tools/zambo-receipts/internal/outbox"
 	"hermes-tools/zambo-receipts/internal/receipt"
+	"hermes-tools/zambo-receipts/internal/session"
 )
 
 func (a *app) newFlush() *cobra.Command {
@@ -25,10 +23,14 @@ by itself after each turn. Every idle session that still lacks a receipt gets it
 		Example: "  zambo-receipts flush",
 		Args:    arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
-			if background {
-				return a.flushForHook()
+			if !background {
+				return a.inProfile(a.flush)(nil, nil)
 			}
-			return a.flush()
+			home, err := hermes.HookHome(a.profile)
+			if err != nil {
+				return err
+			}
+			return session.Send(home)
 		},
 	}
 	command.Flags().BoolVar(&background, "background", false, "run as a hook's sender")
@@ -36,96 +38,36 @@ by itself after each turn. Every idle session that still lacks a receipt gets it
 	return command
 }
 
-func (a *app) flushForHook() error {
-	home, err := hermes.HookHome(a.profile)
-	if err != nil {
-		return err
-	}
-	p, err := loadProfile(home)
-	if err != nil || !p.Publish {
-		return err
-	}
-	return p.FlushInTurn()
-}
-
-func (a *app) flush() error {
-	p, err := a.findProfile()
-	if err != nil {
-		return err
-	}
-	a.warnOf(p.TakeOver())
-	a.warnOf(receipt.WrapIdle(context.Background(), p.Store, p.Now()))
-	var sent outbox.Sent
-	var failure error
-	if p.Publish {
-		sent, failure = p.Flush(nil)
-	}
-	state, err := p.readOutbox()
+func (a *app) flush(p *session.Profile, _ []string) error {
+	sent, failure := p.Flush()
+	state, err := p.OutboxState(nil)
 	if err != nil {
 		return errors.Join(failure, err)
 	}
 	result := struct {
 		Calls       int `json:"sent_calls"`
 		Commitments int `json:"sent_commitments"`
-		Handovers   int `json:"sent_handovers"`
-		*outboxState
+		Pages       int `json:"sent_handovers"`
+		outbox.State
 		Error string `json:"error,omitzero"`
-	}{sent.Calls, sent.Commitments, sent.Handovers, state, ""}
+	}{sent.Calls, sent.Commitments, sent.Pages, state, ""}
 	if failure != nil {
-		result.Error, state.Problem = failure.Error(), ""
+		result.Error, result.Problem = failure.Error(), ""
 	}
 	return a.finish(result, func(t *text) {
-		t.field("sent", describe(sent.Calls, sent.Commitments, sent.Handovers))
-		state.render(t)
+		t.field("sent", describeCounts(sent))
+		t.outbox(result.State)
 	}, result.Error)
 }
 
-// outboxState is the outbox of the whole profile.
-type outboxState struct {
-	Pending   int    `json:"outbox_pending"`
-	Allowance int    `json:"daily_allowance"`
-	Used      int    `json:"used_today"`
-	Held      string `json:"outbox_held,omitzero"`    // why what waits is not being sent
-	Problem   string `json:"outbox_problem,omitzero"` // what went wrong in the last flush
-
-	counts   outbox.Counts
-	lastLink string
-	damage   error // of any session that the counts leave out
+func (t *text) outbox(s outbox.State) {
+	t.field("outbox", describeCounts(s.Waiting)+" waiting", s.Held, s.Problem)
 }
 
-func (p *profile) readOutbox() (*outboxState, error) {
-	account, err := p.Account()
-	if err != nil {
-		return nil, err
+func describeCounts(n outbox.Counts) string {
+	parts := []string{
+		receipt.Count(n.Calls, "call"), receipt.Count(n.Commitments, "commitment"), receipt.Count(n.Pages, "page"),
 	}
-	counts, damage := p.Count()
-	state := &outboxState{
-		Pending: counts.Pending(), Allowance: p.Allowance(account), Used: account.Used,
-		counts: counts, lastLink: account.LastLink, damage: damage,
-	}
-	switch {
-	case !p.Publish:
-		state.Held = "publish is false, so nothing is sent"
-	case state.Pending == 0:
-	case len(account.OverQuota) > 0:
-		state.Held = fmt.Sprintf("Zambo's quota for %s is spent until 00:00 UTC", strings.Join(account.OverQuota, " and "))
-	case counts.Calls > 0 && p.Live == journal.Nothing:
-		state.Held = "auto_journal is false, so no single call is sent"
-	case counts.Calls > 0 && !p.MayGoLive(account):
-		state.Held = fmt.Sprintf("%d of today's %d journal entries are used, and the rest are kept for commitments", state.Used, state.Allowance)
-	}
-	if p.Publish {
-		state.Problem = account.Problem
-	}
-	return state, nil
-}
-
-func (s *outboxState) render(t *text) {
-	t.field("outbox", describe(s.counts.Calls, s.counts.Commitments, s.counts.Handovers)+" waiting", s.Held, s.Problem)
-}
-
-func describe(calls, commitments, pages int) string {
-	parts := []string{receipt.Count(calls, "call"), receipt.Count(commitments, "commitment"), receipt.Count(pages, "page")}
 	if parts = slices.DeleteFunc(parts, func(part string) bool { return part[0] == '0' }); len(parts) == 0 {
 		return "nothing"
 	}

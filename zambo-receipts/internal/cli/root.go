@@ -14,9 +14,10 @@ import (
 
 	"hermes-tools/zambo-receipts/internal/receipt"
 	"hermes-tools/zambo-receipts/internal/redact"
+	"hermes-tools/zambo-receipts/internal/session"
 )
 
-const name = "zambo-receipts"
+const name = session.Plugin
 
 // app is one run of the program.
 type app struct {
@@ -25,7 +26,6 @@ type app struct {
 	out, err io.Writer
 	profile  string
 	json     bool
-	inChat   bool
 }
 
 // exit ends a run whose result has been printed.
@@ -56,6 +56,12 @@ func Main(version string, args []string, in io.Reader, out, errOut io.Writer) in
 	}
 	var advice hinted
 	errors.As(err, &advice)
+	switch {
+	case errors.Is(err, session.ErrNoCalls), errors.Is(err, session.ErrNoSession):
+		advice.hint = fmt.Sprintf("`%s list` shows the sessions, and `%[1]s status` whether the plugin is on", name)
+	case errors.Is(err, session.ErrAmbiguous):
+		advice.hint = "give enough of a session's id to tell it from the others, as in `wrap --session ID`"
+	}
 	if a.json || slices.Contains(args, "--json") { // a mistake in usage can come before the flag is read
 		a.json = true
 		_ = a.print(struct {
@@ -87,9 +93,10 @@ Exit status: 0 done or verified, 2 not verified, 1 anything else.`,
 	root.SetOut(a.out)
 	root.SetErr(a.err)
 	root.SetFlagErrorFunc(usageError)
-	root.PersistentFlags().StringVarP(&a.profile, "profile", "p", "", "the Hermes profile (default: $HERMES_HOME, else the active one)")
+	root.PersistentFlags().StringVarP(&a.profile, "profile", "p", "",
+		"the Hermes profile (default: $HERMES_HOME, else the active one)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
-	root.AddCommand(a.newStatus(), a.newList(), a.newShow(), a.newWrap(), a.newVerify(), a.newFlush(),
+	root.AddCommand(a.newStatus(), a.newList(), a.newShow(), a.newWrap(), a.newVerify(), a.newFlush(), a.newForget(),
 		a.newKey(), a.newChecker(), a.newInstall(), a.newHook(), a.newChat())
 	return root
 }
@@ -122,33 +129,24 @@ func (a *app) warn(message string) {
 	fmt.Fprintf(a.err, "%s: %s\n", name, redact.Visible(message, "\n\t"))
 }
 
-// warnOf reports an error, if there is one, that does not end the run.
-func (a *app) warnOf(err error) {
-	if err != nil {
-		a.warn(err.Error())
-	}
-}
-
 // print writes one result: as JSON, or as the text that render makes of it.
 func (a *app) print(result any, render func(*text)) error {
 	if a.json {
-		data, err := json.Marshal(result, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+		data, err := json.Marshal(result, json.Deterministic(true), jsontext.WithIndent("  "),
+			jsontext.AllowInvalidUTF8(true))
 		if err == nil {
 			_, err = a.out.Write(append(data, '\n'))
 		}
 		return err
 	}
-	t := text{inChat: a.inChat}
+	var t text
 	render(&t)
 	_, err := io.WriteString(a.out, t.String())
 	return err
 }
 
 // text is output for a terminal or a chat. Whatever is put in it stays text, on its own lines.
-type text struct {
-	strings.Builder
-	inChat bool
-}
+type text struct{ strings.Builder }
 
 func (t *text) line(format string, args ...any) {
 	t.WriteString(redact.Visible(fmt.Sprintf(format, args...), "") + "\n")
@@ -164,19 +162,4 @@ func (t *text) field(label string, values ...string) {
 	}
 }
 
-// private is field for what a chat, which others may read, is not told.
-func (t *text) private(label, value string) {
-	if !t.inChat {
-		t.field(label, value)
-	}
-}
-
 func (t *text) caveat() { t.WriteString("\n" + receipt.Caveat + "\n") }
-
-// orNull makes an empty string null in JSON.
-func orNull(value string) *string {
-	if value == "" {
-		return nil
-	}
-	return &value
-}

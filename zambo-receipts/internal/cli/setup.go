@@ -6,7 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"hermes-tools/shared/hermes"
-	"hermes-tools/zambo-receipts/internal/journal"
+	"hermes-tools/zambo-receipts/internal/receipt"
+	"hermes-tools/zambo-receipts/internal/session"
 	"hermes-tools/zambo-receipts/plugin"
 )
 
@@ -27,25 +28,28 @@ func (a *app) newKey() *cobra.Command {
 	}
 }
 
-func (a *app) key() (journal.Key, error) {
-	home, err := hermes.FindHome(a.profile)
-	if err != nil {
-		return journal.Key{}, err
+func (a *app) key() (receipt.Key, error) {
+	home, _, err := a.settings()
+	if home.Dir == "" { // A wrong setting does not matter here.
+		return receipt.Key{}, err
 	}
-	return journal.Store{Dir: home.DataDir(name)}.Key()
+	return session.Key(home)
 }
 
-const disclosure = `Once it is enabled, tool names, times, sizes and salted digests go to Zambo, and each finished
-session gets a page there. Published pages are public, so no secret belongs in a summary or goal.
+const disclosure = `Once it is enabled, tool names, times, sizes and salted digests go to Zambo, and each session that
+Hermes closes gets a page there. Published pages are public, so no secret belongs in a summary or goal.
 The setting "publish: false" keeps everything on this machine. A private signing key is stored in
-plugin-data/` + name + `.`
+profiles/.` + name + ` of the Hermes root.`
 
 func (a *app) newInstall() *cobra.Command {
 	var all bool
 	command := &cobra.Command{
-		Use:     "install",
-		Short:   "Add the plugin to Hermes",
-		Long:    "Writes the adapter that Hermes loads, and moves the Python plugin of the same name aside.\n\n" + disclosure,
+		Use:   "install",
+		Short: "Add the plugin to Hermes",
+		Long: `Writes the adapter that Hermes loads, and moves the Python plugin of the same name aside. It runs
+"hermes --version" to learn which hooks your Hermes has.
+
+` + disclosure,
 		Example: "  zambo-receipts install\n  zambo-receipts install --all-profiles",
 		Args:    arguments(0, 0),
 		RunE:    func(*cobra.Command, []string) error { return a.install(all) },

@@ -1,134 +1,107 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"hermes-tools/shared/hermes"
-	"hermes-tools/zambo-receipts/internal/outbox"
 	"hermes-tools/zambo-receipts/internal/receipt"
+	"hermes-tools/zambo-receipts/internal/session"
+	"hermes-tools/zambo-receipts/internal/store"
 )
 
 func (a *app) newStatus() *cobra.Command {
-	var session sessionFlag
+	var ref session.Ref
 	command := &cobra.Command{
 		Use:     "status",
 		Short:   "Show a session's counts, receipt and link, and the outbox",
 		Example: "  zambo-receipts status\n  zambo-receipts status --session 20270102_100932_bd592b --json",
 		Args:    arguments(0, 0),
-		RunE:    func(*cobra.Command, []string) error { return a.status(session) },
+		RunE: a.inProfile(func(p *session.Profile, _ []string) error {
+			s, err := p.Status(ref)
+			if err != nil {
+				return err
+			}
+			return a.print(s, func(t *text) { t.status(s) })
+		}),
 	}
-	session.add(command)
+	sessionFlags(command, &ref)
 	return command
 }
 
-type status struct {
-	Session   string  `json:"session"`
-	Calls     int     `json:"calls"`
-	Journaled int     `json:"journaled_live"`
-	Dropped   int     `json:"outbox_dropped"`
-	Unwrapped int     `json:"calls_since_receipt"`
-	PageID    *string `json:"wrapped_receipt"`
-	Link      *string `json:"receipt_url"`
-	receiptState
-	*outboxState
-	LastLink  *string    `json:"last_url"`
-	Profile   string     `json:"profile"`
-	Plugin    string     `json:"plugin"`
-	LastEvent *time.Time `json:"last_event"`
-	Note      string     `json:"note"`
-
-	page outbox.Publication
-}
-
-func (a *app) status(flag sessionFlag) error {
-	p, target, err := a.openSession(flag)
-	if err != nil {
-		return err
-	}
-	session, err := readSession(target.Session)
-	if err != nil {
-		return err
-	}
-	state, err := p.readOutbox()
-	if err != nil {
-		return err
-	}
-	a.warnOf(state.damage)
-	plugin, err := p.home.PluginState(name)
-	if err != nil {
-		return err
-	}
-	s := status{
-		Session: target.ID, Calls: session.last.Seq, Journaled: session.progress.Sent, Unwrapped: session.last.Seq,
-		Dropped:      state.counts.Dropped(target.Session, session.last, session.progress),
-		receiptState: session.receipt(), outboxState: state, page: session.lastPage(),
-		LastLink: orNull(state.lastLink), Profile: p.home.Profile, Plugin: pluginWord(plugin), Note: receipt.Caveat,
-	}
-	s.PageID, s.Link = orNull(s.page.PageID), orNull(s.page.Link)
-	if session.wrapped != nil {
-		s.Unwrapped = max(s.Calls-session.wrapped.Calls, 0)
-	} else if s.Calls == 0 {
-		s.Note = receipt.ErrNoCalls.Error()
-	}
-	if at := p.Store.LastEvent(); !at.IsZero() {
-		s.LastEvent = new(at.UTC().Truncate(time.Second))
-	}
-	return a.print(s, s.render)
-}
-
-func pluginWord(state hermes.PluginState) string {
-	switch {
-	case state.Foreign:
-		return "foreign"
-	case !state.Installed:
-		return "not installed"
-	case !state.Enabled:
-		return "not enabled"
-	}
-	return "enabled"
-}
-
-func (s *status) render(t *text) {
-	if s.Calls == 0 {
+func (t *text) status(s *session.Status) {
+	if s.Calls+s.Running == 0 {
 		t.field("calls", s.Note)
 	} else {
-		t.private("session", s.Session)
-		t.field("calls", s.describeCalls())
-		s.receiptState.render(t)
+		t.field("session", s.Session)
+		t.field("calls", describeCalls(s))
+		t.receipt(s.ReceiptState)
 	}
-	switch {
-	case s.Link == nil && s.LastLink != nil:
+	if s.Link == nil && s.LastLink != nil {
 		t.field("last link", *s.LastLink+" (another session)")
-	case s.Link != nil && s.page.Link != s.publication.Link:
-		t.field("last link", fmt.Sprintf("%s (an earlier receipt, of %s)", s.page.Link, receipt.Count(s.page.Calls, "call")))
+	} else if s.Link != nil && *s.Link != s.Receipt.Link {
+		t.field("last link", *s.Link+" (an earlier receipt)")
 	}
-	s.outboxState.render(t)
-	t.private("plugin", s.describePlugin())
+	t.outbox(s.State)
+	if s.Backlog != nil {
+		t.field("pending", s.Backlog.Lines()...)
+	}
+	t.field("damaged", s.Damaged...)
+	t.field("plugin", describePlugin(s))
 	if s.LastEvent == nil {
-		t.private("last event", "none yet")
+		t.field("last event", "none yet")
 	} else {
-		t.private("last event", s.LastEvent.Format(time.DateTime)+" UTC")
+		t.field("last event", s.LastEvent.Local().Format("2006-01-02 15:04:05 MST"))
 	}
-	if s.wrapped != nil || s.LastLink != nil {
+	if s.Digest != nil || s.LastLink != nil {
 		t.caveat()
 	}
 }
 
-func (s *status) describeCalls() string {
+var bindingTexts = map[string]string{
+	session.Confirmed:   "confirmed: log_sha256 is in the hashed bytes of ",
+	session.Unconfirmed: "unconfirmed: Zambo took log_sha256, but it has not been read back",
+	session.NotYet:      "not yet: Zambo has not taken log_sha256",
+}
+
+func (t *text) receipt(state session.ReceiptState) {
+	r := state.Receipt
+	if state.Digest == nil {
+		t.field("receipt", "none yet")
+		return
+	} else if state.File != nil {
+		t.field("receipt", *state.File)
+	}
+	t.field("log_sha256", r.Seal.Digest)
+	t.field("link", cmp.Or(r.Link, session.PageTexts[r.Page]))
+	if r.Shown != nil {
+		t.field("shows", fmt.Sprintf("%d of %s", *r.Shown, receipt.Count(r.Seal.Calls, "call")))
+	} else if r.Link != "" {
+		t.field("shows", "unknown: the page has not been read back")
+	}
+	if r.Page != store.Local {
+		t.field("bound", bindingTexts[state.Binding]+r.BoundAt)
+	}
+	t.field("problem", r.Problem)
+}
+
+func describeCalls(s *session.Status) string {
 	calls := fmt.Sprintf("%d recorded, %d sent live", s.Calls, s.Journaled)
 	if s.Dropped > 0 {
 		calls += fmt.Sprintf(", %d dropped from the outbox but kept in the log", s.Dropped)
 	}
-	if s.wrapped != nil && s.Unwrapped > 0 {
+	if s.Digest != nil && s.Unwrapped > 0 {
 		calls += fmt.Sprintf(", %d since the receipt", s.Unwrapped)
+	}
+	if s.Running > 0 {
+		calls += fmt.Sprintf(", %d running", s.Running)
 	}
 	return calls
 }
 
-func (s *status) describePlugin() string {
+func describePlugin(s *session.Status) string {
 	flag := hermes.ProfileFlag(s.Profile)
 	switch install := fmt.Sprintf("run `%s%s install`", name, flag); s.Plugin {
 	case "foreign":

@@ -118,7 +118,7 @@ func (a *app) lookUp(subject string, result *verdict) (*receipt.Verified, error)
 		return checked, errors.New("that is not a receipt id or link")
 	}
 	checked.ID = ref.ID
-	p, err := a.findProfile()
+	_, p, err := a.settings()
 	if err != nil {
 		return checked, err
 	}

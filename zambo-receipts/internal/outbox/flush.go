@@ -6,143 +6,97 @@ import (
 	"time"
 
 	"hermes-tools/zambo-receipts/internal/disk"
-	"hermes-tools/zambo-receipts/internal/journal"
+	"hermes-tools/zambo-receipts/internal/store"
 	"hermes-tools/zambo-receipts/internal/zambo"
 )
 
-// One process sends at a time, and at most one more waits in the background to follow it. So
-// whoever finds the second lock taken knows that a flush will start after now.
-const (
-	senderLock = "sender.lock"
-	nextLock   = "next-sender.lock"
-)
-
-// SenderIsWaiting reports whether a background flush is about to start.
-func (o *Outbox) SenderIsWaiting() bool {
-	unlock, err := disk.TryLock(o.Store.Path(nextLock))
-	if unlock != nil {
-		unlock()
-	}
-	return unlock == nil && err == nil
-}
-
-// Sent counts what one flush delivered.
-type Sent struct{ Calls, Commitments, Handovers int }
-
-// FlushInTurn is Flush for a background process. It does nothing if another is already waiting.
-func (o *Outbox) FlushInTurn() error {
-	leaveQueue, err := disk.TryLock(o.Store.Path(nextLock))
-	if leaveQueue == nil {
-		return err
-	}
-	_, err = o.flush(nil, leaveQueue)
-	return err
-}
-
-// Flush sends what is due, after any flush that is under way: commitments, then each waiting page
-// with its session's calls ahead of it, then the other calls. If only is set, it leaves out the
+// Flush sends what is due, after any flush that is under way: commitments, then each waiting page with its session's
+// calls ahead of it, then the other calls, and last those that no page will show. If only is set, it leaves out the
 // calls and pages of other sessions. A refusal is not an error; a failure to get an answer is.
-func (o *Outbox) Flush(only *journal.Session) (Sent, error) { return o.flush(only, func() {}) }
+func (o *Outbox) Flush(only *store.Session) (Counts, error) { return o.flush(only, func() {}) }
 
-func (o *Outbox) flush(only *journal.Session, started func()) (Sent, error) {
-	unlock, err := disk.Lock(o.Store.Path(senderLock))
+func (o *Outbox) flush(only *store.Session, started func()) (Counts, error) {
+	unlock, err := disk.Lock(o.Store.Path(store.SenderLock))
 	started()
 	if err != nil {
-		return Sent{}, err
+		return Counts{}, err
 	}
 	defer unlock()
 	s := &sender{Outbox: o}
-	if s.account, err = o.Account(); err != nil {
-		return Sent{}, err
+	if s.account, err = o.account(); err != nil {
+		return Counts{}, err
 	}
 	s.client = zambo.Client{Server: o.Server, Identity: &s.account.Identity}
-	if s.client.AgentID, err = o.agentID(); err != nil {
-		return Sent{}, err
+	if s.client.AgentID, err = o.callerID(); err != nil {
+		return Counts{}, err
 	}
 	s.account.FailedAt, s.account.Problem = time.Time{}, ""
 	if err = s.run(only); err != nil {
 		s.account.FailedAt, s.account.Problem = o.Now(), err.Error()
 	}
-	return s.sent, errors.Join(err, s.damage, s.save())
+	return s.sent, errors.Join(err, s.save())
 }
 
 // sender is one flush. Its steps return an error only for what must end the flush.
 type sender struct {
 	*Outbox
-	account *Account
+	account *account
 	client  zambo.Client
-	sent    Sent
-	damage  error // of sessions that were passed over
+	calls   []store.WaitingCall
+	newest  int64 // This is the last receipt that the flush has looked at.
+	sent    Counts
 }
 
-func (s *sender) save() error { return disk.Save(s.Store.Path(accountFile), s.account) }
+func (s *sender) save() error { return s.Store.SetMeta("account", s.account) }
 
-func (s *sender) run(only *journal.Session) error {
-	// In this order, every call that a receipt holds is known by the time its page is sent.
-	publications, damage := s.publications()
-	backlogs, moreDamage := s.backlogs()
-	s.damage = errors.Join(damage, moreDamage)
-	if err := s.trim(backlogs); err != nil {
+func (s *sender) run(only *store.Session) error {
+	if err := s.Store.TrimOutbox(s.Now().Add(-MaxAge), MaxCalls); err != nil {
 		return err
 	}
-	if err := s.sendCommitments(publications); err != nil {
+	// In this order, every call that a receipt holds is known by the time that its page is sent.
+	receipts, err := s.sendCommitments()
+	if err != nil {
+		return err
+	}
+	if s.calls, err = s.waitingCalls(); err != nil {
 		return err
 	}
 	if only != nil {
-		backlogs = slices.DeleteFunc(backlogs, func(b *backlog) bool { return b.session != *only })
-		publications = slices.DeleteFunc(publications, func(q *queued) bool { return q.session != *only })
+		s.calls = slices.DeleteFunc(s.calls, func(c store.WaitingCall) bool { return c.Session != only.ID })
+		receipts = slices.DeleteFunc(receipts, func(r store.Receipt) bool { return r.Session != only.ID })
 	}
-	for _, q := range publications {
-		if i := slices.IndexFunc(backlogs, func(b *backlog) bool { return b.session == q.session }); i >= 0 {
-			if err := s.sendCalls(backlogs[i]); err != nil {
-				return err
-			}
+	for i, r := range receipts {
+		if r.Page != store.Waiting {
+			continue
 		}
-		if err := s.sendPage(q); err != nil {
+		if err := s.sendCalls(func(c store.WaitingCall) bool { return c.Session == r.Session && !c.Leftover }); err != nil {
+			return err
+		}
+		if err := s.sendPage(&receipts[i]); err != nil {
 			return err
 		}
 	}
-	for _, b := range backlogs {
-		if err := s.sendCalls(b); err != nil {
+	for _, leftovers := range []bool{false, true} {
+		if err := s.sendCalls(func(c store.WaitingCall) bool { return c.Leftover == leftovers }); err != nil {
 			return err
 		}
 	}
-	return s.readBack(publications)
+	return s.readBack(receipts)
 }
 
-// trim stores what has fallen out of the outbox, so that nobody has to read it again.
-func (s *sender) trim(backlogs []*backlog) error {
-	for _, b := range backlogs {
-		if b.settled() != b.done || len(b.calls) == 0 {
-			if err := b.store(0); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (b *backlog) store(sent int) error {
-	err := update(b.session, func(p *Progress) { p.Done, p.Sent = b.settled(), p.Sent+sent })
-	if err == nil && len(b.calls) == 0 {
-		err = b.session.UnmarkAt(journal.Unsent, b.last.Seq)
-	}
-	return err
-}
-
-// answer is what came of one call.
+// answer is what came of one request.
 type answer struct {
 	zambo.Issued
 	outcome zambo.Outcome
 	problem string
 }
 
-// call makes one call and books it. The error is set when the flush cannot go on.
-func (s *sender) call(tool string, log journal.Header, arguments zambo.Args) (answer, error) {
-	issued, err := s.client.Call(tool, log.Secret, arguments)
+// call makes one request and counts it. The error is set when the flush cannot go on.
+func (s *sender) call(tool string, session store.Session, arguments zambo.Args) (answer, error) {
+	issued, err := s.client.Call(tool, session.Secret, arguments)
 	a := answer{Issued: issued, outcome: zambo.OutcomeOf(err)}
 	if a.outcome == zambo.Conflict && tool == zambo.JournalLog {
-		a.outcome, err = zambo.Done, nil // only we have the key, so an earlier try arrived
+		a.outcome, err = zambo.Done, nil // Only we have the key, so an earlier try arrived.
 	}
 	if err != nil {
 		a.problem = err.Error()
@@ -150,25 +104,38 @@ func (s *sender) call(tool string, log journal.Header, arguments zambo.Args) (an
 	if a.outcome != zambo.NotExecuted && a.outcome != zambo.Unknown {
 		err = nil
 	}
-	s.account.turnDay(s.Now())
-	s.account.note(tool, a.outcome)
+	s.account.startDay(s.Now())
+	if a.outcome == zambo.Done && tool == zambo.JournalLog {
+		s.account.Used++
+	} else if a.outcome == zambo.OverQuota {
+		s.account.OverQuota = append(s.account.OverQuota, tool)
+	}
 	return a, errors.Join(err, s.save())
 }
 
-func (s *sender) sendCalls(b *backlog) error {
-	for len(b.calls) > 0 && s.Live != journal.Nothing && s.MayGoLive(s.account) {
-		a, err := s.call(zambo.JournalLog, b.header, callArgs(b.header, b.calls[0], s.Live))
+// sendCalls sends the waiting calls that pick chooses, as far as the allowance goes.
+func (s *sender) sendCalls(pick func(store.WaitingCall) bool) error {
+	for i, call := range s.calls {
+		if call.Send == store.Nothing || !pick(call) || !s.maySend(s.account, call.Leftover) {
+			continue
+		}
+		session, err := s.Store.Session(call.Session)
+		if err != nil {
+			return err
+		}
+		a, err := s.call(zambo.JournalLog, session, callArgs(session, call.Call, s.Live))
 		if err != nil || a.outcome == zambo.OverQuota {
 			return err
 		}
-		sent := 0
-		if a.outcome == zambo.Done {
-			sent = 1
-		} else {
+		if s.calls[i].Send = store.Nothing; a.outcome != zambo.Done {
 			s.account.Problem = a.problem
+		} else if s.sent.Calls++; call.Leftover {
+			s.account.Leftovers++
 		}
-		b.calls, s.sent.Calls = b.calls[1:], s.sent.Calls+sent
-		if err := errors.Join(b.store(sent), s.sendNewCommitments()); err != nil {
+		if err := s.Store.Dequeue(call, a.outcome == zambo.Done); err != nil {
+			return err
+		}
+		if _, err := s.sendCommitments(); err != nil { // A new one goes ahead of the next call.
 			return err
 		}
 	}

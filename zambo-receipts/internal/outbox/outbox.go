@@ -1,18 +1,17 @@
-// Package outbox decides what goes to Zambo and when. The log is the truth: all that is kept here
-// is how far sending has got.
+// Package outbox decides what goes to Zambo and when. What waits is a query on the store.
 package outbox
 
 import (
-	"errors"
-	"slices"
+	"fmt"
+	"strings"
 	"time"
 
 	"hermes-tools/zambo-receipts/internal/disk"
-	"hermes-tools/zambo-receipts/internal/journal"
+	"hermes-tools/zambo-receipts/internal/store"
 	"hermes-tools/zambo-receipts/internal/zambo"
 )
 
-// Calls past these bounds, and handovers past the age, fall out of the outbox. A commitment never does.
+// Calls past these bounds, and pages past the age, fall out of the outbox. A commitment never does.
 const (
 	MaxCalls = 500
 	MaxAge   = 7 * 24 * time.Hour
@@ -20,162 +19,103 @@ const (
 
 // Outbox is one profile's sending.
 type Outbox struct {
-	Store      journal.Store
-	Server     zambo.Server
-	Live       journal.Disclosure // the most that may be sent of a single call
-	DailyCalls *int               // overrides the allowance that was learnt
-	Now        func() time.Time
+	Store     *store.Store
+	Server    zambo.Server
+	Live      store.Disclosure // This is the most that may be sent of a single call.
+	Allowance int              // This is how many journal entries we try in a day.
+	Now       func() time.Time
 }
 
-// Progress is how far the sending of one session has got.
-type Progress struct {
-	disk.Versioned
-	Done         int           `json:"done"` // of the queued calls, those sent, refused or dropped
-	Sent         int           `json:"sent"`
-	Publications []Publication `json:"publications"`
+func (o *Outbox) waitingCalls() ([]store.WaitingCall, error) {
+	return o.Store.WaitingCalls(o.Now().Add(-MaxAge), MaxCalls)
 }
 
-const progressFile = "sent.json"
+func (o *Outbox) expired(r store.Receipt) bool { return o.Now().Sub(r.Queued) > MaxAge }
 
-// Load returns the session's progress.
-func Load(session journal.Session) (p Progress, err error) {
-	err = disk.Load(session.Path(progressFile), &p)
-	return p, err
+// Counts counts things that wait or were sent.
+type Counts struct{ Calls, Commitments, Pages int }
+
+// State describes the outbox.
+type State struct {
+	Pending   int    `json:"outbox_pending"`
+	Allowance int    `json:"daily_allowance"`
+	Used      int    `json:"used_today"`
+	Held      string `json:"outbox_held,omitzero"`    // This is why what waits is not being sent.
+	Problem   string `json:"outbox_problem,omitzero"` // This is what went wrong in the last flush.
+	Waiting   Counts `json:"-"`
 }
 
-// update changes the session's progress, and keeps it marked for as long as a publication is unfinished.
-func update(session journal.Session, change func(*Progress)) error {
-	unlock, err := session.Lock()
+// State describes the outbox. It counts only what waits of one session, or of all if that is nil.
+func (o *Outbox) State(only *store.Session) (State, error) {
+	a, err := o.account()
 	if err != nil {
-		return err
+		return State{}, err
 	}
-	defer unlock()
-	p, err := Load(session)
+	calls, err := o.waitingCalls()
 	if err != nil {
-		return err
+		return State{}, err
 	}
-	change(&p)
-	if !slices.ContainsFunc(p.Publications, Publication.unfinished) {
-		if err := disk.Save(session.Path(progressFile), &p); err != nil {
-			return err
+	var n Counts
+	allLeftovers := true
+	for _, call := range calls {
+		if only == nil || call.Session == only.ID {
+			n.Calls, allLeftovers = n.Calls+1, allLeftovers && call.Leftover
 		}
-		return session.Unmark(journal.Unpublished)
 	}
-	if err := session.Mark(journal.Unpublished); err != nil {
-		return err
-	}
-	return disk.Save(session.Path(progressFile), &p)
-}
-
-// backlog is the calls of one session that wait to be sent.
-type backlog struct {
-	session journal.Session
-	header  journal.Header
-	last    journal.Record
-	done    int              // as stored
-	calls   []journal.Record // those still within the bounds, oldest first
-}
-
-// settled counts the queued calls that no longer wait.
-func (b *backlog) settled() int { return b.last.Queued - len(b.calls) }
-
-func (o *Outbox) readBacklog(session journal.Session) (*backlog, error) {
-	p, err := Load(session)
-	if err != nil {
-		return nil, err
-	}
-	log, err := session.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-	b := &backlog{session: session, header: log.Header, last: log.Last, done: p.Done}
-	err = log.Backward(func(call journal.Record) bool {
-		if call.Queued <= p.Done || len(b.calls) == MaxCalls || o.Now().Sub(call.At()) > MaxAge {
-			return false
-		}
-		if call.Private.Get("send") != nil {
-			b.calls = append(b.calls, call)
-		}
-		return true
-	})
-	slices.Reverse(b.calls)
-	return b, err
-}
-
-// backlogs returns the newest MaxCalls waiting calls, by session, the session that has waited longest first.
-// A damaged session is reported and holds up no other.
-func (o *Outbox) backlogs() ([]*backlog, error) {
-	sessions, damage := o.Store.Sessions(journal.Unsent)
-	type waiting struct {
-		at time.Time
-		in *backlog
-	}
-	var all []waiting
-	var backlogs []*backlog
-	for _, session := range sessions {
-		b, err := o.readBacklog(session)
-		if damage = errors.Join(damage, err); err != nil {
+	receipts, err := o.Store.WaitingReceipts(0)
+	for _, r := range receipts {
+		if only != nil && r.Session != only.ID {
 			continue
 		}
-		for _, call := range b.calls {
-			all = append(all, waiting{call.At(), b})
+		if !r.Committed {
+			n.Commitments++
 		}
-		backlogs = append(backlogs, b)
-	}
-	slices.SortStableFunc(all, func(a, b waiting) int { return a.at.Compare(b.at) })
-	for _, oldest := range all[:max(len(all)-MaxCalls, 0)] {
-		oldest.in.calls = oldest.in.calls[1:]
-	}
-	slices.SortStableFunc(backlogs, func(a, b *backlog) int { return a.since().Compare(b.since()) })
-	return backlogs, damage
-}
-
-func (b *backlog) since() time.Time {
-	if len(b.calls) == 0 {
-		return time.Time{}
-	}
-	return b.calls[0].At()
-}
-
-// Counts is the state of the outbox.
-type Counts struct {
-	Calls, Commitments, Handovers int // waiting, in all sessions
-
-	waiting map[journal.Session]int
-}
-
-// Pending counts all that waits.
-func (c Counts) Pending() int { return c.Calls + c.Commitments + c.Handovers }
-
-// Dropped counts the session's queued calls that fell out of the outbox or that Zambo refused.
-func (c Counts) Dropped(session journal.Session, last journal.Record, p Progress) int {
-	return max(last.Queued-p.Sent-c.waiting[session], 0)
-}
-
-// Count returns what waits. The error is that of any damaged session, which is left out.
-func (o *Outbox) Count() (Counts, error) {
-	counts := Counts{waiting: map[journal.Session]int{}}
-	backlogs, damage := o.backlogs()
-	for _, b := range backlogs {
-		counts.Calls += len(b.calls)
-		counts.waiting[b.session] = len(b.calls)
-	}
-	publications, err := o.publications()
-	for _, p := range publications {
-		if !p.Committed {
-			counts.Commitments++
-		}
-		if p.Page == Waiting && !o.expired(p.Publication) {
-			counts.Handovers++
+		if r.Page == store.Waiting && !o.expired(r) {
+			n.Pages++
 		}
 	}
-	return counts, errors.Join(damage, err)
+	s := State{n.Calls + n.Commitments + n.Pages, o.Allowance, a.Used, "", a.Problem, n}
+	switch {
+	case s.Pending > 0 && len(a.OverQuota) > 0:
+		s.Held = fmt.Sprintf("Zambo's quota for %s is spent until 00:00 UTC", strings.Join(a.OverQuota, " and "))
+	case n.Calls > 0 && o.Live == store.Nothing:
+		s.Held = "auto_journal is false, so no single call is sent"
+	case n.Calls > 0 && !o.maySend(a, allLeftovers):
+		s.Held = fmt.Sprintf("%d of today's %d journal entries are used, and the rest are kept for new receipts",
+			a.Used, o.Allowance)
+	}
+	return s, err
 }
 
-// HasWork reports, without reading any session, whether a flush might have something to do.
-func (o *Outbox) HasWork() bool {
-	unsent, _ := o.Store.Sessions(journal.Unsent) // the flush reports what is wrong
-	unpublished, _ := o.Store.Sessions(journal.Unpublished)
-	return len(unsent)+len(unpublished) > 0
+// One process sends at a time, and at most one more waits in the background to follow it. So
+// whoever finds this second lock taken knows that a flush will start after now.
+const nextLock = "next-sender.lock"
+
+// retryDelay keeps a server that is down from costing a process for each call.
+const retryDelay = 30 * time.Second
+
+// NeedsSender reports whether a background flush is worth starting, after a call or at the end of a turn.
+func (o *Outbox) NeedsSender(turnEnded bool) bool {
+	if !turnEnded {
+		if a, err := o.account(); err != nil || !o.maySend(a, false) || o.Now().Sub(a.FailedAt).Abs() < retryDelay {
+			return false
+		}
+	}
+	if waiting, _ := o.Store.HasWaiting(); !waiting {
+		return false
+	}
+	unlock, _ := disk.TryLock(o.Store.Path(nextLock))
+	if unlock != nil {
+		unlock()
+	}
+	return unlock != nil
+}
+
+// FlushInBackground is Flush for a background process. It does nothing if another one is already waiting.
+func (o *Outbox) FlushInBackground() error {
+	leaveQueue, err := disk.TryLock(o.Store.Path(nextLock))
+	if leaveQueue != nil {
+		_, err = o.flush(nil, leaveQueue)
+	}
+	return err
 }

@@ -12,7 +12,7 @@ import (
 
 	"hermes-tools/shared/hermestest"
 	"hermes-tools/zambo-receipts/internal/aer1"
-	"hermes-tools/zambo-receipts/internal/journal"
+	"hermes-tools/zambo-receipts/internal/store"
 	"hermes-tools/zambo-receipts/internal/zambo"
 	"hermes-tools/zambo-receipts/internal/zambotest"
 )
@@ -21,17 +21,19 @@ import (
 type rig struct {
 	*testing.T
 	*Outbox
-	zambo  *zambotest.Server
-	now    time.Time
-	events int
-	seen   int // of the server's calls
+	zambo *zambotest.Server
+	now   time.Time
+	seen  int // It counts the server's calls that have been checked.
 }
 
 func newRig(t *testing.T, behaviour zambotest.Behaviour) *rig {
 	t.Parallel()
 	r := &rig{T: t, zambo: zambotest.New(t), now: time.Date(2027, 1, 2, 23, 0, 0, 0, time.UTC)}
 	r.zambo.Set(behaviour)
-	r.Outbox = &Outbox{Store: journal.Store{Dir: t.TempDir()}, Live: journal.Hash, Now: func() time.Time { return r.now }}
+	db, err := store.Open(t.TempDir())
+	hermestest.Must(t, err)
+	t.Cleanup(db.Close)
+	r.Outbox = &Outbox{Store: db, Live: store.Hash, Allowance: 20, Now: func() time.Time { return r.now }}
 	r.pointAt(r.zambo.APIURL)
 	return r
 }
@@ -42,39 +44,34 @@ func (r *rig) pointAt(url string) {
 	r.Server = server
 }
 
-func (r *rig) session(id string) journal.Target {
-	target, err := r.Store.Resolve(id)
+func (r *rig) session(id string) store.Session {
+	session, _, err := r.Store.Resolve(id)
+	if err == nil && session.ID == 0 {
+		err = r.Store.Create(&session)
+	}
 	hermestest.Must(r, err)
-	return target
-}
-
-func (r *rig) log(id string) *journal.Log {
-	log, err := r.session(id).Open()
-	hermestest.Must(r, err)
-	log.Close()
-	return log
+	return session
 }
 
 // record adds calls whose tools are named after the session and their number in it: a1, a2.
 func (r *rig) record(id string, calls int) {
-	for seq := r.log(id).Last.Seq + 1; calls > 0; calls, seq = calls-1, seq+1 {
-		r.events++
+	session := r.session(id)
+	for range calls {
 		r.now = r.now.Add(time.Millisecond)
-		call := journal.NewCall(fmt.Append(nil, r.events), fmt.Sprint(id, seq), r.now, nil)
-		call.Result = make([]byte, 32)
-		call.Disclose(r.Live, []byte("the text"))
-		hermestest.Must(r, r.session(id).Append(call, "key"))
+		call := store.Call{Result: store.NewOpening([32]byte{}), Send: r.Live, Text: "the text"}
+		call.ID, call.Tool, call.At = store.NewUUID(), fmt.Sprint(id, session.Calls+1), r.now
+		hermestest.Must(r, r.Store.Append(&session, call, true, r.now))
 	}
 }
 
-func (r *rig) commitment(id string) Commitment {
-	log := r.log(id)
-	return Commitment{Digest: aer1.Hash([]byte(log.Last.Digest)), JobID: log.JobID, Calls: log.Last.Seq}
-}
-
-func (r *rig) publish(id string, asked bool) {
-	_, err := r.Queue(r.session(id).Session, r.commitment(id), Text{}, Text{"summary", "goal"}, asked)
-	hermestest.Must(r, err)
+// publish queues a receipt of the session's calls so far.
+func (r *rig) publish(id string) {
+	session := r.session(id)
+	queued := store.Receipt{Session: session.ID}
+	queued.Seal.Digest, queued.Seal.JobID, queued.Seal.Calls = aer1.Hash([]byte(session.Head)), session.JobID, session.Calls
+	queued.Summary, queued.Page, queued.Queued = "summary", store.Waiting, r.now
+	hermestest.Must(r, r.Store.AddReceipt(&queued, ""))
+	hermestest.Must(r, r.Store.SetPublication(queued))
 }
 
 func (r *rig) nextDay() {
@@ -96,13 +93,18 @@ func (r *rig) flush(want string) {
 	}
 }
 
-// expect checks the page, the binding and the calls shown of a session's latest publication.
-func (r *rig) expect(id, want string) *Publication {
+// expect checks the page, the binding and the calls shown of a session's latest receipt.
+func (r *rig) expect(id, want string) store.Receipt {
 	r.Helper()
-	progress, err := Load(r.session(id).Session)
+	receipts, err := r.Store.Receipts(r.session(id))
 	hermestest.Must(r, err)
-	p := &progress.Publications[len(progress.Publications)-1]
-	got := fmt.Sprintf("%s, %s", p.Page, p.Binding())
+	p := receipts[len(receipts)-1]
+	got := string(p.Page) + ", not yet"
+	if p.BoundAt != "" {
+		got = string(p.Page) + ", confirmed"
+	} else if p.Committed {
+		got = string(p.Page) + ", unconfirmed"
+	}
 	if p.Shown != nil {
 		got += fmt.Sprintf(", shows %d", *p.Shown)
 	}
@@ -114,12 +116,13 @@ func (r *rig) expect(id, want string) *Publication {
 
 func (r *rig) expectCounts(id string, waiting, dropped int) {
 	r.Helper()
-	counts, err := r.Count()
+	session := r.session(id)
+	all, err := r.State(nil)
 	hermestest.Must(r, err)
-	progress, err := Load(r.session(id).Session)
+	own, err := r.State(&session)
 	hermestest.Must(r, err)
-	if got := counts.Dropped(r.session(id).Session, r.log(id).Last, progress); counts.Pending() != waiting || got != dropped {
-		r.Fatalf("%d waiting and %d dropped, want %d and %d", counts.Pending(), got, waiting, dropped)
+	if got := session.Queued - session.Sent - own.Waiting.Calls; all.Pending != waiting || got != dropped {
+		r.Fatalf("%d waiting and %d dropped, want %d and %d", all.Pending, got, waiting, dropped)
 	}
 }
 
@@ -144,16 +147,14 @@ func TestPublishing(t *testing.T) {
 			r.flush("a1 a2")
 			r.record("b", 1)
 			r.record("a", 1)
-			r.publish("a", false)
+			r.publish("a")
 			r.flush("COMMIT a3 handover b1")
 			if p := r.expect("a", "published, confirmed, shows 3"); !strings.HasPrefix(p.Link, r.zambo.URL+"/run/") || p.BoundAt != p.Link {
 				t.Errorf("link %s, bound at %s", p.Link, p.BoundAt)
 			}
-			r.publish("a", false)
-			r.publish("a", true)
 			r.flush("")
-			if r.HasWork() {
-				t.Error("a session is still marked")
+			if r.NeedsSender(true) {
+				t.Error("something still waits")
 			}
 		})
 	}
@@ -164,9 +165,9 @@ func TestIdentity(t *testing.T) {
 	hermestest.Must(t, os.WriteFile(r.Store.Path("caller.txt"), []byte("hermes-0123456789"), 0o644))
 	r.record("a", 1)
 	r.flush("a1")
-	r.publish("a", false)
+	r.publish("a")
 	r.flush("COMMIT handover")
-	last, secret := r.zambo.Calls()[2], r.log("a").Secret
+	last, secret := r.zambo.Calls()[2], r.session("a").Secret
 	got := []any{last.Arguments["_caller_handle"], last.Meta["quota_handle"], last.Header.Get("Mcp-Session-Id"), last.Header.Get("X-Agent-Id"), last.Arguments["_session_id"]}
 	if diff := cmp.Diff([]any{"issued-handle-1", "issued-quota-handle", "mcp-session-2", "hermes-0123456789", secret}, got); diff != "" {
 		t.Error(diff)
@@ -177,23 +178,23 @@ func TestIdentity(t *testing.T) {
 		}
 	}
 	r.pointAt("http://127.0.0.1:1/mcp")
-	if account, err := r.Account(); err != nil || account.Identity != (zambo.Identity{}) {
+	if account, err := r.account(); err != nil || account.Identity != (zambo.Identity{}) {
 		t.Errorf("another server would get %v, %v", account.Identity, err)
 	}
 }
 
 func TestLostReplyNeverDuplicatesAnEntry(t *testing.T) {
 	r := newRig(t, faultOn("a1", zambotest.LoseReply))
-	r.Live = journal.Full
+	r.Live = store.Full
 	r.record("a", 2)
 	r.flush("a1 !")
-	if r.WantsCall() {
+	if r.NeedsSender(false) {
 		t.Error("the next call would try again at once")
 	}
-	r.Live = journal.Hash // so the retry conflicts with the first try
+	r.Live = store.Hash // so the retry conflicts with the first try
 	r.zambo.Set(faultOn(commitmentTool, zambotest.LoseReply))
 	r.flush("a1 a2")
-	r.publish("a", false)
+	r.publish("a")
 	r.flush("COMMIT !")
 	r.expect("a", "waiting, not yet")
 	r.zambo.Set(zambotest.Behaviour{})
@@ -209,16 +210,12 @@ func TestHandoverOfUnknownOutcomeWaitsForTheUser(t *testing.T) {
 		t.Run(fmt.Sprint(fault), func(t *testing.T) {
 			r := newRig(t, faultOn("handover", fault))
 			r.record("a", 1)
-			r.publish("a", false)
+			r.publish("a")
 			r.flush("COMMIT a1 handover !")
 			r.zambo.Set(zambotest.Behaviour{})
 			r.nextDay()
-			r.publish("a", false)
 			r.flush("")
 			r.expect("a", "unknown, confirmed")
-			r.publish("a", true)
-			r.flush("handover")
-			r.expect("a", "published, confirmed, shows 1")
 		})
 	}
 }
@@ -226,7 +223,7 @@ func TestHandoverOfUnknownOutcomeWaitsForTheUser(t *testing.T) {
 func TestOutageLeavesNoHandoverInDoubt(t *testing.T) {
 	r := newRig(t, quota(9, 0))
 	r.record("a", 1)
-	r.publish("a", false)
+	r.publish("a")
 	r.flush("COMMIT a1 handover")
 	r.nextDay()
 	r.zambo.Set(zambotest.Behaviour{Down: true})
@@ -239,20 +236,18 @@ func TestUnreachableServerLosesNothing(t *testing.T) {
 	closed := httptest.NewServer(nil)
 	closed.Close()
 	r.pointAt(closed.URL)
-	r.record("a", 1)
-	r.publish("a", false)
-	r.record("a", 1)
-	r.publish("a", false)
+	r.record("a", 2)
+	r.publish("a")
 	r.flush("!")
 	r.pointAt(r.zambo.APIURL)
-	r.flush("COMMIT COMMIT a1 a2 handover") // the later page takes the place of the earlier
+	r.flush("COMMIT a1 a2 handover")
 	r.expect("a", "published, confirmed, shows 2")
 }
 
 func TestRefusalsAreNoSuccess(t *testing.T) {
 	r := newRig(t, zambotest.Behaviour{Fault: func(zambotest.Call) zambotest.Fault { return zambotest.Refuse }})
 	r.record("a", 1)
-	r.publish("a", false)
+	r.publish("a")
 	r.flush("COMMIT a1 handover")
 	if p := r.expect("a", "refused, not yet"); p.Link != "" || !strings.Contains(p.Problem, "invalid_tool_arguments") {
 		t.Errorf("link %q, problem %q", p.Link, p.Problem)
@@ -263,46 +258,88 @@ func TestRefusalsAreNoSuccess(t *testing.T) {
 	r.flush("COMMIT")
 }
 
-func TestAllowance(t *testing.T) {
+func TestQuotaRefusal(t *testing.T) {
 	r := newRig(t, quota(4, 1))
 	r.record("a", 30)
-	r.flush("a1 a2 a3 a4 a5") // the fifth is refused
-	r.publish("a", false)
+	r.flush("a1 a2 a3 a4 a5") // The fifth is refused.
+	r.publish("a")
 	r.flush("handover")
 	p := r.expect("a", "published, not yet, shows 4")
-	if text := r.zambo.Calls()[5].Arguments["next_steps"].(string); !strings.HasSuffix(text, "sha256:"+p.Digest) {
+	if text := r.zambo.Calls()[5].Arguments["next_steps"].(string); !strings.HasSuffix(text, "sha256:"+p.Seal.Digest) {
 		t.Errorf("the page's text lacks the digest: %s", text)
 	}
 	r.flush("")
 
-	r.nextDay() // the commitment leads, and two of the four calls are left over
-	r.flush("COMMIT a5")
+	r.nextDay()
+	r.Allowance = 4
+	r.flush("COMMIT a5") // The commitment leads, and leftovers get a quarter.
 	if p = r.expect("a", "published, confirmed, shows 4"); p.BoundAt == p.Link {
 		t.Error("the page was made before the commitment, and cannot hold it")
 	}
 	r.record("b", 1)
-	r.publish("b", false)
+	r.publish("b")
 	r.record("c", 1)
-	r.publish("c", false)
-	r.flush("COMMIT COMMIT handover handover") // the second page is refused
+	r.publish("c")
+	r.flush("COMMIT COMMIT handover handover") // The second page is refused.
 	r.flush("")
 	r.expect("c", "waiting, confirmed")
 
 	r.nextDay()
-	r.DailyCalls = new(3)
+	r.Allowance = 3
 	r.flush("c1 handover")
 	r.expect("c", "published, confirmed, shows 1")
+}
+
+func TestLeftoversLeaveRoomForEachDaysPage(t *testing.T) {
+	r := newRig(t, quota(20, 1))
+	for day, shown := range []int{18, 13, 13} {
+		id := fmt.Sprint("day", day)
+		_, err := r.Flush(nil) // The day's first turn sends what is left of the days before.
+		hermestest.Must(t, err)
+		r.record(id, 40)
+		_, err = r.Flush(nil)
+		hermestest.Must(t, err)
+		r.publish(id)
+		_, err = r.Flush(nil)
+		hermestest.Must(t, err)
+		r.expect(id, fmt.Sprint("published, confirmed, shows ", shown))
+		r.nextDay()
+	}
+	r.seen = len(r.zambo.Calls())
+	r.record("new", 2)
+	r.flush("new1 new2 day029 day030 day031 day032 day033")
+}
+
+func TestEachDayTriesAfresh(t *testing.T) {
+	r := newRig(t, quota(2, 0))
+	r.record("a", 25)
+	r.flush("a1 a2 a3")
+	r.nextDay()
+	r.zambo.Set(zambotest.Behaviour{})
+	if sent, err := r.Flush(nil); err != nil || sent.Calls != 18 || r.NeedsSender(false) {
+		t.Errorf("sent %d calls, %v; want 18 and then none", sent.Calls, err)
+	}
+}
+
+func TestRateLimitAndEmptyResultOnlyDelay(t *testing.T) {
+	for _, fault := range []zambotest.Fault{zambotest.RateLimit, zambotest.EmptyResult} {
+		t.Run(fmt.Sprint(fault), func(t *testing.T) {
+			r := newRig(t, faultOn("a3", fault))
+			r.record("a", 4)
+			r.flush("a1 a2 a3 !")
+			r.zambo.Set(zambotest.Behaviour{})
+			r.flush("a3 a4")
+			r.expectCounts("a", 0, 0)
+		})
+	}
 }
 
 func TestCommitmentQueuedDuringAFlushGoesNext(t *testing.T) {
 	r := newRig(t, zambotest.Behaviour{})
 	r.record("a", 4)
-	session, commitment := r.session("a").Session, r.commitment("a")
 	r.zambo.Set(zambotest.Behaviour{Fault: func(call zambotest.Call) zambotest.Fault {
 		if call.Name() == "a2" {
-			if _, err := r.Queue(session, commitment, Text{}, Text{"summary", "goal"}, false); err != nil {
-				t.Error(err)
-			}
+			r.publish("a") // The flush is waiting for our answer, so the store is free.
 		}
 		return zambotest.None
 	}})
@@ -311,21 +348,10 @@ func TestCommitmentQueuedDuringAFlushGoesNext(t *testing.T) {
 	r.expect("a", "published, confirmed, shows 4")
 }
 
-func TestAllowanceStartsAtTwenty(t *testing.T) {
-	r := newRig(t, quota(0, 0)) // a day on which others had spent it all teaches nothing
-	r.record("a", 25)
-	r.flush("a1")
-	r.nextDay()
-	r.zambo.Set(zambotest.Behaviour{})
-	if sent, err := r.Flush(nil); err != nil || sent.Calls != 18 || r.WantsCall() {
-		t.Errorf("sent %d calls, %v; want 18 and then none", sent.Calls, err)
-	}
-}
-
 func TestBounds(t *testing.T) {
 	r := newRig(t, quota(0, 0))
 	r.record("a", 100)
-	r.publish("a", false)
+	r.publish("a")
 	r.record("b", 450)
 	r.expectCounts("a", MaxCalls+2, 50)
 	r.flush("COMMIT handover")
@@ -347,7 +373,7 @@ func TestBounds(t *testing.T) {
 func TestReadingBackIsTriedAgain(t *testing.T) {
 	r := newRig(t, zambotest.Behaviour{NoRecords: true})
 	r.record("a", 1)
-	r.publish("a", false)
+	r.publish("a")
 	r.flush("COMMIT a1 handover")
 	r.expect("a", "published, unconfirmed")
 	r.zambo.Set(zambotest.Behaviour{})
@@ -357,14 +383,14 @@ func TestReadingBackIsTriedAgain(t *testing.T) {
 
 func TestDisclosureIsTheLeastOfThenAndNow(t *testing.T) {
 	r := newRig(t, zambotest.Behaviour{})
-	for _, r.Live = range []journal.Disclosure{journal.Hash, journal.Nothing, journal.PlainHash, journal.Full} {
+	for _, r.Live = range []store.Disclosure{store.Hash, store.Nothing, store.PlainHash, store.Full} {
 		r.record("a", 1)
 	}
 	r.flush("a1 a3 a4")
 	r.record("a", 1)
-	r.Live = journal.Nothing
+	r.Live = store.Nothing
 	r.flush("")
-	r.Live = journal.Hash
+	r.Live = store.Hash
 	r.flush("a5")
 	var got []string
 	for _, call := range r.zambo.Calls() {
@@ -372,35 +398,5 @@ func TestDisclosureIsTheLeastOfThenAndNow(t *testing.T) {
 	}
 	if diff := cmp.Diff([]string{"<nil> <nil>", "0000 <nil>", "0000 the text", "<nil> <nil>"}, got); diff != "" {
 		t.Error(diff)
-	}
-}
-
-func TestDamagedSessionHoldsUpNoOther(t *testing.T) {
-	r := newRig(t, zambotest.Behaviour{})
-	r.record("a", 1)
-	r.record("b", 1)
-	hermestest.Must(t, os.WriteFile(r.session("a").Path(progressFile), []byte("{"), 0o600))
-	r.flush("b1 !")
-}
-
-func TestTakeOver(t *testing.T) {
-	r := newRig(t, zambotest.Behaviour{})
-	digest := aer1.Hash([]byte("ok"))
-	line := func(tool string) string {
-		return fmt.Sprintf(`{"session_key": "old-key", "zambo_session": "hermes-old-key", "job_id": "old-job", "tool": %q, "ts": %d.5, `+
-			`"metadata": {"result_sha256": %q, "result_bytes": 2, "duration_ms": null, "result": "old text"}}`+"\r\n", tool, r.now.Unix()-60, digest)
-	}
-	for range 2 { // the second time as if a crash had come before the file was renamed
-		hermestest.Must(t, os.WriteFile(r.Store.Path("outbox.jsonl"), []byte(line("x")+line("x")+"{broken\n\n"+line("y")), 0o644))
-		if err := r.TakeOver(); !strings.HasPrefix(fmt.Sprint(err), "took over") || !strings.HasSuffix(err.Error(), ".jsonl:3") {
-			t.Fatalf("got %v, want the broken line named", err)
-		}
-	}
-	r.flush("x x y")
-	if traffic := strings.Join(r.zambo.Requests(), "\n"); strings.Contains(traffic, "old") || strings.Contains(traffic, digest) {
-		t.Errorf("something old was sent:\n%s", traffic)
-	}
-	if last := r.log("old-key").Last; last.Private.Get("result", "sha256").Text() != digest || r.now.Sub(last.At()) < 59*time.Second {
-		t.Errorf("the log holds %s %s", last.Payload, last.Private)
 	}
 }

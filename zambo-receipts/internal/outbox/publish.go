@@ -4,171 +4,152 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 
 	"hermes-tools/zambo-receipts/internal/aer1"
-	"hermes-tools/zambo-receipts/internal/journal"
+	"hermes-tools/zambo-receipts/internal/store"
 	"hermes-tools/zambo-receipts/internal/zambo"
 )
 
-// header reads the ids of a publication's session. Without them the session is passed over.
-func (s *sender) header(q *queued) (journal.Header, bool) {
-	log, err := q.session.Open()
+// sendCommitments returns the waiting receipts that the flush has not seen yet, after sending their commitments.
+// It ignores the allowance, which exists to leave room for them.
+func (s *sender) sendCommitments() ([]store.Receipt, error) {
+	receipts, err := s.Store.WaitingReceipts(s.newest)
+	for i := 0; i < len(receipts) && err == nil; i++ {
+		r := &receipts[i]
+		if s.newest = r.Row; !r.Committed && r.RefusedOn != s.account.Day && s.account.mayCall(zambo.JournalLog) {
+			err = s.sendCommitment(r)
+		}
+	}
+	return receipts, err
+}
+
+func (s *sender) sendCommitment(r *store.Receipt) error {
+	session, err := s.Store.Session(r.Session)
 	if err != nil {
-		s.damage = errors.Join(s.damage, err)
-		return journal.Header{}, false
+		return err
 	}
-	defer log.Close()
-	return log.Header, log.JobID == q.JobID
-}
-
-// sendNewCommitments lets one that was queued during this flush go ahead of the next call.
-func (s *sender) sendNewCommitments() error {
-	if err := os.Remove(s.Store.Path(newsFile)); errors.Is(err, fs.ErrNotExist) {
-		return nil
+	a, err := s.call(zambo.JournalLog, session, commitmentArgs(session, r.Seal))
+	if err != nil {
+		return err
 	}
-	publications, _ := s.publications() // run has noted any damage
-	return s.sendCommitments(publications)
-}
-
-// sendCommitments ignores the allowance, which exists to leave room for them.
-func (s *sender) sendCommitments(publications []*queued) error {
-	for _, q := range publications {
-		if q.Committed || q.RefusedOn == s.account.Day || !s.account.mayCall(zambo.JournalLog) {
-			continue
+	return s.Store.UpdatePublication(r, func() {
+		if r.Problem = a.problem; a.outcome != zambo.Done {
+			r.RefusedOn = s.account.Day
+			return
 		}
-		log, ok := s.header(q)
-		if !ok {
-			continue
-		}
-		a, err := s.call(zambo.JournalLog, log, commitmentArgs(log, q.Commitment))
-		if err != nil {
-			return err
-		}
-		err = q.change(func(p *Publication) {
-			if p.Problem = a.problem; a.outcome != zambo.Done {
-				p.RefusedOn = s.account.Day
-				return
-			}
-			s.sent.Commitments++
-			p.Committed, p.Unread, p.CommitmentID = true, true, cmp.Or(a.Receipt, operationKey(log, p.Digest))
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		s.sent.Commitments++
+		r.Committed, r.Unread, r.CommitmentID = true, true, cmp.Or(a.Receipt, operationKey(session, r.Seal.Digest))
+	})
 }
 
 // sendPage sends a handover, which takes no operation key. So its outcome is stored as unknown
 // before it leaves, and not even a crash can lead to a second page.
-func (s *sender) sendPage(q *queued) error {
-	switch {
-	case q.Page != Waiting:
-		return nil
-	case s.expired(q.Publication):
-		return q.change(func(p *Publication) { p.Page = Expired })
-	case !s.account.mayCall(zambo.Handover):
+func (s *sender) sendPage(r *store.Receipt) error {
+	if s.expired(*r) {
+		return s.Store.UpdatePublication(r, func() { r.Page = store.Expired })
+	} else if !s.account.mayCall(zambo.Handover) {
 		return nil
 	}
-	log, ok := s.header(q)
-	if !ok {
-		return nil
-	}
-	if err := s.client.Greet(); err != nil {
+	session, err := s.Store.Session(r.Session)
+	if err = errors.Join(err, s.client.Greet()); err != nil {
 		return err
 	}
 	claimed := false
-	err := q.change(func(p *Publication) {
-		if claimed = p.Page == Waiting; claimed {
-			p.Page = Unknown
+	err = s.Store.UpdatePublication(r, func() {
+		if claimed = r.Page == store.Waiting; claimed {
+			r.Page = store.Unknown
 		}
 	})
 	if err != nil || !claimed {
 		return err
 	}
-	a, err := s.call(zambo.Handover, log, handoverArgs(q.Publication))
-	return errors.Join(err, q.change(func(p *Publication) {
-		p.Problem = cmp.Or(a.problem, p.Problem)
+	s.Store.Sync()
+	a, err := s.call(zambo.Handover, session, handoverArgs(r))
+	return errors.Join(err, s.Store.UpdatePublication(r, func() {
+		r.Problem = cmp.Or(a.problem, r.Problem)
 		switch {
 		case a.outcome == zambo.Done && a.Receipt != "":
-			s.sent.Handovers++
-			s.account.LastLink = s.Server.Link(a.Receipt)
-			p.Page, p.PageID, p.HandoverID, p.Link, p.Unread = Published, a.Receipt, a.Handover, s.account.LastLink, true
+			s.sent.Pages++
+			r.Page, r.Unread = store.Published, true
+			r.PageID, r.HandoverID, r.Link = a.Receipt, a.Handover, s.Server.Link(a.Receipt)
+			for i, call := range s.calls {
+				s.calls[i].Leftover = call.Leftover || call.Session == r.Session && call.Seq <= r.Seal.Calls
+			}
 		case a.outcome == zambo.Done:
-			p.Page, p.Problem = Unknown, "Zambo's reply named no receipt"
+			r.Page, r.Problem = store.Unknown, "Zambo's reply named no receipt"
 		case a.outcome == zambo.Unknown:
-			p.Page = Unknown
+			r.Page = store.Unknown
 		case a.outcome == zambo.NotExecuted || a.outcome == zambo.OverQuota:
-			p.Page = Waiting
+			r.Page = store.Waiting
 		default:
-			p.Page = Refused
+			r.Page = store.Refused
 		}
-	}), s.save())
+	}))
 }
 
 // readBack looks for what was published in the hashed bytes of the public records. A record that
 // cannot be had is asked for again by later flushes, for MaxAge.
-func (s *sender) readBack(publications []*queued) error {
-	for _, q := range publications {
-		if !q.Unread {
+func (s *sender) readBack(receipts []store.Receipt) error {
+	for _, r := range receipts {
+		if !r.Unread {
 			continue
 		}
-		seen := q.Publication
+		seen := r
 		failure := errors.Join(s.readPage(&seen), s.readCommitment(&seen))
-		err := q.change(func(p *Publication) {
-			p.BoundAt, p.Shown = seen.BoundAt, seen.Shown
-			p.Unread = !s.expired(*p) && (errors.Is(failure, zambo.ErrNotFound) || errors.Is(failure, zambo.ErrUnreachable))
+		unreachable := errors.Is(failure, zambo.ErrUnreachable)
+		err := s.Store.UpdatePublication(&r, func() {
+			r.BoundAt, r.Shown = seen.BoundAt, seen.Shown
+			r.Unread = !s.expired(r) && (unreachable || errors.Is(failure, zambo.ErrNotFound))
 			if failure != nil {
-				p.Problem = "reading it back: " + failure.Error()
-			} else if p.Committed && p.Page == Published {
-				p.Problem = ""
+				r.Problem = "reading it back: " + failure.Error()
+			} else if r.Committed && r.Page == store.Published {
+				r.Problem = ""
 			}
 		})
-		if err != nil || errors.Is(failure, zambo.ErrUnreachable) {
+		if err != nil || unreachable {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *sender) readPage(p *Publication) error {
-	if p.Page != Published || p.Shown != nil {
+func (s *sender) readPage(r *store.Receipt) error {
+	if r.Page != store.Published || r.Shown != nil {
 		return nil
 	}
-	ref := zambo.Ref{ID: p.HandoverID, Folder: "handover"}
+	ref := zambo.Ref{ID: r.HandoverID, Folder: "handover"}
 	if ref.ID == "" {
-		ref = zambo.Ref{ID: p.PageID}
+		ref = zambo.Ref{ID: r.PageID}
 	}
 	report, err := s.Server.Lookup(ref)
 	if err != nil {
 		return err
 	}
 	if report.Closing == "" {
-		return fmt.Errorf("%w: the steps of %s", zambo.ErrNotFound, p.Link)
+		return fmt.Errorf("%w: the steps of %s", zambo.ErrNotFound, r.Link)
 	}
-	p.Shown = new(shownCalls(report, p.Commitment))
-	p.bind(report, p.Link)
+	r.Shown = new(shownCalls(report, r.Seal))
+	bind(r, report, r.Link)
 	return nil
 }
 
-func (s *sender) readCommitment(p *Publication) error {
-	if !p.Committed || p.BoundAt != "" {
+func (s *sender) readCommitment(r *store.Receipt) error {
+	if !r.Committed || r.BoundAt != "" {
 		return nil
 	}
-	report, err := s.Server.Receipt(p.CommitmentID)
-	if err == nil && !p.bind(report, s.Server.Link(report.ID)) {
+	report, err := s.Server.Receipt(r.CommitmentID)
+	if err == nil && !bind(r, report, s.Server.Link(report.ID)) {
 		err = errors.New("the public record does not hold the digest")
 	}
 	return err
 }
 
-func (p *Publication) bind(report *aer1.Report, link string) bool {
-	holds := !report.Refused && slices.Contains(BoundDigests(report), p.Digest)
+// bind notes the link of a record that holds the receipt's digest, and reports whether it does.
+func bind(r *store.Receipt, report *aer1.Report, link string) bool {
+	holds := !report.Refused && slices.Contains(BoundDigests(report), r.Seal.Digest)
 	if holds {
-		p.BoundAt = link
+		r.BoundAt = link
 	}
 	return holds
 }

@@ -54,8 +54,25 @@ var shapes = []shape{
 	newShape("-password -token -secret -api-key", `(?i)(--(?:[\w-]*-)?(?:password|token|secret|api-key)[ \t]+(?:`+quote+`)?)[^\s"'\\-][^\s"'\\]*`),
 }
 
-// Secrets returns text with Mask in place of each credential that it recognises.
-func Secrets(text string) string {
+// Secrets returns a program's output with Mask in place of each credential that it recognises.
+func Secrets(text string) string { return mask(text, false) }
+
+// Prose is Secrets for what a person wrote, in which "the password: customers can log in" names no password.
+func Prose(text string) string { return mask(text, true) }
+
+// plainWords matches words with no digit, symbol or inner capital, and any short numbers after the first of them.
+var plainWords = sync.OnceValue(func() *regexp.Regexp {
+	const word = `(?:\pL[\p{Ll}\pM]{0,19}|[\p{Lo}\pM]+|\p{Lu}{2,5}s?)`
+	return regexp.MustCompile(`^\(?` + word + `(?:[-'’/ ,.;:!?()]+(?:` + word + `|\d{1,4}))*[ ,.;:!?)]*$`)
+})
+
+// isProse reports whether a shape's match, given as its groups, can be read as part of a sentence.
+func isProse(groups []string) bool {
+	before, value := groups[1], groups[0][len(groups[1]):]
+	return !strings.ContainsAny(before, `="'/`) && !strings.HasSuffix(before, ":") && plainWords().MatchString(value)
+}
+
+func mask(text string, prose bool) string {
 	bare := strings.Map(func(r rune) rune {
 		if r == ' ' || r == '\t' || r == '"' || r == '\'' || r == '\\' {
 			return -1
@@ -64,7 +81,12 @@ func Secrets(text string) string {
 	}, strings.ReplaceAll(text, `\t`, ""))
 	for _, shape := range shapes {
 		if slices.ContainsFunc(shape.clues, func(clue string) bool { return strings.Contains(bare, clue) }) {
-			text = shape.pattern().ReplaceAllString(text, "${1}"+Mask+"${2}")
+			text = shape.pattern().ReplaceAllStringFunc(text, func(match string) string {
+				if prose && isProse(shape.pattern().FindStringSubmatch(match)) {
+					return match
+				}
+				return shape.pattern().ReplaceAllString(match, "${1}"+Mask+"${2}")
+			})
 		}
 	}
 	return text

@@ -91,7 +91,7 @@ func truthy(v rawjson.Value) bool {
 }
 
 // outcome reads the body whatever the status. A refusal has a receipt and a link too, so only the
-// absence of every sign of one means success.
+// absence of every sign of one means success. A result that says nothing at all is no success either.
 func (r reply) outcome() (Issued, error) {
 	result := r.message.Get("result")
 	object, text := content(result)
@@ -101,13 +101,14 @@ func (r reply) outcome() (Issued, error) {
 	o := object.Object()
 	refused := result.Get("isError").Is("true") || o["executed"].Is("false") || o["ok"].Is("false") ||
 		o["execution_status"].Text() == "not_executed" || truthy(o["rejection"]) || truthy(o["error"])
-	if result.IsObject() && !refused && r.status != http.StatusPaymentRequired {
+	declined := r.status == http.StatusPaymentRequired || r.status == http.StatusTooManyRequests
+	if result.IsObject() && (len(o) > 0 || text != "") && !refused && !declined {
 		return Issued{findReceiptID(o), firstID(o["handover_id"], o["ids"].Get("handover_id"))}, nil
 	}
 	code := firstText(o["error"].Get("code"), o["error"], o["rejection"].Get("code"), o["rejection"], o["code"])
 	said := cmp.Or(firstText(o["error"].Get("message"), o["message"], o["human_line"]), text)
 	reason := redact.Cut(cmp.Or(strings.Trim(code+": "+said, ": "), fmt.Sprintf("HTTP %d with no result", r.status)), 200)
-	return Issued{}, &Error{r.classify(code, said, o), "Zambo answered " + reason}
+	return Issued{}, &Error{r.classify(code, said, o, refused), "Zambo answered " + reason}
 }
 
 func firstText(values ...rawjson.Value) string {
@@ -119,7 +120,8 @@ func firstText(values ...rawjson.Value) string {
 	return ""
 }
 
-var quotaSigns = []string{"payment_required", "quota", "daily_free", "daily limit", "daily calls", "rate_limit", "rate limit"}
+// A rate limit is not among these, because it passes in moments and a quota does not.
+var quotaSigns = []string{"payment_required", "quota", "daily_free", "daily limit", "daily calls"}
 
 func speaksOfQuota(texts ...string) bool {
 	all := strings.ToLower(strings.Join(texts, " "))
@@ -129,18 +131,20 @@ func speaksOfQuota(texts ...string) bool {
 // JSON-RPC's codes for a request that it did not run.
 const invalidRequest, methodNotFound, invalidParams = "-32600", "-32601", "-32602"
 
-func (r reply) classify(code, said string, o rawjson.Object) Outcome {
+func (r reply) classify(code, said string, o rawjson.Object, refused bool) Outcome {
 	switch rpcCode := o["error"].Get("code"); {
 	case code == "idempotency_conflict":
 		return Conflict
 	case r.status == http.StatusPaymentRequired,
-		speaksOfQuota(code, said, string(o["rejection"]), o["human_line"].Text(), o["reason"].Text(), o["status"].Text()):
+		speaksOfQuota(code, said, string(o["rejection"]), o["human_line"].Text(), o["reason"].Text(),
+			o["status"].Text()):
 		return OverQuota
 	case r.status >= 500 && !o["executed"].Is("false"):
 		return Unknown
-	case r.status >= 500 || r.status == http.StatusTooManyRequests:
+	case r.status >= 500 || r.status == http.StatusTooManyRequests,
+		strings.Contains(strings.ReplaceAll(strings.ToLower(code+" "+said), "_", " "), "rate limit"):
 		return NotExecuted
-	case r.message.Get("result").IsObject() || rpcCode.Is(invalidParams):
+	case refused && r.message.Get("result").IsObject() || rpcCode.Is(invalidParams):
 		return Refused
 	case r.status >= 300 || rpcCode.Is(invalidRequest) || rpcCode.Is(methodNotFound):
 		return NotExecuted

@@ -53,6 +53,8 @@ const (
 	LoseReply         // the call is executed, and the connection dropped
 	Unavailable       // HTTP 503 with a web page; the call is not executed
 	Refuse            // invalid_tool_arguments, with a receipt and a link
+	RateLimit         // HTTP 429; the call is not executed
+	EmptyResult       // a result with nothing in it; the call is not executed
 )
 
 // Behaviour is what a test can change. The zero value is a healthy server with no quota.
@@ -155,7 +157,7 @@ func (s *Server) WaitFor(t testing.TB, n int) []Call {
 func (s *Server) RemoveData(dir string) {
 	s.Set(Behaviour{})
 	for _, lock := range []string{"next-sender.lock", "sender.lock"} {
-		unlock, _ := disk.Lock(filepath.Join(dir, lock))
+		unlock, _ := disk.Lock(filepath.Join(dir, lock)) // It fails only where there is no folder.
 		defer unlock()
 	}
 	for tries := 0; os.RemoveAll(dir) != nil && tries < 100; tries++ { // a late sender may remake its lock
@@ -214,8 +216,15 @@ func (s *Server) serveMCP(w http.ResponseWriter, r *http.Request, body []byte) {
 	if s.behaviour.Fault != nil {
 		fault = s.behaviour.Fault(call)
 	}
-	if fault == Unavailable {
+	switch fault {
+	case Unavailable:
 		http.Error(w, "<h1>Service Unavailable</h1>", http.StatusServiceUnavailable)
+		return
+	case RateLimit:
+		http.Error(w, `{"error":"rate_limit","message":"Rate limit exceeded"}`, http.StatusTooManyRequests)
+		return
+	case EmptyResult:
+		s.answer(w, http.StatusOK, request.ID, Object{})
 		return
 	}
 	status, output := s.execute(call, fault)

@@ -35,7 +35,7 @@ class ReceiptsTest(host.AdapterTest):
         self.assertEqual((wrapped["calls"], self.status()["receipt_url"]), (1, wrapped["url"]))
         verified = self.host.tool("zambo_verify_receipt", {"receipt_id": wrapped["url"]})
         self.assertEqual((verified["record_found"], verified["verdict"]), (True, "verified"))
-        self.assertIn(wrapped["url"], self.load().commands["receipt"](""), "after a restart too")
+        self.assertIn(wrapped["url"], self.load().commands["receipt"]("", session_id="hush-session"), "after a restart too")
         self.assertIn("verified", self.host.commands["receipt"](wrapped["receipt_id"]).lower())
 
     def test_finalize_publishes(self):
@@ -51,7 +51,7 @@ class ReceiptsTest(host.AdapterTest):
         self.host.settings["auto_wrap"] = False
         self.call(tool="hush_tool")
         self.assertEqual(self.status()["calls"], 2)
-        self.assertEqual([child in before for child in host.children()], [False])
+        self.eventually(lambda: [child in before for child in host.children()] == [False])
 
     def test_a_wrong_setting_is_told_once(self):
         self.host.settings["journal_results"] = "everything"
@@ -140,11 +140,15 @@ class ReceiptsTest(host.AdapterTest):
         self.eventually(lambda: self.status()["calls"] == 1)
 
     def test_the_manifest_and_the_binary_know_the_same_settings(self):
-        declared = re.findall(r"^  (\w+): \{type", (self.host.folder / "plugin.yaml").read_text(), re.MULTILINE)
+        declared = re.findall(r"^  (\w+):\s+\{type", (self.host.folder / "plugin.yaml").read_text(), re.MULTILINE)
         self.assertEqual(tuple(declared), self.host.module.SETTINGS)
-        entry = {"zambo-receipts": {"settings": dict.fromkeys(declared)}}
+        values = (self.host.settings["api_url"], False, False, "full", False, 7)
+        entry = {"zambo-receipts": {"settings": dict(zip(declared, values, strict=True))}}
+        self.host.settings = {}
         (self.host.home / "config.yaml").write_text(json.dumps({"plugins": {"entries": entry}}))
-        self.assertNotIn("unknown setting", json.dumps(self.status()))
+        status = self.status()
+        self.assertEqual((status.get("error"), status["daily_allowance"]), (None, 7))
+        self.assertEqual(status["outbox_held"], "publish is false, so nothing is sent")
 
     def test_the_model_is_told_that_pages_are_public(self):
         for text in (self.host.schemas["zambo_wrap_session"]["description"], self.host.skills[0].read_text()):

@@ -1,0 +1,218 @@
+package session
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"hermes-tools/zambo-receipts/internal/disk"
+	"hermes-tools/zambo-receipts/internal/receipt"
+	"hermes-tools/zambo-receipts/internal/redact"
+	"hermes-tools/zambo-receipts/internal/store"
+)
+
+// maxSummaryLength bounds a summary or goal, in characters.
+const maxSummaryLength = 10_000
+
+// WrapOptions is what somebody asks of wrap.
+type WrapOptions struct {
+	Request
+	Publish bool
+	Out     string // The receipt is also written to this file, as a page if its name says so.
+	Earlier string // This is the start of an earlier receipt's log_sha256, which is then given instead of a new one.
+}
+
+// Wrapped is the result of wrap.
+type Wrapped struct {
+	Session   string  `json:"session"`
+	PageID    *string `json:"receipt_id"`
+	Link      *string `json:"url"`
+	Calls     int     `json:"calls"`
+	Journaled int     `json:"journaled_live"`
+	Summary   string  `json:"summary"`
+	ReceiptState
+	Out      string   `json:"out,omitzero"`
+	Replaced string   `json:"replaced,omitzero"` // This is the log_sha256 of a different receipt that was at Out.
+	Warnings []string `json:"warnings,omitzero"`
+	Note     string   `json:"note"`
+	Error    string   `json:"error,omitzero"` // The receipt stands, but publishing it failed.
+}
+
+// Wrap signs a receipt of the session's calls so far, and delivers it as the options say.
+func (p *Profile) Wrap(ref Ref, o WrapOptions) (*Wrapped, error) {
+	session, err := p.findToSign(ref)
+	if err != nil {
+		return nil, err
+	}
+	w := &Wrapped{Session: session.Name, Out: o.Out, Note: receipt.Caveat}
+	if err := errors.Join(w.clean("summary", &o.Summary), w.clean("goal", &o.Goal)); err != nil {
+		return nil, err
+	}
+	r, err := p.receiptFor(session, o)
+	if err != nil {
+		return nil, err
+	}
+	if previous := digestOf(o.Out); previous != "" && previous != r.Seal.Digest {
+		w.Replaced = previous
+		w.warn("%s held a different receipt, with log_sha256 %s; `wrap --receipt %.12s` writes one of this session's again",
+			o.Out, previous, previous)
+	}
+	if running, err := p.running(session); err != nil {
+		return nil, err
+	} else if running > 0 && o.Earlier == "" {
+		w.warn("the receipt leaves out %s still running", receipt.Count(running, "call"))
+	}
+	// The local files come first, and a page is written again if publishing gives it a link.
+	file, err := p.file(session, r)
+	if err = cmp.Or(err, p.writeOut(session, r, o)); err != nil {
+		return nil, err
+	}
+	if o.Publish && p.Publish {
+		if session, r, err = p.publish(session, r, o, w); err != nil {
+			return nil, err
+		}
+	} else if o.Publish {
+		w.Note = "publish is false, so the receipt was made locally and nothing was sent. " + w.Note
+	}
+	w.PageID, w.Link, w.Calls, w.Journaled = orNull(r.PageID), orNull(r.Link), r.Seal.Calls, session.Sent
+	w.Summary, w.ReceiptState = r.Seal.Summary, describe(r)
+	w.File = &file
+	return w, nil
+}
+
+func (w *Wrapped) warn(format string, args ...any) {
+	w.Warnings = append(w.Warnings, fmt.Sprintf(format, args...))
+}
+
+// clean makes a summary or goal fit to hand out, without credentials or the session's id, and says what it changed.
+func (w *Wrapped) clean(name string, text *string) error {
+	if length := utf8.RuneCountInString(*text); length > maxSummaryLength {
+		return fmt.Errorf("a %s may have %d characters, and this one has %d", name, maxSummaryLength, length)
+	}
+	given := strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(*text, "\uFFFD"), "\r\n", "\n"))
+	*text = redact.Prose(given)
+	if len(w.Session) >= 8 && strings.ContainsAny(w.Session, "0123456789") { // Hermes's ids do, and plain words do not.
+		*text = strings.ReplaceAll(*text, w.Session, redact.Mask)
+	}
+	if *text != given {
+		w.warn("part of the %s looks like a credential or the session's id, so it is signed as %q", name, *text)
+	}
+	return nil
+}
+
+func (p *Profile) receiptFor(session store.Session, o WrapOptions) (store.Receipt, error) {
+	if o.Earlier == "" {
+		return p.sign(session, o.Request)
+	}
+	receipts, err := p.Store.Receipts(session)
+	receipts = slices.DeleteFunc(receipts, func(r store.Receipt) bool {
+		return r.Seal.Signature == "" || !strings.HasPrefix(r.Seal.Digest, o.Earlier)
+	})
+	if err != nil || len(receipts) != 1 {
+		return store.Receipt{}, cmp.Or(err, fmt.Errorf("session %s has %s whose log_sha256 starts with %s; "+
+			"`show` lists its receipts", session.Name, receipt.Count(len(receipts), "receipt"), o.Earlier))
+	}
+	return receipts[0], nil
+}
+
+// publish sends a receipt and returns the session and the receipt as they then stand. A page that could not be
+// made is reported in w, since the receipt itself stands.
+func (p *Profile) publish(session store.Session, r store.Receipt, o WrapOptions, w *Wrapped) (
+	store.Session, store.Receipt, error,
+) {
+	_, failure := p.queue(session, r, o.Request, true)
+	if failure == nil {
+		_, failure = p.Outbox().Flush(&session)
+	}
+	session, err := p.Store.Session(session.ID)
+	if err = cmp.Or(err, p.Store.Reload(&r)); err != nil {
+		return session, r, err
+	}
+	if r.Link == "" {
+		reason := cmp.Or(failure, errors.New(cmp.Or(r.Problem, "Zambo's quota is spent until 00:00 UTC")))
+		w.Error = fmt.Sprintf("the receipt is signed and saved, but is %s (%v)", PageTexts[r.Page], reason)
+	}
+	return session, r, p.writeOut(session, r, o)
+}
+
+// IsPage reports whether a file's name asks for a page.
+func IsPage(path string) bool {
+	return slices.Contains([]string{".html", ".htm"}, strings.ToLower(filepath.Ext(path)))
+}
+
+// writeOut writes the file that the user named, if any.
+func (p *Profile) writeOut(session store.Session, r store.Receipt, o WrapOptions) error {
+	if o.Out == "" {
+		return nil
+	}
+	key, err := p.key()
+	if err != nil {
+		return err
+	}
+	return disk.Replace(o.Out, 0o644, func(file io.Writer) error {
+		calls := p.Store.ReceiptCalls(session)
+		if IsPage(o.Out) {
+			return r.Seal.WritePage(file, calls, key, receipt.PageOptions{Link: cmp.Or(r.BoundAt, r.Link)})
+		}
+		return r.Seal.WriteJSON(file, calls)
+	})
+}
+
+// digestOf returns the log_sha256 that a receipt's file states, or "". The file may be too large to load.
+func digestOf(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	for lines := bufio.NewReader(file); ; {
+		line, _, err := lines.ReadLine()
+		if err != nil {
+			return ""
+		}
+		if bytes.HasPrefix(line, []byte(`"commitment":{`)) {
+			_, digest, _ := strings.Cut(string(line), `"final_entry_digest":"`)
+			return redact.Cut(digest, 64)
+		}
+	}
+}
+
+// receiptsDir holds the files that receipt_file names. One is written when a command first names it.
+const receiptsDir = "receipts"
+
+func (p *Profile) filePath(r store.Receipt) string {
+	return p.Store.Path(receiptsDir, fmt.Sprintf("%s.%.12s.json", r.Seal.JobID, r.Seal.Digest))
+}
+
+// file returns the path of the receipt's JSON file, which it writes unless it is there.
+func (p *Profile) file(session store.Session, r store.Receipt) (string, error) {
+	path := p.filePath(r)
+	if disk.Exists(path) {
+		return path, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return "", err
+	}
+	return path, disk.Replace(path, disk.Private, func(file io.Writer) error {
+		return r.Seal.WriteJSON(file, p.Store.ReceiptCalls(session))
+	})
+}
+
+// fileIfSound is file for the latest receipt, in a command that has more to say than this.
+func (p *Profile) fileIfSound(session store.Session, receipts []store.Receipt) *string {
+	if r := latest(receipts); r.Row != 0 {
+		path, err := p.file(session, r)
+		if p.note(err); err == nil {
+			return &path
+		}
+	}
+	return nil
+}

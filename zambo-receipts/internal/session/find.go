@@ -1,0 +1,118 @@
+package session
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"hermes-tools/zambo-receipts/internal/disk"
+	"hermes-tools/zambo-receipts/internal/store"
+)
+
+// Errors of finding a session.
+var (
+	ErrNoCalls   = errors.New("no tool calls are recorded for this session")
+	ErrNoSession = errors.New("no such session")
+	ErrAmbiguous = errors.New("say which session")
+)
+
+// Ref says which session is meant. Its zero value means the one with the latest call.
+type Ref struct {
+	Name  string // A person typed this, and may have left out its end.
+	Typed bool   // Name was given, if only as an empty string, which means the calls that had no session.
+	Own   string // This is the exact id of the session from which the question comes.
+}
+
+const maxCandidates = 10
+
+// Find returns the session that is meant. Unless its name was typed, it may have no calls.
+func (p *Profile) Find(ref Ref) (store.Session, error) {
+	if !ref.Typed && ref.Own == "" {
+		latest, _, err := p.Store.List(store.Filter{Limit: 1})
+		if len(latest) == 0 {
+			return store.Session{Name: noSession}, err
+		}
+		return latest[0], nil
+	}
+	if !ref.Typed {
+		session, _, err := p.Store.Resolve(ref.Own)
+		return session, err
+	}
+	name := cmp.Or(strings.TrimSpace(ref.Name), noSession)
+	session, _, err := p.Store.Resolve(cmp.Or(ref.Name, noSession))
+	if err != nil || session.ID != 0 || ref.Name == "" {
+		return session, err
+	}
+	if dir := p.Store.DamagedDir(name); disk.Exists(dir) {
+		return session, fmt.Errorf("session %s could not be migrated; its files and the reason are in %s", name, dir)
+	}
+	switch matches, err := p.Store.WithPrefix(name, maxCandidates); {
+	case err != nil:
+		return session, err
+	case len(matches) == 0:
+		return session, fmt.Errorf("%w: %s", ErrNoSession, name)
+	case len(matches) > 1:
+		return session, p.ambiguous("several start with "+name, matches)
+	default:
+		return matches[0], nil
+	}
+}
+
+// findToSign is Find, but it does not guess between sessions that were active in the last hour.
+func (p *Profile) findToSign(ref Ref) (store.Session, error) {
+	if !ref.Typed && ref.Own == "" {
+		recent, _, err := p.Store.List(store.Filter{Since: p.Now().Add(-time.Hour), Limit: maxCandidates})
+		if err != nil || len(recent) > 1 {
+			return store.Session{}, cmp.Or(err, p.ambiguous("several had calls in the last hour", recent))
+		}
+	}
+	return p.Find(ref)
+}
+
+func (p *Profile) ambiguous(why string, candidates []store.Session) error {
+	var list strings.Builder
+	for _, s := range candidates {
+		title, _ := p.History.Describe(s.Name)
+		line := fmt.Sprintf("%s  %s  %s", s.Name, s.LastCall.Local().Format("2006-01-02 15:04"), title)
+		list.WriteString("\n  " + strings.Join(strings.Fields(line), " "))
+	}
+	return fmt.Errorf("%w, since %s:%s", ErrAmbiguous, why, &list)
+}
+
+// Row is a session as list shows it.
+type Row struct {
+	Session  string    `json:"session"`
+	Title    string    `json:"title"`
+	Folder   string    `json:"folder"`
+	Summary  string    `json:"summary"`
+	LastCall time.Time `json:"last_call"`
+	Calls    int       `json:"calls"`
+	Link     *string   `json:"receipt_url"`
+	Pages    []string  `json:"pages"` // These are all of its public pages, oldest first.
+	ReceiptState
+}
+
+// List returns the sessions that the filter picks, and how many there are without its limit.
+// With files, it also writes each one's receipt file.
+func (p *Profile) List(filter store.Filter, files bool) ([]Row, int, error) {
+	if filter.Word != "" {
+		filter.Names = p.History.Search(store.Containing(filter.Word))
+	}
+	sessions, total, err := p.Store.List(filter)
+	rows := make([]Row, len(sessions))
+	for i, s := range sessions {
+		receipts, err := p.Store.Receipts(s)
+		if err != nil {
+			return nil, 0, err
+		}
+		rows[i] = Row{Session: s.Name, Summary: s.Summary, LastCall: s.LastCall, Calls: s.Calls, Pages: links(receipts)}
+		rows[i].Title, rows[i].Folder = p.History.Describe(s.Name)
+		rows[i].Link, rows[i].ReceiptState = orNull(lastPage(receipts).Link), describe(latest(receipts))
+		if files {
+			rows[i].File = p.fileIfSound(s, receipts)
+		}
+	}
+	return rows, total, err
+}
