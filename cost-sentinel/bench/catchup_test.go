@@ -17,7 +17,8 @@ const sessionsSQL = `
 	WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < %[1]d),
 	t AS (SELECT i, unixepoch() - 86400 * (368 - 365.0 * i / %[1]d) ts FROM n)
 	INSERT INTO sessions (id, source, started_at)
-	SELECT strftime('%%Y%%m%%d_%%H%%M%%S_', ts, 'unixepoch') || printf('%%06x', i), iif(i %% 3, 'cli', 'telegram'), ts FROM t;
+	SELECT strftime('%%Y%%m%%d_%%H%%M%%S_', ts, 'unixepoch') || printf('%%06x', i),
+		iif(i %% 3, 'cli', 'telegram'), ts FROM t;
 
 	INSERT INTO messages (session_id, role, content, timestamp)
 	SELECT s.id, 'assistant', printf('%%.200c', 'x'), started_at + value * iif(s.rowid %% 20, 10, 28000)
@@ -45,12 +46,15 @@ func BenchmarkCatchUp(b *testing.B) {
 		hermes("sessions", "list") // This makes state.db with Hermes's own schema.
 	}
 	state := home.State()
-	state.Exec("PRAGMA writable_schema = ON; DELETE FROM sqlite_schema WHERE type = 'trigger'; PRAGMA writable_schema = RESET")
+	// Hermes's triggers need the full-text extension, which this SQLite lacks.
+	state.Exec(`PRAGMA writable_schema = ON; DELETE FROM sqlite_schema WHERE type = 'trigger';
+		PRAGMA writable_schema = RESET`)
 	state.Exec(fmt.Sprintf(sessionsSQL, sessions))
 	if missing == nil {
 		state.Exec(`UPDATE sessions SET (model, billing_provider, api_call_count, input_tokens, output_tokens,
 			cache_read_tokens, estimated_cost_usd) = (SELECT model, billing_provider, api_call_count, input_tokens,
-			output_tokens, cache_read_tokens, estimated_cost_usd FROM session_model_usage WHERE session_id = id AND task = '')`)
+			output_tokens, cache_read_tokens, estimated_cost_usd
+			FROM session_model_usage WHERE session_id = id AND task = '')`)
 	}
 	state.Exec("PRAGMA wal_checkpoint(TRUNCATE)")
 	time.Sleep(time.Second) // A file that was written within the last second is always read again.
@@ -67,7 +71,8 @@ func BenchmarkCatchUp(b *testing.B) {
 		fmt.Printf("\nprocessor time: %v\n", command.ProcessState.UserTime()+command.ProcessState.SystemTime())
 	})
 	home.Expect("750000 250000 100000", "report --days 400", "by_model.*.rows")
-	fmt.Printf("first catch-up of %d sessions (target 10 s): %v, while the gate took at most %v\n", sessions, first, wait)
+	fmt.Printf("first catch-up of %d sessions (target 10 s): %v, while the gate took at most %v\n", sessions, first,
+		wait)
 
 	empty, r := hermestest.EmptyProgram(b), &requests{b: b}
 	times := hermestest.Medians(100,
@@ -83,7 +88,8 @@ func BenchmarkCatchUp(b *testing.B) {
 
 	report := func() { home.Run("report", "--days", "30") }
 	if missing != nil {
-		fmt.Printf("a month's report: %v; there is no hermes on PATH to compare it with\n", hermestest.Medians(15, report)[0])
+		fmt.Printf("a month's report: %v; there is no hermes on PATH to compare it with\n",
+			hermestest.Medians(15, report)[0])
 	} else {
 		times = hermestest.Medians(3, report, func() { hermes("insights", "--days", "30") })
 		fmt.Printf("a month's report: %v; hermes insights: %v, or %.0f times as long\n",

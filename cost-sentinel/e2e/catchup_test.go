@@ -80,7 +80,8 @@ func TestCatchUpCountsEachCallOnce(t *testing.T) {
 			state.Call(session, task, at, 1)
 			if random.IntN(5) == 0 {
 				forgetCursor(home)
-				equal(t, fmt.Sprint("seed ", seed, ", spend after call ", i), totalSpend(home), fmt.Sprint(i+1, " ", i+1))
+				equal(t, fmt.Sprint("seed ", seed, ", spend after call ", i), totalSpend(home),
+					fmt.Sprint(i+1, " ", i+1))
 			}
 			for len(late) > 0 && random.IntN(3) == 0 {
 				late[0]()

@@ -37,8 +37,9 @@ func (f fleet) checkTotals() {
 	rows := f.sql(`SELECT machine, sum(cost_nano_usd), sum(CASE kind WHEN 'history' THEN call_count ELSE 1 END)
 		FROM cost_sentinel.calls WHERE kind <> 'error' AND NOT void GROUP BY 1 ORDER BY 1`)
 	for _, dimension := range []string{"model", "platform", "session"} {
-		equal(f.T, "totals by "+dimension, f.sql(`SELECT machine, sum(cost_nano_usd), sum(calls) FROM cost_sentinel.totals
-			WHERE dimension = '`+dimension+`' GROUP BY 1 HAVING sum(calls) <> 0 ORDER BY 1`), rows)
+		equal(f.T, "totals by "+dimension, f.sql(`SELECT machine, sum(cost_nano_usd), sum(calls)
+			FROM cost_sentinel.totals WHERE dimension = '`+dimension+`'
+			GROUP BY 1 HAVING sum(calls) <> 0 ORDER BY 1`), rows)
 	}
 }
 
@@ -71,19 +72,24 @@ func testHistory(f fleet) {
 	for i := range 1200 {
 		hook.Book("old", fmt.Sprint(i), "0.001")
 	}
-	hook.Send(kit.Event("api_request_error", "old", "e", kit.Extra{"error": kit.Extra{"type": "private-type", "message": "private-text"}}))
+	hook.Send(kit.Event("api_request_error", "old", "e",
+		kit.Extra{"error": kit.Extra{"type": "private-type", "message": "private-text"}}))
 	server := f.join("box")
 	book(server, "0", "2", kit.Extra{"model": "big", "platform": "cron"})
 	for _, command := range [][]string{{"join", f.url, "--name", "box"}, {"join", f.url}, {"leave"}, {"join", f.url}} {
 		laptop.Run(append([]string{"fleet"}, command...)...)
 	}
 	for _, home := range []*kit.Home{laptop, server} {
-		home.Expect("3.2 1201 box box-2 2 1.2 big m", "report", "spend_usd", "rows", "by_machine.*.machine", "by_machine.*.cost_usd", "by_model.*.model")
-		home.Expect("s-0 old cron cli", "report --by session", "by_session.*.session_id", "recent.0.platform", "recent.1.platform")
+		home.Expect("3.2 1201 box box-2 2 1.2 big m", "report", "spend_usd", "rows", "by_machine.*.machine",
+			"by_machine.*.cost_usd", "by_model.*.model")
+		home.Expect("s-0 old cron cli", "report --by session", "by_session.*.session_id", "recent.0.platform",
+			"recent.1.platform")
 		home.Expect("cron cli", "report --by platform", "by_platform.*.platform")
 	}
-	laptop.Expect("1.2 3.2 box false", "report", "today_spend_usd", "fleet_today_spend_usd", "recent.0.machine", "fleet.stale")
-	equal(f.T, "error text", f.sql("SELECT count(*), count(*) FILTER (WHERE c::text LIKE '%private%') FROM cost_sentinel.calls c"), "1202 0")
+	laptop.Expect("1.2 3.2 box false", "report", "today_spend_usd", "fleet_today_spend_usd", "recent.0.machine",
+		"fleet.stale")
+	equal(f.T, "error text", f.sql(`SELECT count(*), count(*) FILTER (WHERE c::text LIKE '%private%')
+		FROM cost_sentinel.calls c`), "1202 0")
 
 	// The hook that was started before the join takes part, and stops when the machine leaves.
 	hook.Book("old", "late", "1")
@@ -112,7 +118,8 @@ func testSettings(f fleet) {
 	second.Run("price", "y", "--free")
 	contains(f.T, second.Run("fleet", "join", f.url), "Took the database's budget", "$5.00 a day", kit.NoonZone)
 	for _, home := range []*kit.Home{empty, first, second} {
-		home.Expect("5 0 block 1 "+kit.NoonZone, "report", "daily_limit_usd", "monthly_limit_usd", "enforce", "spend_usd", "timezone")
+		home.Expect("5 0 block 1 "+kit.NoonZone, "report", "daily_limit_usd", "monthly_limit_usd", "enforce",
+			"spend_usd", "timezone")
 		home.Expect("user", "price x", "source")
 		home.Expect("user", "price y", "source")
 		equal(f.T, "mode file", read(f.T, home.Path("mode")), "block\n")
@@ -151,7 +158,8 @@ func testChanges(f fleet) {
 	// 23:30 on 31 July in Berlin's summer time is August in Kolkata.
 	book(b, "july", "7", kit.Extra{"model": "n", "ended_at": time.Date(2025, 7, 31, 21, 30, 0, 0, time.UTC).Unix()})
 	book(b, "august", "1", kit.Extra{"model": "n", "ended_at": time.Date(2025, 7, 31, 22, 0, 0, 0, time.UTC).Unix()})
-	for zone, days := range map[string]string{"Europe/Berlin": "2025-07-31 2025-08-01 7 1", "Asia/Kolkata": "2025-08-01 8"} {
+	zones := map[string]string{"Europe/Berlin": "2025-07-31 2025-08-01 7 1", "Asia/Kolkata": "2025-08-01 8"}
+	for zone, days := range zones {
 		a.Run("timezone", zone)
 		for _, home := range []*kit.Home{c, b} {
 			home.Expect(days, "report --days 36500", "days.*.day", "days.*.cost_usd")
@@ -197,7 +205,9 @@ func testFleetHolds(f fleet) {
 	holder, other := b.Hook(), a.Hook()
 	held := func(want string) {
 		f.Helper()
-		eventually(f.T, "holds are "+want, func() bool { return f.sql("SELECT id FROM cost_sentinel.holds WHERE machine = 'b'") == want })
+		eventually(f.T, "holds are "+want, func() bool {
+			return f.sql("SELECT id FROM cost_sentinel.holds WHERE machine = 'b'") == want
+		})
 	}
 	equal(f.T, "first request", holder.Admits("s", "1", kit.Extra{"approx_input_tokens": 200_000}), true)
 	held("1")
@@ -227,8 +237,10 @@ func testOutage(f fleet) {
 	equal(f.T, "exit status", status, 0)
 	contains(f.T, output, "out of reach")
 	f.server.Start()
-	// Only the hook's own retries can bring b's news. The crash may have lost a's call, which a sends again.
-	eventually(f.T, "the news arrives", func() bool { return a.JSON("report", "spend_usd", "daily_limit_usd", "fleet.stale") == "1 2 false" })
+	// Only the hook's own retries can bring b's call and limit. The crash may have lost a's call, which a sends again.
+	eventually(f.T, "the call and the limit arrive", func() bool {
+		return a.JSON("report", "spend_usd", "daily_limit_usd", "fleet.stale") == "1 2 false"
+	})
 	f.checkTotals()
 }
 
@@ -277,7 +289,8 @@ func testPassword(f fleet) {
 		case "PGPASSWORD":
 			home.Env = append([]string{"PGPASSWORD=" + kit.Password}, home.Env...)
 		default:
-			hermestest.Must(f.T, os.WriteFile(filepath.Join(home.User, ".pgpass"), []byte("*:*:*:hermes:"+kit.Password), 0o600))
+			hermestest.Must(f.T,
+				os.WriteFile(filepath.Join(home.User, ".pgpass"), []byte("*:*:*:hermes:"+kit.Password), 0o600))
 		}
 		printed += home.Run("fleet", "join", url)
 		home.Env = hermesEnv
@@ -292,7 +305,8 @@ func testPassword(f fleet) {
 			}))
 			return files
 		}
-		equal(f.T, "files with the password", stored(), map[bool]string{true: "postgres.json -rw-------"}[source != ".pgpass"])
+		equal(f.T, "files with the password", stored(),
+			map[bool]string{true: "postgres.json -rw-------"}[source != ".pgpass"])
 		printed += home.Run("fleet", "leave")
 		equal(f.T, "files with the password after leaving", stored(), "")
 	}
@@ -302,8 +316,10 @@ func testPassword(f fleet) {
 		return strings.Replace(f.url, kit.Password, password, 1) + "?host=" + host + "&port=" + port
 	}
 	for _, args := range [][]string{
-		{"join", with(kit.Password + "x")}, {"join", with("a@" + kit.Password)}, {"join", with("1/" + kit.Password)}, {"join", with(kit.Password + "%zz")},
-		{"join", f.url + "?sslmode=odd"}, {"join", f.url + "x"}, {"join", "host=" + host + " port=" + port + " password=" + kit.Password},
+		{"join", with(kit.Password + "x")}, {"join", with("a@" + kit.Password)}, {"join", with("1/" + kit.Password)},
+		{"join", with(kit.Password + "%zz")},
+		{"join", f.url + "?sslmode=odd"}, {"join", f.url + "x"},
+		{"join", "host=" + host + " port=" + port + " password=" + kit.Password},
 		{"join", f.url, f.url}, {f.url}, {"leave", f.url},
 	} {
 		output, status := home.Try(append([]string{"fleet"}, args...)...)
@@ -324,7 +340,8 @@ func testFleetFormat(f fleet) {
 	contains(f.T, home.JSON("report", "fleet.error"), "newer")
 	output, _ := kit.NewHome(f.T).Try("fleet", "join", f.url)
 	contains(f.T, output, "newer")
-	equal(f.T, "rows", f.sql("SELECT (SELECT count(*) FROM cost_sentinel.calls), count(*) FROM cost_sentinel.machines"), "0 1")
+	equal(f.T, "rows",
+		f.sql("SELECT (SELECT count(*) FROM cost_sentinel.calls), count(*) FROM cost_sentinel.machines"), "0 1")
 
 	// A database that has lost everything gets the history again with the next join.
 	f.sql("DROP SCHEMA cost_sentinel CASCADE")
@@ -338,7 +355,8 @@ func testStoredFleet(f fleet) {
 	hermestest.Must(f.T, err)
 	f.sql(read(f.T, dump))
 	home := f.join("new")
-	home.Expect("5 laptop 1.25", "report --days 36500", "daily_limit_usd", "by_machine.*.machine", "by_machine.*.cost_usd")
+	home.Expect("5 laptop 1.25", "report --days 36500", "daily_limit_usd", "by_machine.*.machine",
+		"by_machine.*.cost_usd")
 	book(home, "1", "1")
 	f.checkTotals()
 }
@@ -347,11 +365,14 @@ func testStoredFleet(f fleet) {
 func testFleetBacklog(f fleet) {
 	a, b := f.join("a"), f.join("b")
 	b.SQL("fleet.db", `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 9000)
-		INSERT INTO api_calls (ts, day, kind, model, input_tokens, total_tokens) SELECT unixepoch() - i, '', 'main', 'm', 1000, 1000 FROM n`)
+		INSERT INTO api_calls (ts, day, kind, model, input_tokens, total_tokens)
+		SELECT unixepoch() - i, '', 'main', 'm', 1000, 1000 FROM n`)
 	b.Run("status")
 	a.Expect("9000", "price m --input 1 --output 1", "repriced_calls")
 	b.Hook().Admits("s", "1")
-	eventually(f.T, "b has repriced its calls", func() bool { return b.SQL("fleet.db", "SELECT count(cost_nano_usd) FROM api_calls") == "9000" })
+	eventually(f.T, "b has repriced its calls", func() bool {
+		return b.SQL("fleet.db", "SELECT count(cost_nano_usd) FROM api_calls") == "9000"
+	})
 	b.Expect("9", "report", "spend_usd")
 	b.CheckTotals()
 	f.checkTotals()
@@ -382,7 +403,8 @@ func testEnvironment(f fleet) {
 	services := filepath.Join(home.User, ".pg_service.conf")
 	hermestest.Must(f.T, os.WriteFile(services, []byte("[other]\nsslmode=require\n"), 0o600))
 	for _, variable := range []string{
-		"UNRELATED=1", "PGPASSWORD=wrong", "PGUSER=other", "PGSSLMODE=require", "PGOPTIONS=-c default_transaction_read_only=on",
+		"UNRELATED=1", "PGPASSWORD=wrong", "PGUSER=other", "PGSSLMODE=require",
+		"PGOPTIONS=-c default_transaction_read_only=on",
 		"PGTARGETSESSIONATTRS=standby", "PGCONNECT_TIMEOUT=odd", "PGSERVICE=other",
 	} {
 		home.Env = append([]string{variable}, hermesEnv...)
@@ -401,7 +423,9 @@ func testFleetCatchUp(f fleet) {
 	a.Expect("3 3", "report", "spend_usd", "rows")
 	book(b, "late", "1") // This call is of another session.
 	b.Hook().Book(run, "1", "2", endedAt(before))
-	eventually(f.T, "the report replaces one call", func() bool { return a.JSON("report", "spend_usd", "rows") == "5 4" })
+	eventually(f.T, "the report replaces one call", func() bool {
+		return a.JSON("report", "spend_usd", "rows") == "5 4"
+	})
 	const totals = `SELECT job, sum(caught_up_nano_usd), sum(input_tokens), sum(output_tokens) FROM totals
 		WHERE dimension = 'model' GROUP BY 1 ORDER BY 1`
 	equal(f.T, "totals", a.SQL("fleet.db", totals), b.SQL("fleet.db", totals))
@@ -446,11 +470,13 @@ func testFleetUpgrade(f fleet) {
 	f.sql(read(f.T, "testdata/v1/postgres.sql"))
 	home := kit.NewHome(f.T)
 	hermestest.Must(f.T, os.CopyFS(home.Path(""), os.DirFS("testdata/v1/cost-sentinel")))
-	stored := strings.Replace(read(f.T, "testdata/v1/postgres.json"), "postgres://hermes@127.0.0.1:55439/budget", f.url, 1)
+	stored := strings.Replace(read(f.T, "testdata/v1/postgres.json"), "postgres://hermes@127.0.0.1:55439/budget",
+		f.url, 1)
 	hermestest.Must(f.T, os.WriteFile(home.Path("postgres.json"), []byte(stored), 0o600))
 	home.Expect("laptop false", "report", "fleet.machine", "fleet.stale")
 	const spend = "report --days 36500"
-	f.join("new").Expect(home.JSON(spend, "daily_limit_usd", "days.*.cost_usd"), spend, "daily_limit_usd", "days.*.cost_usd")
+	f.join("new").Expect(home.JSON(spend, "daily_limit_usd", "days.*.cost_usd"), spend, "daily_limit_usd",
+		"days.*.cost_usd")
 	equal(f.T, "format", f.sql("SELECT version FROM cost_sentinel.head"), "2")
 	f.checkTotals()
 }

@@ -32,7 +32,8 @@ func (a *app) newFleet() *cobra.Command {
 		Example: a.examples("fleet join postgres://hermes@db.example.org/budget"),
 		Args:    needs(1, "fleet join takes one URL, such as postgres://USER@HOST/DATABASE"),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if name = strings.TrimSpace(name); name == "" || budget.Printable(budget.Cut(name, budget.MaxName)) != name {
+			name = strings.TrimSpace(name)
+			if name == "" || budget.Printable(budget.Cut(name, budget.MaxName)) != name {
 				return budget.Invalid("--name takes 1 to %d printable characters", budget.MaxName)
 			}
 			return a.with(func(s *sentinel.Sentinel) error { return a.join(s, args[0], name) })
@@ -97,7 +98,8 @@ func (a *app) leave(s *sentinel.Sentinel) error {
 			fmt.Fprintln(w, "This machine shares its budget with no other.")
 			return
 		}
-		fmt.Fprintf(w, "Left %s. The budget stays as it is, and now counts this machine's calls alone.\n", left.Database)
+		fmt.Fprintf(w, "Left %s. The budget stays as it is, and now counts this machine's calls alone.\n",
+			left.Database)
 		if left.Err != nil {
 			fmt.Fprintln(w, "The database was out of reach; calls that it lacks get there if this machine joins again.")
 		}

@@ -45,7 +45,8 @@ func (db *database) reprice(req request, r price.Repricing) (repriced int64, err
 		if cost := r.Cost(c); cost != c.Cost {
 			rows = append(rows, row{
 				"machine": c.Machine, "event_id": c.EventID, "pushed": c.Row,
-				"cost_nano_usd": int64(cost.Amount), "class": cost.Class, "cost_status": cost.Status, "cost_source": cost.Source,
+				"cost_nano_usd": int64(cost.Amount), "class": cost.Class, "cost_status": cost.Status,
+				"cost_source": cost.Source,
 			})
 		}
 	}

@@ -61,7 +61,8 @@ func (db *DB) Changed(since Cursor, until float64) (ids []string, next Cursor, e
 	var rows int64
 	next.Seconds = until
 	err = db.sql.QueryRow(`SELECT count(*) - count(*) FILTER (WHERE first_seen > ?),
-		count(*) - count(*) FILTER (WHERE first_seen > ?) FROM session_model_usage`, since.Seconds, until).Scan(&rows, &next.Rows)
+		count(*) - count(*) FILTER (WHERE first_seen > ?)
+		FROM session_model_usage`, since.Seconds, until).Scan(&rows, &next.Rows)
 	if rows != since.Rows {
 		since.Seconds = 0
 	}
@@ -89,9 +90,10 @@ func (db *DB) Sessions(ids []string) (sessions []Session, err error) {
 	list, _ := json.Marshal(ids)
 	rows, err := db.sql.Query(`SELECT s.id, iif(s.parent_session_id IS NULL, s.id, (`+selectRoot+`)), s.source,
 			coalesce(s.profile_name, 'default'), s.started_at, u.task, u.model, u.billing_provider, u.billing_base_url,
-			u.api_call_count, u.input_tokens, u.output_tokens, u.cache_read_tokens, u.cache_write_tokens,
-			u.reasoning_tokens, coalesce(u.first_seen, s.started_at),
+			coalesce(u.first_seen, s.started_at),
 			coalesce(u.last_seen, (SELECT max(timestamp) FROM messages WHERE session_id = s.id), s.started_at),
+			u.api_call_count, u.input_tokens, u.output_tokens, u.cache_read_tokens, u.cache_write_tokens,
+			u.reasoning_tokens,
 			iif(u.actual_cost_usd > 0, u.actual_cost_usd, u.estimated_cost_usd),
 			CASE WHEN u.actual_cost_usd > 0 THEN 'actual'
 				WHEN u.billing_mode = 'subscription_included' THEN 'included'
@@ -109,8 +111,9 @@ func (db *DB) Sessions(ids []string) (sessions []Session, err error) {
 		var u Total
 		var dollars float64
 		t := &u.Tokens
-		err := rows.Scan(&s.ID, &s.Root, &s.Platform, &s.Profile, &s.Started, &u.Task, &u.Model, &u.Provider, &u.BaseURL,
-			&u.Calls, &t.Input, &t.Output, &t.CacheRead, &t.CacheWrite, &t.Reasoning, &u.First, &u.Last,
+		err := rows.Scan(&s.ID, &s.Root, &s.Platform, &s.Profile, &s.Started, &u.Task,
+			&u.Model, &u.Provider, &u.BaseURL, &u.First, &u.Last,
+			&u.Calls, &t.Input, &t.Output, &t.CacheRead, &t.CacheWrite, &t.Reasoning,
 			&dollars, &u.Status, &u.Source, &u.Version)
 		if err != nil {
 			return nil, err

@@ -8,7 +8,11 @@ import (
 
 // SessionCalls returns the calls of some sessions in all profiles, by session. Those that were reset are among them.
 func (tx *Tx) SessionCalls(sessions []string) map[string][]budget.Call {
-	ids, _ := json.Marshal(sessions)
+	var stored []string
+	for _, session := range sessions {
+		stored = append(stored, budget.Cut(session, budget.MaxName))
+	}
+	ids, _ := json.Marshal(stored)
 	calls := map[string][]budget.Call{}
 	for _, c := range tx.calls("WHERE session_id IN (SELECT value FROM json_each(?))", string(ids)) {
 		calls[c.Session] = append(calls[c.Session], c)
@@ -25,7 +29,7 @@ func (tx *Tx) HasSessionlessCalls() bool {
 func (tx *Tx) SessionlessCalls(profile string, from, until float64) []budget.Call {
 	return tx.calls(`INDEXED BY calls_by_session
 		WHERE session_id = '' AND ts BETWEEN ? AND ? AND kind = 'aux' AND profile = ? ORDER BY ts`,
-		from, until, profile)
+		from-budget.ClockSlack, until+budget.ClockSlack, profile)
 }
 
 // replaceHistory takes a reported call out of the row that was caught up for it before the report came.

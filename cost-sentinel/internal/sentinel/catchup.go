@@ -58,7 +58,7 @@ func (s *Sentinel) catchUpSoon() {
 	}
 }
 
-// stop ends the catch-up after its current step. The next one goes on from there.
+// stop ends the catch-up after its current step. What it has booked stays.
 func (b *background) stop() {
 	b.stopped.Store(true)
 	b.running.Lock()
@@ -151,9 +151,9 @@ func (c *catchUp) step(tx *ledger.Tx, sessions []history.Session, stored map[str
 	}
 	sessionless := tx.HasSessionlessCalls()
 	for _, session := range sessions {
-		calls := stored[session.ID]
+		calls := stored[budget.Cut(session.ID, budget.MaxName)]
 		if first, last := session.Span(); sessionless {
-			calls = append(calls, tx.SessionlessCalls(c.home.Profile, first-budget.ClockSlack, last+budget.ClockSlack)...)
+			calls = append(calls, tx.SessionlessCalls(c.home.Profile, first, last)...)
 		}
 		c.book(tx, &session, calls)
 	}
@@ -178,6 +178,7 @@ func (c *catchUp) book(tx *ledger.Tx, session *history.Session, stored []budget.
 			rows++
 		}
 	}
+	now := budget.Seconds(tx.Now)
 	cut := func(name string) string { return budget.Cut(name, budget.MaxName) }
 	for _, gap := range session.Gaps(c.home.Profile, stored) {
 		for _, part := range gap.Spread(period, replies) {
@@ -186,11 +187,11 @@ func (c *catchUp) book(tx *ledger.Tx, session *history.Session, stored []budget.
 			}
 			rows++
 			call := budget.Call{
-				EventID: fmt.Sprint(prefix, rows), Seconds: min(part.Seconds, budget.Seconds(tx.Now)), Kind: budget.History,
-				Profile: c.home.Profile, Session: session.ID, RootSession: root, Turn: cut(gap.Task),
+				EventID: fmt.Sprint(prefix, rows), Seconds: min(part.Seconds, now), Kind: budget.History,
+				Profile: c.home.Profile, Session: cut(session.ID), RootSession: cut(root), Turn: cut(gap.Task),
 				Platform: cut(session.Platform), Model: cut(gap.Model), Provider: cut(gap.Provider),
 				CallCount: part.Calls, Tokens: part.Tokens, Void: c.wasReset(part.Seconds),
-				RequestID: fmt.Sprintf("%.6f", gap.Last),
+				RequestID: fmt.Sprintf("%.6f", min(gap.Last, now)),
 			}
 			call.Cost = historyCost(tx.Settings, call, &gap.Total, part.Usage)
 			tx.Add(call)

@@ -62,7 +62,7 @@ func (s *State) Call(session, task string, at time.Time, usd float64) {
 		output_tokens = output_tokens + 100, estimated_cost_usd = estimated_cost_usd + ?3, last_seen = ?4`,
 		session, task, usd, seconds)
 	if task == "" {
-		s.Exec("INSERT INTO messages (session_id, role, content, timestamp) VALUES (?, 'assistant', 'private words', ?)",
-			session, seconds+0.01)
+		s.Exec(`INSERT INTO messages (session_id, role, content, timestamp)
+			VALUES (?, 'assistant', 'private words', ?)`, session, seconds+0.01)
 	}
 }
