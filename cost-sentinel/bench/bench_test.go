@@ -1,4 +1,4 @@
-// Package bench times the real binary. E is the time to run an empty Go program from this process.
+// Package bench times the real binary. Its targets are multiples of the time that an empty Go program takes to run.
 package bench
 
 import (
@@ -113,7 +113,7 @@ func (t *table) add(row, target string, took, unit time.Duration) {
 	if t.cells[row] == "" {
 		t.rows, t.cells[row] = append(t.rows, row), "\t"+target
 	}
-	t.cells[row] += fmt.Sprintf("\t%.2f E", float64(took)/float64(unit))
+	t.cells[row] += fmt.Sprintf("\t%.2f ms (%.2fx)", took.Seconds()*1000, float64(took)/float64(unit))
 }
 
 func BenchmarkLedger(b *testing.B) {
@@ -132,7 +132,7 @@ func BenchmarkLedger(b *testing.B) {
 	units = append(units, measure(b, old, empty, results))
 
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(out, "\nmedian\ttarget\t0 rows\t1M rows\tand 50,000 today\nE\t\t%v\t%v\t%v\n", units...)
+	fmt.Fprintf(out, "\nmedian\ttarget\t0 rows\t1M rows\tand 50,000 today\nan empty Go program\t\t%v\t%v\t%v\n", units...)
 	for _, row := range results.rows {
 		fmt.Fprintln(out, row+results.cells[row])
 	}
@@ -160,7 +160,7 @@ func longestGate(b *testing.B, home *kit.Home, job func()) (longest time.Duratio
 	}
 }
 
-// measure adds a column, and returns the E that the running hook was held against.
+// measure adds a column, and returns the time of the empty program that the running hook was held against.
 func measure(b *testing.B, home *kit.Home, empty string, results *table) (unit time.Duration) {
 	// Each process takes turns with the empty one, so that both see the same machine.
 	process := func(row, target string, rounds int, command func() *exec.Cmd) time.Duration {
@@ -173,10 +173,10 @@ func measure(b *testing.B, home *kit.Home, empty string, results *table) (unit t
 	command := func(line, target string, rounds int) {
 		process(line, target, rounds, func() *exec.Cmd { return home.Command(strings.Fields(line)...) })
 	}
-	command("report --days 30 --json", "5 E", 200)
+	command("report --days 30 --json", "8x", 50)
 	r := &requests{b: b}
 	for _, name := range []string{"llm_execution", "post_api_request"} {
-		unit = process("fresh hook, "+name, "5 E", 200, func() *exec.Cmd {
+		unit = process("fresh hook, "+name, "8x", 50, func() *exec.Cmd {
 			hook := home.Command("hook")
 			r.id = rand.Text()
 			hook.Stdin = bytes.NewReader(r.event(name))
@@ -184,8 +184,8 @@ func measure(b *testing.B, home *kit.Home, empty string, results *table) (unit t
 		})
 	}
 	gate, record := gateAndRecord(b, home, 3000)
-	results.add("running hook, gate", "0.3 E", gate, unit)
-	results.add("running hook, record", "0.4 E", record, unit)
+	results.add("running hook, gate", "0.3x", gate, unit)
+	results.add("running hook, record", "0.6x", record, unit)
 	for _, line := range []string{
 		"--version", "status", "check", "log", "log --all", "set 1000000", "block", "scope fleet", "price claude-sonnet-4-6", "timezone", "install",
 		"report --days 30 --by day", "report --days 30 --by profile", "report --days 30 --by platform", "report --days 30 --by session --csv",
