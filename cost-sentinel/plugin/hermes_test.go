@@ -173,3 +173,30 @@ func TestRealHermesProfilesAndCronShareOneBudget(t *testing.T) {
 	}
 	hermes.Expect(0, refusal, "-p", "work", "-z", "go")
 }
+
+func TestRealHermesBackupAndImport(t *testing.T) {
+	hermes, model := start(t, "chat_completions", "5")
+	backup := filepath.Join(t.TempDir(), "backup.zip")
+	hermes.Expect(0, "done", "-z", "go")
+	before := hermes.Shell("report", "--csv")
+	hermes.Expect(0, "", "backup", "-o", backup)
+	hermes.Expect(0, "done", "-z", "go")
+	hermes.Shell("set", "7")
+	hermes.Expect(0, "", "import", "--force", backup)
+	if diff := cmp.Diff(before, hermes.Shell("report", "--csv")); diff != "" {
+		t.Error(diff)
+	}
+	hermes.Expect(0, "done", "-z", "go")
+	check(t, hermes, model, 3, "main", "main")
+	if status := hermes.Shell("status"); !strings.Contains(status, "of $5.00") || strings.Contains(status, ".db") {
+		t.Error(status)
+	}
+}
+
+func TestRealHermesCountsOnceWithAHooksBlockToo(t *testing.T) {
+	hermes, model := start(t, "chat_completions", "5", hermestest.Step{Status: 429}, toolCall)
+	hermes.UseShellHooks()
+	hermes.Expect(0, "", "plugins", "enable", "cost-sentinel")
+	hermes.Expect(0, "done", "chat", "-q", "go")
+	check(t, hermes, model, 3, "error", "main", "main")
+}

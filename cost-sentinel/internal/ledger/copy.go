@@ -78,19 +78,10 @@ func (l *Ledger) updateCopies(profiles map[string]bool) {
 		copies, _ = l.config.Copies()
 	}
 	for _, c := range copies {
-		if profiles[c.Profile] && (!l.isAttached(c) || l.writeCopy(c) != nil) {
+		if profiles[c.Profile] && (!l.isAttached(c) || l.execUnlessBusy(giveToCopy, c.Profile) != nil) {
 			_ = l.sync(c)
 		}
 	}
-}
-
-// writeCopy hardly waits for a lock, since nothing depends on the copy.
-func (l *Ledger) writeCopy(c Copy) error {
-	s := l.fleet.statements()
-	s.exec("PRAGMA busy_timeout = 20")
-	s.exec(giveToCopy, c.Profile)
-	l.fleet.statements().exec(fmt.Sprint("PRAGMA busy_timeout = ", l.config.BusyTimeout.Milliseconds()))
-	return blame(c.path(), s.err)
 }
 
 // sync makes one copy and fleet.db agree. It writes only where they differ, and leaves the copy attached if it works.
@@ -119,7 +110,7 @@ func (l *Ledger) sync(c Copy) (err error) {
 		s.Fail(inSteps(l.write, func(tx *Tx) bool { return tx.claimOriginalRows(c.Profile) }))
 	}
 	if s.exists("SELECT 1 "+uncopied, c.Profile) {
-		return l.writeCopy(c)
+		s.Fail(l.execUnlessBusy(giveToCopy, c.Profile))
 	}
 	return blame(c.path(), s.err)
 }

@@ -53,7 +53,7 @@ func blame(path string, err error) error {
 	if _, invalid := errors.AsType[*budget.InvalidError](err); named || invalid || err == nil {
 		return err
 	}
-	// The driver's error codes exist only in a build with cgo, and the other tools' build has none.
+	// The driver's error codes exist only in a build with cgo. One without should compile, and say what it lacks.
 	problem := &Error{Path: path, Err: err}
 	switch text := err.Error(); {
 	case strings.Contains(text, "database is locked"), strings.Contains(text, "locking protocol"):

@@ -5,12 +5,16 @@
 package ledger
 
 import (
+	"fmt"
 	"path/filepath"
 	"sync"
 	"time"
 )
 
-const fleetFile = "fleet.db"
+const (
+	fleetFile = "fleet.db"
+	idleTime  = 30 * time.Second
+)
 
 // Config says which ledgers to open.
 type Config struct {
@@ -30,6 +34,7 @@ type Ledger struct {
 	attached *attachment // the data.db that the connection knows as `copy`
 	zones    map[string]*time.Location
 	holder   *holder
+	idle     *time.Timer // runs checkpoint
 }
 
 // Open opens fleet.db, making or migrating it as needed. Sync has to follow before its totals are used.
@@ -39,11 +44,12 @@ func Open(config Config) (*Ledger, error) {
 		return nil, err
 	}
 	l := &Ledger{config: config, fleet: fleet, zones: map[string]*time.Location{}}
+	l.idle = time.AfterFunc(idleTime, l.checkpoint)
 	if err = fleet.migrate(fleetSchema); err == nil {
 		err = l.prepare()
 	}
 	if err != nil {
-		fleet.close()
+		l.Close()
 		return nil, err
 	}
 	return l, nil
@@ -67,10 +73,30 @@ func (l *Ledger) prepare() error {
 // Moved reports whether fleet.db was moved, replaced or deleted since it was opened.
 func (l *Ledger) Moved() bool { return moved(l.fleet.path, l.fleet.info) }
 
+// checkpoint empties the write-ahead logs of a ledger that is open but idle. SQLite would replay them into
+// the files that `hermes import` restores, and a process that is killed has no chance to delete them.
+func (l *Ledger) checkpoint() {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if !l.Moved() && (l.attached == nil || l.isAttached(l.attached.Copy)) {
+		_ = l.execUnlessBusy("PRAGMA wal_checkpoint(TRUNCATE)") // A process that is in the way does it in its turn.
+	}
+}
+
+// execUnlessBusy hardly waits for a lock. It is for work that nothing depends on.
+func (l *Ledger) execUnlessBusy(query string, args ...any) error {
+	s := l.fleet.statements()
+	s.exec("PRAGMA busy_timeout = 20")
+	s.exec(query, args...)
+	l.fleet.statements().exec(fmt.Sprint("PRAGMA busy_timeout = ", l.config.BusyTimeout.Milliseconds()))
+	return s.err
+}
+
 // Close ends this process's holds and closes the files.
 func (l *Ledger) Close() {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
+	l.idle.Stop()
 	l.holder.release()
 	l.fleet.close()
 }
@@ -79,6 +105,7 @@ func (l *Ledger) Close() {
 func (l *Ledger) Update(work func(*Tx)) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
+	defer l.idle.Reset(idleTime)
 	var written map[string]bool
 	err := l.write(func(tx *Tx) {
 		work(tx)

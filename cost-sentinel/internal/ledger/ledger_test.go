@@ -1,0 +1,121 @@
+package ledger
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/price"
+	"hermes-tools/shared/hermestest"
+)
+
+var now = time.Date(2025, 3, 20, 12, 0, 0, 0, time.UTC)
+
+func open(t *testing.T, dir string) *Ledger {
+	t.Helper()
+	own := Copy{Profile: "default", Dir: dir}
+	l, err := Open(Config{
+		Dir: dir, Own: own, Copies: func() ([]Copy, error) { return []Copy{own}, nil },
+		FirstZone: func() string { return "UTC" }, Now: func() time.Time { return now }, BusyTimeout: time.Second,
+	})
+	hermestest.Must(t, err)
+	t.Cleanup(l.Close)
+	hermestest.Must(t, l.Sync())
+	return l
+}
+
+func newCall(id int, seconds float64) budget.Call {
+	session := fmt.Sprint("s", id%7)
+	return budget.Call{
+		EventID: fmt.Sprint(id), Seconds: seconds, Kind: budget.Main, Profile: "default", Session: session,
+		RootSession: session, Model: fmt.Sprint("m", id%3), Tokens: budget.Tokens{Input: 1000, Output: int64(id)},
+		Cost: budget.Cost{Amount: budget.USD, Class: budget.Assumed, Status: "assumed"},
+	}
+}
+
+// Calls come and change while jobs are half done, and several jobs wait at once.
+func TestTotalsEqualTheCallsWhateverComesBetweenSteps(t *testing.T) {
+	for seed := range uint64(3) {
+		random, l, calls := rand.New(rand.NewPCG(seed, 1)), open(t, t.TempDir()), 0
+		past := func() float64 { return budget.Seconds(now) - float64(random.IntN(5*86400)) }
+		add := func(tx *Tx, n int) {
+			for range n {
+				calls++
+				tx.Add(newCall(calls, past()))
+			}
+		}
+		hermestest.Must(t, l.Update(func(tx *Tx) { add(tx, 2500) }))
+		for range 60 {
+			hermestest.Must(t, l.Update(func(tx *Tx) {
+				switch random.IntN(8) {
+				case 0:
+					tx.Change(budget.KeyZone, []string{"UTC", "Asia/Kolkata", "America/Anchorage"}[random.IntN(3)])
+				case 1:
+					rates := price.NewRates(random.Int64N(1e9), 0)
+					tx.Change(price.Key([]string{"m0", "m1", "*"}[random.IntN(3)]), price.Repricing{Rates: rates}.Setting())
+				case 2:
+					from := past()
+					tx.Change(budget.KeyReset, budget.Reset{From: from, Until: from + 3600}.String())
+				case 3:
+					add(tx, 20)
+				case 4:
+					c, _ := tx.Call(fmt.Sprint(1 + random.IntN(calls)))
+					tx.Revise(c, budget.Tokens{CacheRead: 5}, budget.Estimate(7, "hermes"))
+				default:
+					for _, j := range tx.jobs("ORDER BY id LIMIT 1") {
+						tx.runBatch(j)
+					}
+				}
+			}))
+		}
+		_, err := l.FinishJobs()
+		hermestest.Must(t, err)
+		hermestest.Must(t, l.View(func(tx *Tx) {
+			want, got := map[string][2]int64{}, map[string][2]int64{}
+			for _, c := range tx.calls("WHERE NOT void") {
+				day := budget.DayOf(budget.Time(c.Seconds).In(tx.Now.Location()))
+				for _, key := range []string{day + c.Model, c.RootSession} {
+					want[key] = [2]int64{want[key][0] + int64(c.Cost.Amount), want[key][1] + c.Tokens.Output}
+				}
+			}
+			var key string
+			var sums [2]int64
+			tx.each(`SELECT day || name, sum(cost_nano_usd), sum(output_tokens) FROM totals WHERE dimension = 'model' GROUP BY 1
+				UNION SELECT id, cost_nano_usd, (SELECT sum(output_tokens) FROM totals WHERE name = id) FROM session_totals`,
+				nil, []any{&key, &sums[0], &sums[1]}, func() { got[key] = sums })
+			if !maps.Equal(want, got) {
+				t.Errorf("seed %d:\n%s", seed, cmp.Diff(want, got))
+			}
+		}))
+	}
+}
+
+func TestFilesCanBeReplacedUnderAnIdleLedger(t *testing.T) {
+	dir := t.TempDir()
+	l, backup := open(t, dir), map[string][]byte{}
+	for id := range 2 {
+		hermestest.Must(t, l.Update(func(tx *Tx) { tx.Add(newCall(id, budget.Seconds(now))) }))
+		l.checkpoint()
+		for _, file := range []string{fleetFile, "data.db"} {
+			if path := filepath.Join(dir, file); id == 0 {
+				backup[path], _ = os.ReadFile(path)
+			}
+		}
+	}
+	for path, text := range backup {
+		hermestest.Must(t, os.WriteFile(path+".restored", text, 0o600))
+		hermestest.Must(t, os.Rename(path+".restored", path))
+	}
+	hermestest.Must(t, open(t, dir).View(func(tx *Tx) {
+		if spend := tx.SpendSince("", tx.Today()); spend.Calls != 1 || !l.Moved() {
+			t.Errorf("the restored ledger has %+v", spend)
+		}
+	}))
+}
