@@ -173,7 +173,7 @@ func measure(b *testing.B, home *kit.Home, empty string, results *table) (unit t
 	command := func(line, target string, rounds int) {
 		process(line, target, rounds, func() *exec.Cmd { return home.Command(strings.Fields(line)...) })
 	}
-	command("report --days 30 --json", "8x", 50)
+	command("--version", "", 15)
 	r := &requests{b: b}
 	for _, name := range []string{"llm_execution", "post_api_request"} {
 		unit = process("fresh hook, "+name, "8x", 50, func() *exec.Cmd {
@@ -187,10 +187,9 @@ func measure(b *testing.B, home *kit.Home, empty string, results *table) (unit t
 	results.add("running hook, gate", "0.3x", gate, unit)
 	results.add("running hook, record", "0.6x", record, unit)
 	for _, line := range []string{
-		"--version", "status", "check", "log", "log --all", "set 1000000", "block", "scope fleet", "price claude-sonnet-4-6", "timezone", "install",
-		"report --days 30 --by day", "report --days 30 --by profile", "report --days 30 --by platform", "report --days 30 --by session --csv",
+		"status", "check", "log", "log --all", "set 1000000", "block", "price claude-sonnet-4-6", "timezone",
 	} {
-		command(line, "", 15)
+		command(line, "8x", 15)
 	}
 	return unit.Round(10 * time.Microsecond)
 }

@@ -17,12 +17,15 @@ import (
 
 const refusal = " resume 2` to allow"
 
+// noTitles spares these tests a side call whose time they cannot know.
+const noTitles = "auxiliary: {title_generation: {enabled: false}}\n"
+
 var toolCall = hermestest.Step{Tool: "cost_report", Args: "{}"}
 
 // start returns a Hermes in block mode whose model costs $0.10 a call.
 func start(t *testing.T, apiMode, limit string, script ...hermestest.Step) (hermestest.Hermes, *hermestest.Model) {
 	model := hermestest.NewModel(t, script...)
-	hermes := hermestest.NewHermes(t, "cost-sentinel", model, "stand-in", apiMode, "")
+	hermes := hermestest.NewHermes(t, "cost-sentinel", model, "stand-in", apiMode, noTitles)
 	hermes.Shell("price", "stand-in", "--input", "100", "--output", "0")
 	hermes.Shell("set", limit)
 	hermes.Shell("block")
@@ -91,7 +94,7 @@ func TestRealHermesBooksAFailure(t *testing.T) {
 
 func TestRealHermesPricesWithItsEngine(t *testing.T) {
 	model := hermestest.NewModel(t)
-	hermes := hermestest.NewHermes(t, "cost-sentinel", model, hermestest.ListedModel, "chat_completions", "")
+	hermes := hermestest.NewHermes(t, "cost-sentinel", model, hermestest.ListedModel, "chat_completions", noTitles)
 	hermes.Expect(0, "done", "-z", "go")
 	var report struct {
 		Spend float64 `json:"today_spend_usd"`

@@ -65,6 +65,11 @@ func Estimate(amount NanoUSD, source string) Cost {
 	return Cost{Amount: amount, Class: Priced, Status: "estimated", Source: source}
 }
 
+// Assumption returns a cost whose price or whose tokens are a guess.
+func Assumption(amount NanoUSD, source string) Cost {
+	return Cost{Amount: amount, Class: Assumed, Status: string(Assumed), Source: source}
+}
+
 // Billed reports whether the provider has said what the call cost, or a subscription covers it.
 func (c Cost) Billed() bool { return c.Status == "actual" || c.Status == "included" }
 

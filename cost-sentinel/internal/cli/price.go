@@ -44,12 +44,12 @@ func (a *app) newPrice() *cobra.Command {
 				return a.with(func(s *sentinel.Sentinel) error { return a.showPrice(s, model, nil) })
 			}
 			return a.change(func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetPrice(model, rates, o.since) },
-				func(s *sentinel.Sentinel, o sentinel.Outcome) error { return a.showPrice(s, model, &o.Calls) })
+				func(s *sentinel.Sentinel, o sentinel.Outcome) error { return a.showPrice(s, model, &o) })
 		},
 	}
 	flags := command.Flags()
 	for i, usage := range []string{
-		"uncached input", "output, reasoning included", "cache reads (default: as input)",
+		"uncached input", "output, reasoning included", "cache reads (default: as input; for '*', a tenth of it)",
 		"cache writes (default: as input)", "cache writes kept for an hour (default: as other writes)",
 	} {
 		flags.StringVar(&o.rates[i], message.RateFlags[i], "", "`USD` for "+usage)
@@ -109,9 +109,11 @@ func (r shownRates) String() string {
 		r.Input.Exact(), r.Output.Exact(), r.CacheRead.Exact(), r.CacheWrite.Exact(), r.CacheWrite1h.Exact())
 }
 
-func (a *app) showPrice(s *sentinel.Sentinel, model string, repriced *int64) error {
+func (a *app) showPrice(s *sentinel.Sentinel, model string, o *sentinel.Outcome) error {
 	var q sentinel.Quote
-	if err := s.Ledger.View(func(tx *ledger.Tx) { q = sentinel.QuoteOf(tx, model, "") }); err != nil {
+	var zone *time.Location
+	err := s.Ledger.View(func(tx *ledger.Tx) { q, zone = sentinel.QuoteOf(tx, model, ""), tx.Now.Location() })
+	if err != nil {
 		return err
 	}
 	result := struct {
@@ -122,7 +124,10 @@ func (a *app) showPrice(s *sentinel.Sentinel, model string, repriced *int64) err
 		Fee      budget.NanoUSD `json:"request_fee_usd"`
 		BookDate string         `json:"price_book_date"`
 		Repriced *int64         `json:"repriced_calls,omitzero"`
-	}{model, q.Cost.Source, showRates(q.Price.Rates, 0), nil, budget.NanoUSD(q.Price.FeeNanoUSD), price.Date(), repriced}
+	}{model, q.Cost.Source, showRates(q.Price.Rates, 0), nil, budget.NanoUSD(q.Price.FeeNanoUSD), price.Date(), nil}
+	if o != nil {
+		result.Repriced = &o.Calls
+	}
 	for _, tier := range q.Price.Tiers {
 		result.Tiers = append(result.Tiers, showRates(tier.Rates, tier.Above))
 	}
@@ -134,8 +139,11 @@ func (a *app) showPrice(s *sentinel.Sentinel, model string, repriced *int64) err
 		if result.Fee > 0 {
 			fmt.Fprintf(w, "  per request: %s\n", result.Fee.Exact())
 		}
-		if repriced != nil {
-			fmt.Fprintf(w, "Repriced %s.\n", message.Count(*repriced, "call"))
+		if o != nil && o.Replaced.Value != "" {
+			fmt.Fprintf(w, "This replaces `%s`.\n", message.ChangeCommand(o.Replaced, zone))
+		}
+		if o != nil {
+			fmt.Fprintf(w, "Repriced %s.\n", message.Count(o.Calls, "call"))
 		}
 	})
 }
@@ -147,7 +155,7 @@ func origin(model string, q sentinel.Quote) string {
 	case q.Cost.Source == budget.UserPrice:
 		return "your price"
 	case q.Cost.Source == budget.PriceBook:
-		return fmt.Sprintf("the price at %s on %s, from %s; a figure from Hermes goes first", q.Price.Seller, price.Date(), price.Source())
+		return fmt.Sprintf("the price at %s on %s, from %s", q.Price.Seller, price.Date(), price.Source())
 	case q.Cost.Class == budget.Local:
 		return "free, since it last ran on a local address"
 	case q.Cost.Class == budget.Assumed:

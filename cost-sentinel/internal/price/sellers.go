@@ -4,8 +4,8 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
+	"sync"
 )
 
 // ownMachine is the "seller" of whatever a model runner such as Ollama serves.
@@ -52,23 +52,32 @@ var sellers = [...]struct{ name, aliases, domains string }{
 	{"zhipuai", "zhipu", "bigmodel.cn"},
 }
 
+// sellerIndex maps each name and alias to its seller, and each domain too, with a dot before it.
+var sellerIndex = sync.OnceValue(func() map[string]string {
+	index := map[string]string{}
+	for _, seller := range sellers {
+		for _, name := range append(strings.Fields(seller.aliases), seller.name) {
+			index[name] = seller.name
+		}
+		for domain := range strings.FieldsSeq(seller.domains) {
+			index["."+domain] = seller.name
+		}
+	}
+	return index
+})
+
 // sellerOf trusts the host over the provider, which often names only the protocol.
 // It returns "" for a seller that the book does not know.
 func sellerOf(provider, host string) string {
 	if strings.HasPrefix(host, "bedrock") && under(host, "amazonaws.com") {
 		return "aws"
 	}
-	provider = strings.ToLower(strings.TrimSpace(provider))
-	named := ""
-	for _, seller := range sellers {
-		if under(host, seller.domains) {
-			return seller.name
-		}
-		if provider == seller.name || slices.Contains(strings.Fields(seller.aliases), provider) {
-			named = seller.name
+	for ; host != ""; _, host, _ = strings.Cut(host, ".") {
+		if seller := sellerIndex()["."+host]; seller != "" {
+			return seller
 		}
 	}
-	return named
+	return sellerIndex()[strings.ToLower(strings.TrimSpace(provider))]
 }
 
 // Local reports whether a model runs at baseURL, and that is this machine or a private network.

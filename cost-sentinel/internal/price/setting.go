@@ -71,9 +71,8 @@ func (r Repricing) Cost(c budget.Call) budget.Cost {
 		return old // It came without usage.
 	case r.Model == AnyModel && old.Source == budget.Unreported:
 		return old // Its tokens are assumed, and its price may well be known.
-	case r.Model == AnyModel || old.Source == budget.Unreported:
-		old.Amount = p.Amount(c.Tokens)
-		return old
+	case r.Model == AnyModel, old.Source == budget.Unreported:
+		return budget.Assumption(p.Amount(c.Tokens), old.Source)
 	case !wasGuess:
 		return budget.Estimate(p.Amount(c.Tokens), budget.UserPrice)
 	}

@@ -43,5 +43,7 @@ func knownFree(q Quote, r route, last []budget.Call) bool {
 	case q.Cost.Source == budget.UserPrice:
 		return last[0].Cost.Billed()
 	}
-	return last[0].Cost.Class == budget.Priced && !ownSource(last[0].Cost) || turn && last[0].Cost.Class == budget.Local
+	// A price of the user's or the book's would have been found above, so it no longer holds.
+	own := slices.Contains([]string{budget.UserPrice, budget.PriceBook, budget.Repriced}, last[0].Cost.Source)
+	return last[0].Cost.Class == budget.Priced && !own || turn && last[0].Cost.Class == budget.Local
 }

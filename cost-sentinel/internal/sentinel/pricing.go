@@ -3,7 +3,6 @@ package sentinel
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -75,7 +74,7 @@ func quote(settings map[string]string, r route, at time.Time) Quote {
 		return Quote{Cost: budget.Cost{Class: budget.Local, Status: string(budget.Local), Source: string(budget.Local)}}
 	}
 	guess, _ := userPrice(settings, price.AnyModel)
-	return Quote{guess, assumed(0)}
+	return Quote{guess, budget.Assumption(0, string(budget.Assumed))}
 }
 
 // QuoteOf returns a model's price at a provider, or with "" on the route of its last call.
@@ -94,11 +93,6 @@ func userPrice(settings map[string]string, model string) (price.Price, bool) {
 	key := price.Key(model)
 	r, set := price.ParseChange(budget.Change{Key: key, Value: settings[key]})
 	return r.Price(), set
-}
-
-func assumed(amount budget.NanoUSD) budget.Cost {
-	const word = string(budget.Assumed)
-	return budget.Cost{Amount: amount, Class: budget.Assumed, Status: word, Source: word}
 }
 
 // costOf prices a call that has usage.
@@ -148,11 +142,6 @@ func bookKnowsBetter(c budget.Call, r route, host hostCost) bool {
 
 // versionDate finds the month or day in a name such as "openai-pricing-2026-03-16".
 var versionDate = regexp.MustCompile(`20\d\d-\d\d(-\d\d)?`)
-
-// ownSource reports whether a cost came from the user or the book, and not from Hermes or the provider.
-func ownSource(c budget.Cost) bool {
-	return slices.Contains([]string{budget.UserPrice, budget.PriceBook, budget.Repriced}, c.Source)
-}
 
 // providerReply is the source of a cost that the reply itself stated.
 const providerReply = "provider_reply"

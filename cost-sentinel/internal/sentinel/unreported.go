@@ -66,7 +66,8 @@ func (s *Sentinel) endTurn(tx *ledger.Tx, e *event) hermes.Reply {
 		c.EventID = "summary:" + digest(c.Session, c.Turn)
 		tx.Add(unreported(tx, &summary, c, 0))
 	}
-	return hermes.Reply{}
+	e.unseen = true // The turn's reply has gone.
+	return s.warn(tx, e, c.RootSession)
 }
 
 // unreported returns c with the input that it is assumed to have had, and the price of that. A whole
@@ -82,9 +83,8 @@ func unreported(tx *ledger.Tx, e *event, c budget.Call, held budget.NanoUSD) bud
 		c.Cost.Amount = max(c.Cost.Amount, held)
 	}
 	if c.Cost.Amount > 0 {
-		c.Cost = assumed(c.Cost.Amount)
-	}
-	if c.Cost.Class != budget.Unpriced {
+		c.Cost = budget.Assumption(c.Cost.Amount, budget.Unreported)
+	} else if c.Cost.Class != budget.Unpriced {
 		c.Cost.Source = budget.Unreported
 	}
 	return c
