@@ -11,5 +11,6 @@ import (
 var version = "dev"
 
 func main() {
-	os.Exit(cli.Run(cli.Env{Version: version, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Now: time.Now}, os.Args[1:]))
+	env := cli.Env{Version: version, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Now: time.Now}
+	os.Exit(cli.Run(env, os.Args[1:]))
 }

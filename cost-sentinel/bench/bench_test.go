@@ -25,19 +25,23 @@ func addHistory(home *kit.Home, calls int, today bool) {
 		from, until = from-90*86400, from
 	}
 	home.SQL("fleet.db", kit.OriginalSchema, fmt.Sprintf(`
-		WITH RECURSIVE n(i, ts) AS (SELECT 0, %[2]d UNION ALL SELECT i + 1, %[2]d + %[3]d.0 * (i + 1) / %[1]d FROM n WHERE i + 1 < %[1]d),
+		WITH RECURSIVE n(i, ts) AS (SELECT 0, %[2]d
+			UNION ALL SELECT i + 1, %[2]d + %[3]d.0 * (i + 1) / %[1]d FROM n WHERE i + 1 < %[1]d),
 		t AS (SELECT i, ts, printf('%[2]d_%%09x', i / 20) session FROM n)
 		INSERT INTO api_calls (ts, day, kind, session_id, turn_id, api_request_id, platform, model, provider, api_mode,
 			input_tokens, output_tokens, total_tokens, cost_usd, cost_status, cost_source, cost_label, finish_reason)
 		SELECT ts, date(ts, 'unixepoch'), iif(i %% 10 = 9, 'aux', 'main'), session,
 			printf('%%s:turn:%%08x', session, i / 5), printf('%%s:turn:%%08x:api:%%d', session, i / 5, i %% 5),
-			'platform' || (i / 40 %% 4), 'model-' || (i %% 8), 'provider', 'chat_completions', 1000 + i %% 977, 100, 1100 + i %% 977,
-			iif(i %% 8 = 7, NULL, (100 + i %% 977) / 1e6), 'estimated', 'official_docs_snapshot', '~$0.0006', 'stop' FROM t`,
+			'platform' || (i / 40 %% 4), 'model-' || (i %% 8), 'provider', 'chat_completions',
+			1000 + i %% 977, 100, 1100 + i %% 977,
+			iif(i %% 8 = 7, NULL, (100 + i %% 977) / 1e6),
+			'estimated', 'official_docs_snapshot', '~$0.0006', 'stop' FROM t`,
 		calls, from, until-from))
 	for n, profile := range []*kit.Home{home, home.AddProfile("work")} {
 		profile.SQL("data.db", kit.OriginalSchema, "ATTACH '"+home.Path("fleet.db")+"' AS fleet", fmt.Sprintf(`
 			INSERT INTO api_calls (%[1]s) SELECT %[1]s FROM fleet.api_calls
-			WHERE id > (SELECT max(id) FROM fleet.api_calls) - %d AND unicode(substr(session_id, -1)) %% 2 = %d`, kit.OriginalColumns, calls, n))
+			WHERE id > (SELECT max(id) FROM fleet.api_calls) - %d AND unicode(substr(session_id, -1)) %% 2 = %d`,
+			kit.OriginalColumns, calls, n))
 	}
 }
 
@@ -74,8 +78,10 @@ func (r *requests) event(name string) []byte {
 		r.id = rand.Text()
 	}
 	return kit.Event(name, "20270102_100932_bd592b", r.id, kit.Tokens(1200, 50), kit.Extra{
-		"model": "claude-sonnet-4-6", "provider": "anthropic", "base_url": "https://api.anthropic.com", "api_mode": "anthropic_messages",
-		"turn_id": "20270102_100932_bd592b:6f37339d", "api_request_id": "20270102_100932_bd592b:6f37339d:api:1", "approx_input_tokens": 1200,
+		"model": "claude-sonnet-4-6", "provider": "anthropic", "base_url": "https://api.anthropic.com",
+		"api_mode": "anthropic_messages",
+		"turn_id":  "20270102_100932_bd592b:6f37339d", "api_request_id": "20270102_100932_bd592b:6f37339d:api:1",
+		"approx_input_tokens": 1200,
 	})
 }
 
@@ -132,7 +138,8 @@ func BenchmarkLedger(b *testing.B) {
 	units = append(units, measure(b, old, empty, results))
 
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(out, "\nmedian\ttarget\t0 rows\t1M rows\tand 50,000 today\nan empty Go program\t\t%v\t%v\t%v\n", units...)
+	fmt.Fprintf(out, "\nmedian\ttarget\t0 rows\t1M rows\tand 50,000 today\nan empty Go program\t\t%v\t%v\t%v\n",
+		units...)
 	for _, row := range results.rows {
 		fmt.Fprintln(out, row+results.cells[row])
 	}

@@ -23,8 +23,10 @@ func TestHermesPayloads(t *testing.T) {
 		reply, err := hook.Output()
 		equal(t, filepath.Base(file), fmt.Sprint(string(reply), err), "{}\n<nil>")
 	}
-	home.Expect("4 3 1 3750 6", "report --include-errors", "rows", "by_model.0.local_rows", "by_model.0.unpriced_rows", "by_model.0.total_tokens", "recent.#")
-	home.Expect("20270102_100519_1f4765 20270102_100932_bd592b 20270102_101321_7b28fe", "report --by session", "by_session.*.session_id")
+	home.Expect("4 3 1 3750 6", "report --include-errors", "rows", "by_model.0.local_rows",
+		"by_model.0.unpriced_rows", "by_model.0.total_tokens", "recent.#")
+	home.Expect("20270102_100519_1f4765 20270102_100932_bd592b 20270102_101321_7b28fe", "report --by session",
+		"by_session.*.session_id")
 	expectPrivate(t, home, "MOCK REPLY", "echo hi", "FAILONCE", "say hi")
 }
 
@@ -66,18 +68,23 @@ func TestIdentity(t *testing.T) {
 		hook.Book("s", "b", "1", request)
 		hook.Book("s", "", "1", kit.Extra{"ended_at": 1})
 		hook.Book("s", "", "1", kit.Extra{"ended_at": 2})
-		hook.Send(kit.Event("api_request_error", "s", "a", kit.Extra{"error": kit.Extra{"type": "Rejected", "message": strings.Repeat("é", 500)}}))
-		hook.Send(kit.Event("post_auxiliary_call", "", "c", kit.Extra{"error": "timed out", "error_type": "TimeoutError"}))
+		hook.Send(kit.Event("api_request_error", "s", "a",
+			kit.Extra{"error": kit.Extra{"type": "Rejected", "message": strings.Repeat("é", 500)}}))
+		hook.Send(kit.Event("post_auxiliary_call", "", "c",
+			kit.Extra{"error": "timed out", "error_type": "TimeoutError"}))
 		home.AddProfile("work").Hook().Book("s", "", "1", kit.Extra{"ended_at": 1})
 	}
-	home.Expect("4 4 0 5", "report", "today_spend_usd", "today_known_rows", "today_unknown_rows", "fleet_today_spend_usd")
-	equal(t, "failures", home.SQL("data.db", "SELECT error_type, length(error_message) FROM api_calls WHERE kind = 'error'"), "Rejected 400, TimeoutError 9")
+	home.Expect("4 4 0 5", "report", "today_spend_usd", "today_known_rows", "today_unknown_rows",
+		"fleet_today_spend_usd")
+	equal(t, "failures", home.SQL("data.db",
+		"SELECT error_type, length(error_message) FROM api_calls WHERE kind = 'error'"), "Rejected 400, TimeoutError 9")
 }
 
 func TestALateEventKeepsItsTime(t *testing.T) {
 	home := newHome(t)
 	home.Run("set", "4")
-	hook, ago := home.Hook(), func(d time.Duration) kit.Extra { return kit.Extra{"ended_at": time.Now().Add(-d).Unix()} }
+	hook := home.Hook()
+	ago := func(d time.Duration) kit.Extra { return kit.Extra{"ended_at": time.Now().Add(-d).Unix()} }
 	hook.Book("s", "yesterday", "1", ago(24*time.Hour))
 	equal(t, "the warning of a chat that is over", hook.Book("s", "this morning", "2", ago(time.Hour)).Notice, "")
 	contains(t, hook.Book("s", "from the future", "0.5", ago(-24*time.Hour)).Notice, "50%")
@@ -110,9 +117,11 @@ func TestOrderOfPrices(t *testing.T) {
 		{"9 hermes", usage("unheard-of", hour), cost("9", "estimated")},
 		{"0.0015 price_book", usage("anthropic/claude-haiku-4.5", plain), cost("0", "unknown")},
 		{"0.00165 price_book", usage("us.anthropic.claude-haiku-4-5-20251001-v1:0", plain), cost("NaN", "estimated")},
-		{"1.202256 price_book", usage("claude-sonnet-4-5", kit.Extra{"input_tokens": 200_001, "output_tokens": 100}), nil},
+		{"1.202256 price_book", usage("claude-sonnet-4-5",
+			kit.Extra{"input_tokens": 200_001, "output_tokens": 100}), nil},
 		{"0.0015 price_book", usage("claude-haiku-4-5", plain), local},
-		{"0.0015 price_book", usage("alias", plain), kit.Extra{"response_model": "claude-haiku-4-5", "base_url": "http://localhost:4000"}},
+		{"0.0015 price_book", usage("alias", plain),
+			kit.Extra{"response_model": "claude-haiku-4-5", "base_url": "http://localhost:4000"}},
 		{"0 local", usage("llama3", plain), local},
 		{"0.0045 assumed", usage("llama3-of-ours", plain), nil},
 		{"0 none", usage("gpt-5.5", plain), kit.Extra{"provider": "openai-codex"}},
@@ -139,7 +148,8 @@ func TestAPriceRepricesWhatWasAGuess(t *testing.T) {
 	hook.Send(kit.Event("post_api_request", "s", "local", million, kit.Extra{"base_url": "http://127.0.0.1:11434"}))
 	hook.Send(kit.Event("post_api_request", "s", "other", million, kit.Extra{"model": "other"}))
 	hook.Book("s", "priced", "0.5")
-	home.Expect("0.5 6 6.5 2 assumed", "report", "fleet_today_spend_usd", "assumed_usd", "spend_usd", "fleet_today_unknown_rows", "by_model.0.pricing")
+	home.Expect("0.5 6 6.5 2 assumed", "report", "fleet_today_spend_usd", "assumed_usd", "spend_usd",
+		"fleet_today_unknown_rows", "by_model.0.pricing")
 	home.Expect("2", "price * --input 4 --output 4", "repriced_calls")
 	home.Expect("8", "report", "assumed_usd")
 	home.Expect("2", "price m --input 100 --output 1", "repriced_calls")
@@ -159,10 +169,12 @@ func TestAPriceFindsANameBeyondASCII(t *testing.T) {
 
 func TestMixtureOfAgentsCountsOnce(t *testing.T) {
 	advisor := func(model string, input int) kit.Extra {
-		return kit.Extra{"model": model, "usage": kit.Tokens(input, 0)["usage"], "cost_usd": 0.25, "cost_status": "estimated", "output": "advice"}
+		return kit.Extra{"model": model, "usage": kit.Tokens(input, 0)["usage"], "cost_usd": 0.25,
+			"cost_status": "estimated", "output": "advice"}
 	}
 	turn := kit.Extra{"turn_id": "t"}
-	main := kit.Extra{"provider": "moa", "model": "preset", "base_url": "moa://local", "moa_references": []any{advisor("a", 7), advisor("a", 7), advisor("b", 8)}}
+	main := kit.Extra{"provider": "moa", "model": "preset", "base_url": "moa://local",
+		"moa_references": []any{advisor("a", 7), advisor("a", 7), advisor("b", 8)}}
 	side := func(hook *kit.Hook, id, task, usd string, more kit.Extra) {
 		hook.Send(kit.Event("post_auxiliary_call", "s", id, turn, kit.Costing(usd), kit.Extra{"aux_task": task}, more))
 	}
@@ -203,12 +215,14 @@ func TestBadEventsHarmNothing(t *testing.T) {
 		contains(t, reply.Error, cause)
 		equal(t, event, fmt.Sprint(reply.Error != "", reply.Retry), fmt.Sprint(cause != "", false))
 	}
-	hook.Send(bytes.Replace(kit.Event("post_api_request", "s", "1", kit.Costing("1")), []byte(`"m"`), []byte(`"m\ud800\u0000"`), 1))
+	hook.Send(bytes.Replace(kit.Event("post_api_request", "s", "1", kit.Costing("1")), []byte(`"m"`),
+		[]byte(`"m\ud800\u0000"`), 1))
 	home.Expect("1 m\uFFFD\uFFFD", "report", "rows", "by_model.0.model")
 }
 
 func TestTheFirstZoneIsHermesOwn(t *testing.T) {
-	for config, want := range map[string]string{"timezone: Asia/Kolkata": "Asia/Kolkata", "timezone: Mars/Olympus": "America/Chicago", "": "America/Chicago"} {
+	for config, want := range map[string]string{"timezone: Asia/Kolkata": "Asia/Kolkata",
+		"timezone: Mars/Olympus": "America/Chicago", "": "America/Chicago"} {
 		home := kit.NewHome(t)
 		home.Env = []string{"TZ=America/Chicago"}
 		home.WriteConfig(t, config)
@@ -227,7 +241,8 @@ func TestAPriceSinceADayMendsWhatWasNotBilled(t *testing.T) {
 	for i, c := range []struct{ day, status string }{{"01", "estimated"}, {"02", "estimated"}, {"03", "actual"}} {
 		at, _ := time.Parse(time.DateOnly, "2025-03-"+c.day)
 		hook.Send(kit.Event("post_api_request", "s", fmt.Sprint(i), kit.Tokens(1_000_000, 0),
-			kit.Extra{"ended_at": at.Unix(), "cost": kit.Extra{"amount_usd": "10", "status": c.status, "source": "hermes"}}))
+			kit.Extra{"ended_at": at.Unix(),
+				"cost": kit.Extra{"amount_usd": "10", "status": c.status, "source": "hermes"}}))
 	}
 	home.Expect("0", "price m --input 2 --output 2", "repriced_calls")
 	home.Expect("1", "price m --input 2 --output 2 --since 2025-03-02", "repriced_calls")

@@ -26,7 +26,8 @@ func TestKilledWritersLoseNothing(t *testing.T) {
 				hook := profiles[n%2].Hook()
 				timer := time.AfterFunc(time.Duration(random.IntN(800))*time.Millisecond, hook.Kill)
 				for answered < events {
-					reply, err := hook.Try(kit.Event("post_api_request", fmt.Sprint("s", n), fmt.Sprint(n, "-", answered), kit.Costing("0.000000001")))
+					reply, err := hook.Try(kit.Event("post_api_request", fmt.Sprint("s", n),
+						fmt.Sprint(n, "-", answered), kit.Costing("0.000000001")))
 					if err != nil {
 						break
 					} else if reply.Error == "" {
@@ -45,7 +46,8 @@ func TestKilledWritersLoseNothing(t *testing.T) {
 	group.Wait()
 	home.Run("status") // An event that met a busy ledger was answered from pending/.
 	for _, profile := range profiles {
-		equal(t, "copy", profile.SQL("data.db", "SELECT count(*), count(DISTINCT event_id) FROM api_calls"), "20000 20000")
+		equal(t, "copy", profile.SQL("data.db", "SELECT count(*), count(DISTINCT event_id) FROM api_calls"),
+			"20000 20000")
 		home.CheckCopy(profile)
 	}
 	equal(t, "integrity", home.SQL("fleet.db", "PRAGMA integrity_check"), "ok")

@@ -32,7 +32,8 @@ func TestThePythonPluginsLedgersOpenWhole(t *testing.T) {
 	home, work, samples := originalLedgers(t)
 	rows := func(suffix string) string {
 		const query = "SELECT id, " + kit.OriginalColumns + " FROM api_calls ORDER BY id"
-		return home.SQL("fleet.db"+suffix, query) + home.SQL("data.db"+suffix, query) + work.SQL("data.db"+suffix, query)
+		return home.SQL("fleet.db"+suffix, query) + home.SQL("data.db"+suffix, query) + work.SQL("data.db"+suffix,
+			query)
 	}
 	before := rows("")
 	var racers sync.WaitGroup
@@ -65,13 +66,15 @@ func TestThePythonPluginsLedgersOpenWhole(t *testing.T) {
 		days := expected.Ledgers[name].Days
 		for i, day := range slices.Sorted(maps.Keys(days)) {
 			d, at := days[day], fmt.Sprint("days.", i, ".")
-			profile.Expect(fmt.Sprint(day, " ", d.Spend, " ", d.Priced+d.Unpriced, " ", d.Unpriced), "report --days 36500",
+			profile.Expect(fmt.Sprint(day, " ", d.Spend, " ", d.Priced+d.Unpriced, " ", d.Unpriced),
+				"report --days 36500",
 				at+"day", at+"cost_usd", at+"rows", at+"unpriced_rows")
 		}
 	}
 	report := home.Run("report", "--days=36500", "--json")
 	delete(expected.Profiles["default"].Summary, "recent_count")
-	for _, object := range []map[string]any{expected.Profiles["default"].Summary, expected.Profiles["default"].Recent[0]} {
+	for _, object := range []map[string]any{expected.Profiles["default"].Summary,
+		expected.Profiles["default"].Recent[0]} {
 		for key := range object {
 			contains(t, report, `"`+key+`":`)
 		}
@@ -91,14 +94,16 @@ func TestRowsThatOnlyOneFileHas(t *testing.T) {
 	home.SQL("data.db", "DELETE FROM api_calls WHERE id = 1")          // $0.08385
 	clone := home.AddProfile("zclone")
 	hermestest.Must(t, os.CopyFS(clone.DataDir(kit.Name), os.DirFS(work.DataDir(kit.Name))))
-	home.Expect("default work  1.745205 0.872239 0.08385", "report --days 36500", "by_profile.*.profile", "by_profile.*.cost_usd")
+	home.Expect("default work  1.745205 0.872239 0.08385", "report --days 36500", "by_profile.*.profile",
+		"by_profile.*.cost_usd")
 	home.CheckTotals()
 	home.CheckCopy(work)
 }
 
 // insertAsOriginal writes a call to one file as the Python plugin does.
 func insertAsOriginal(home *kit.Home, file string, at time.Time, usd float64) {
-	home.SQL(file, kit.OriginalSchema, fmt.Sprintf(`INSERT INTO api_calls (ts, day, kind, session_id, model, cost_usd, cost_status)
+	home.SQL(file, kit.OriginalSchema, fmt.Sprintf(`INSERT INTO api_calls
+		(ts, day, kind, session_id, model, cost_usd, cost_status)
 		VALUES (%d.5, '%s', 'main', 's', 'm', %g, 'estimated')`, at.Unix()-1, at.UTC().Format(time.DateOnly), usd))
 }
 
@@ -136,10 +141,12 @@ func TestProfilesMoveOverOneAtATime(t *testing.T) {
 func TestStoredFormats(t *testing.T) {
 	home := newHome(t)
 	hermestest.Must(t, os.CopyFS(home.DataDir(kit.Name), os.DirFS("testdata/v1/cost-sentinel")))
-	home.Expect("5 block Europe/Berlin 0 acme gpt-4o 2 1.25 3.25 parent", "report --days 36500 --by session", "daily_limit_usd", "enforce", "timezone",
+	home.Expect("5 block Europe/Berlin 0 acme gpt-4o 2 1.25 3.25 parent", "report --days 36500 --by session",
+		"daily_limit_usd", "enforce", "timezone",
 		"problems.#", "by_model.*.model", "by_model.*.cost_usd", "by_session.0.cost_usd", "by_session.*.session_id")
 	contains(t, home.JSON("log --all", "changes.*.command"), "price acme --input 2 --output 4", "reset (all profiles)")
-	home.Hook().Send(kit.Event("post_api_request", "child", "new", kit.Tokens(1_000_000, 0), kit.Extra{"model": "acme"}))
+	home.Hook().Send(kit.Event("post_api_request", "child", "new", kit.Tokens(1_000_000, 0),
+		kit.Extra{"model": "acme"}))
 	home.Expect("2 parent", "report --days 1 --by session", "spend_usd", "by_session.0.session_id")
 	home.CheckTotals()
 	home.CheckCopy(home)
@@ -147,7 +154,8 @@ func TestStoredFormats(t *testing.T) {
 	lost := kit.NewHome(t)
 	hermestest.Must(t, os.CopyFS(lost.DataDir(kit.Name), os.DirFS("testdata/v1/cost-sentinel")))
 	hermestest.Must(t, os.Remove(lost.Path("fleet.db")))
-	lost.Expect("5 block Europe/Berlin 2 1.25", "report --days 36500", "daily_limit_usd", "enforce", "timezone", "by_model.*.cost_usd")
+	lost.Expect("5 block Europe/Berlin 2 1.25", "report --days 36500", "daily_limit_usd", "enforce", "timezone",
+		"by_model.*.cost_usd")
 
 	server := httptest.NewServer(nil) // no PostgreSQL, so the fleet is out of reach
 	defer server.Close()
@@ -155,6 +163,7 @@ func TestStoredFormats(t *testing.T) {
 	membership := strings.Replace(read(t, "testdata/v1/postgres.json"), "127.0.0.1:55439", address, 1)
 	hermestest.Must(t, os.WriteFile(home.Path("postgres.json"), []byte(membership), 0o600))
 	home.Expect("laptop "+address+"/budget true", "report", "fleet.machine", "fleet.database", "fleet.stale")
-	hermestest.Must(t, os.WriteFile(home.Path("postgres.json"), []byte(strings.Replace(membership, `"version":1`, `"version":2`, 1)), 0o600))
+	hermestest.Must(t, os.WriteFile(home.Path("postgres.json"),
+		[]byte(strings.Replace(membership, `"version":1`, `"version":2`, 1)), 0o600))
 	contains(t, home.JSON("report", "problems.0"), "postgres.json", "newer")
 }

@@ -65,7 +65,8 @@ func TestRealHermesRefusesInEveryProtocol(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			hermes, model := start(t, mode, "0.10")
 			hook := hermes.Command(hermestest.Build(t, "cost-sentinel"), "hook")
-			hook.Stdin = strings.NewReader(`{"hook_event_name":"post_api_request","extra":{"model":"stand-in","usage":{"input_tokens":1000}}}`)
+			hook.Stdin = strings.NewReader(`{"hook_event_name":"post_api_request",
+				"extra":{"model":"stand-in","usage":{"input_tokens":1000}}}`)
 			hermestest.Must(t, hook.Run())
 			hermes.Expect(0, refusal, "chat", "-q", "go")
 			check(t, hermes, model, 0, "main")
@@ -118,7 +119,8 @@ func TestRealHermesWithADamagedLedger(t *testing.T) {
 
 func TestRealHermesChat(t *testing.T) {
 	hermes, model := start(t, "chat_completions", "5")
-	hermes.Chat("/cost set 0.2", "$0.20", "one", "50%", "two", "done", "three", refusal, "/cost resume today", "until", "four", "done")
+	hermes.Chat("/cost set 0.2", "$0.20", "one", "50%", "two", "done", "three", refusal, "/cost resume today",
+		"until", "four", "done")
 	check(t, hermes, model, 3, "main", "main", "main")
 }
 
@@ -143,7 +145,8 @@ func TestRealHermesServesThePane(t *testing.T) {
 		{"GET", "/budget", "", 200, `"daily_limit_usd":7.5`},
 		{"GET", "/summary?days=3", "", 200, `"remaining_usd":7.5`},
 	} {
-		if status, reply := call(c.method, "/api/plugins/cost-sentinel"+c.path, c.body); status != c.status || !strings.Contains(reply, c.want) {
+		if status, reply := call(c.method, "/api/plugins/cost-sentinel"+c.path, c.body); status != c.status ||
+			!strings.Contains(reply, c.want) {
 			t.Errorf("%s %s: got %d %s, want %d with %s", c.method, c.path, status, reply, c.status, c.want)
 		}
 	}

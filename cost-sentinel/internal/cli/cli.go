@@ -47,7 +47,8 @@ func Run(env Env, args []string) int {
 	a := &app{Env: env, program: message.Shell}
 	root := a.newRoot(a.newInstall(), a.newFleet(), a.newHook(), a.newChat(), a.newAlert(), a.newDeliverAlert())
 	root.Version = env.Version
-	root.PersistentFlags().StringVarP(&a.profile, "profile", "p", "", "the Hermes profile (default: $HERMES_HOME, else the active one)")
+	root.PersistentFlags().StringVarP(&a.profile, "profile", "p", "",
+		"the Hermes profile (default: $HERMES_HOME, else the active one)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
 	return a.execute(root, args)
 }
@@ -67,7 +68,8 @@ func (a *app) newRoot(others ...*cobra.Command) *cobra.Command {
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 	}
-	root.AddCommand(status, a.newReport(), a.newLog(), a.newCheck(), a.newSet(), a.newScope(), a.newResume(), a.newReset(), a.newPrice(), a.newTimezone(),
+	root.AddCommand(status, a.newReport(), a.newLog(), a.newCheck(), a.newSet(), a.newScope(), a.newResume(),
+		a.newReset(), a.newPrice(), a.newTimezone(),
 		a.newMode(budget.Block, "Refuse requests once a limit is reached"),
 		a.newMode(budget.Warn, "Warn at 50, 80 and 100% of a limit, and refuse nothing"),
 		a.newMode(budget.Off, "Neither warn nor refuse; calls are still recorded"))
@@ -115,7 +117,7 @@ func (a *app) code(err error) string {
 		return "invalid"
 	}
 	if problem, ok := errors.AsType[*ledger.Error](err); ok {
-		return map[ledger.Cause]string{ledger.Locked: "locked", ledger.Damaged: "damaged", ledger.Other: "ledger"}[problem.Cause]
+		return string(problem.Cause)
 	}
 	return "failed"
 }
@@ -160,7 +162,8 @@ func (a *app) print(result any, text func(w io.Writer)) error {
 }
 
 func (a *app) printJSON(result any) error {
-	out := jsontext.NewEncoder(a.Stdout, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	out := jsontext.NewEncoder(a.Stdout, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true),
+		jsontext.AllowDuplicateNames(true))
 	return json.MarshalEncode(out, result)
 }
 

@@ -19,7 +19,9 @@ import (
 func (a *app) newInstall() *cobra.Command {
 	var all bool
 	command := &cobra.Command{
-		Use: "install", Short: "Write the Hermes plugin into a profile, and take over the Python plugin's ledgers", Args: cobra.NoArgs,
+		Use:     "install",
+		Short:   "Write the Hermes plugin into a profile, and take over the Python plugin's ledgers",
+		Args:    cobra.NoArgs,
 		Example: a.examples("install --all-profiles"),
 		RunE: func(*cobra.Command, []string) error {
 			// The ledger is migrated here, where nobody waits for a gate.
@@ -39,7 +41,9 @@ func (a *app) newInstall() *cobra.Command {
 
 func (a *app) newHook() *cobra.Command {
 	return &cobra.Command{
-		Use: "hook", Short: "Answer Hermes's events: JSON objects on stdin, a line for each on stdout", Args: cobra.NoArgs,
+		Use:     "hook",
+		Short:   "Answer Hermes's events: JSON objects on stdin, a line for each on stdout",
+		Args:    cobra.NoArgs,
 		Example: a.examples("hook < event.json"),
 		Run: func(*cobra.Command, []string) {
 			home, err := hermes.HookHome(a.profile)

@@ -43,8 +43,10 @@ func (a *app) newPrice() *cobra.Command {
 			case rates == nil && !o.clear:
 				return a.with(func(s *sentinel.Sentinel) error { return a.showPrice(s, model, nil) })
 			}
-			return a.change(func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetPrice(model, rates, o.since) },
-				func(s *sentinel.Sentinel, o sentinel.Outcome) error { return a.showPrice(s, model, &o) })
+			set := func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetPrice(model, rates, o.since) }
+			return a.change(set, func(s *sentinel.Sentinel, o sentinel.Outcome) error {
+				return a.showPrice(s, model, &o)
+			})
 		},
 	}
 	flags := command.Flags()
@@ -56,7 +58,8 @@ func (a *app) newPrice() *cobra.Command {
 	}
 	flags.BoolVar(&o.free, "free", false, "the model costs nothing, and always passes the gate")
 	flags.BoolVar(&o.clear, "clear", false, "remove the price that was set")
-	flags.StringVar(&o.since, "since", "", "also reprice calls from this `DATE` on that had a price, unless they were billed")
+	flags.StringVar(&o.since, "since", "",
+		"also reprice calls from this `DATE` on that had a price, unless they were billed")
 	return command
 }
 

@@ -95,8 +95,8 @@ func (tx *Tx) restoreBudget() {
 	case isNew && errors.Is(err, fs.ErrNotExist):
 		tx.Set(budget.KeyZone, tx.ledger.config.FirstZone())
 	case isNew:
-		tx.Fail(fmt.Errorf("the budget cannot be taken from %s, which is damaged; delete that file and set the budget again",
-			tx.budgetPath()))
+		tx.Fail(fmt.Errorf("the budget cannot be taken from %s, which is damaged; "+
+			"delete that file and set the budget again", tx.budgetPath()))
 	}
 	tx.budgetChanged = true
 }

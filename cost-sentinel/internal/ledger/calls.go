@@ -68,8 +68,8 @@ func changingValues(c *budget.Call) []any {
 	}
 	t := c.Tokens
 	return []any{
-		c.Profile, c.RootSession, c.CallCount, t.Input, t.Output, t.CacheRead, t.CacheWrite, t.CacheWrite1h, t.Reasoning,
-		t.Total(), nanos, dollars, c.Cost.Status, c.Cost.Source, c.Cost.Label(), c.Void,
+		c.Profile, c.RootSession, c.CallCount, t.Input, t.Output, t.CacheRead, t.CacheWrite, t.CacheWrite1h,
+		t.Reasoning, t.Total(), nanos, dollars, c.Cost.Status, c.Cost.Source, c.Cost.Label(), c.Void,
 	}
 }
 
@@ -80,7 +80,8 @@ var (
 
 // withValues returns "(COLUMNS, revision) OPERATOR (?, ...)".
 func withValues(columns, operator string) string {
-	return "(" + columns + ", revision) " + operator + " (?" + strings.Repeat(", ?", strings.Count(columns, ",")+1) + ")"
+	values := "?" + strings.Repeat(", ?", strings.Count(columns, ",")+1)
+	return "(" + columns + ", revision) " + operator + " (" + values + ")"
 }
 
 // Add stores a call and counts it, unless its event is already there.
@@ -161,6 +162,7 @@ func (tx *Tx) WrittenAfter(revision int64, limit int) (calls []budget.Call, reac
 // endOfBatch returns the last revision of the next rows after a revision, or that revision if there are none.
 func (tx *Tx) endOfBatch(database string, after int64, limit int) (last int64) {
 	tx.one(`SELECT coalesce(max(revision), ?1) FROM
-		(SELECT revision FROM `+database+`.api_calls WHERE revision > ?1 ORDER BY revision LIMIT ?2)`, []any{after, limit}, &last)
+		(SELECT revision FROM `+database+`.api_calls WHERE revision > ?1 ORDER BY revision LIMIT ?2)`,
+		[]any{after, limit}, &last)
 	return last
 }

@@ -36,7 +36,8 @@ func (tx *Tx) Apply(c budget.Change) {
 
 // Note puts a change on record, and reports whether it was new. An unsent one is for other machines too.
 func (tx *Tx) Note(c budget.Change, unsent bool) (first bool) {
-	return tx.exec("INSERT OR IGNORE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", c.ID, c.Seconds, c.Machine, c.Profile, c.Key, c.Value, unsent) > 0
+	return tx.exec("INSERT OR IGNORE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)",
+		c.ID, c.Seconds, c.Machine, c.Profile, c.Key, c.Value, unsent) > 0
 }
 
 func (tx *Tx) changes(rest string, args ...any) []budget.Change {

@@ -119,7 +119,8 @@ func (l *Ledger) sync(c Copy) (err error) {
 // has them up to some point, and a new one has none.
 func (s *statements) firstLost() (after int64, missing bool) {
 	lostAfter := func(revision int64) (isLost bool) {
-		s.one("SELECT "+lost+" FROM copy.api_calls o WHERE revision > ? ORDER BY revision LIMIT 1", []any{revision}, &isLost)
+		s.one("SELECT "+lost+" FROM copy.api_calls o WHERE revision > ? ORDER BY revision LIMIT 1",
+			[]any{revision}, &isLost)
 		return isLost
 	}
 	var last int64
@@ -150,9 +151,10 @@ func (tx *Tx) restore(after *int64) (more bool) {
 // formerName returns what the attached copy's profile was called before it was renamed, or "". Such
 // a copy ends with the last call of another profile, which unlike the source of a clone is gone.
 func (l *Ledger) formerName(s *statements, profile string) (former string) {
-	if !s.one(`SELECT profile FROM (SELECT profile, revision FROM copy.api_calls ORDER BY revision DESC LIMIT 1) last
-		WHERE profile NOT IN (?, '')
-		AND revision = (SELECT max(revision) FROM main.api_calls WHERE profile = last.profile)`, []any{profile}, &former) {
+	s.one(`SELECT profile FROM (SELECT profile, revision FROM copy.api_calls ORDER BY revision DESC LIMIT 1) last
+		WHERE profile <> ? AND revision = (SELECT max(revision) FROM main.api_calls WHERE profile = last.profile)`,
+		[]any{profile}, &former)
+	if former == "" {
 		return ""
 	}
 	copies, err := l.config.Copies()

@@ -16,14 +16,14 @@ type Error struct {
 	Err   error
 }
 
-// Cause is why a file cannot be used.
-type Cause int
+// Cause is why a file cannot be used, in a word for scripts.
+type Cause string
 
 // The causes that call for different remedies.
 const (
-	Other Cause = iota
-	Locked
-	Damaged
+	Locked  Cause = "locked"
+	Damaged Cause = "damaged"
+	Other   Cause = "ledger"
 )
 
 func (e *Error) Error() string {
@@ -35,8 +35,8 @@ func (e *Error) Error() string {
 		if filepath.Base(e.Path) == fleetFile {
 			remedy = "the budget and the calls come back from their copies"
 		}
-		return fmt.Sprintf("%s is damaged and was left as it is (%v); move it aside with its -wal and -shm files, and %s",
-			e.Path, e.Err, remedy)
+		return fmt.Sprintf("%s is damaged and was left as it is (%v); "+
+			"move it aside with its -wal and -shm files, and %s", e.Path, e.Err, remedy)
 	}
 	return fmt.Sprintf("%s: %v", e.Path, e.Err)
 }
@@ -54,7 +54,7 @@ func blame(path string, err error) error {
 		return err
 	}
 	// The driver's error codes exist only in a build with cgo. One without should compile, and say what it lacks.
-	problem := &Error{Path: path, Err: err}
+	problem := &Error{Path: path, Cause: Other, Err: err}
 	switch text := err.Error(); {
 	case strings.Contains(text, "database is locked"), strings.Contains(text, "locking protocol"):
 		problem.Cause = Locked

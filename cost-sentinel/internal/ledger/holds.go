@@ -74,15 +74,17 @@ func (tx *Tx) dropIfDead(id int64) {
 func (tx *Tx) DropDeadHolds() {
 	tx.exec("DELETE FROM holds WHERE expires <= ?", budget.Seconds(tx.Now))
 	var id int64
-	for _, id := range list(tx.statements, &id, []any{&id}, "SELECT DISTINCT holder FROM holds WHERE holder <> ?", tx.ledger.holderID()) {
+	const others = "SELECT DISTINCT holder FROM holds WHERE holder <> ?"
+	for _, id := range list(tx.statements, &id, []any{&id}, others, tx.ledger.holderID()) {
 		tx.dropIfDead(id)
 	}
 }
 
 // Held returns what is set aside on this machine: for a profile or with "" for all, and for a root session.
 func (tx *Tx) Held(profile, session string) (inScope, inSession budget.NanoUSD) {
-	tx.one(`SELECT coalesce(sum(amount_nano_usd * (?1 IN ('', profile))), 0), coalesce(sum(amount_nano_usd * (session = ?2)), 0)
-		FROM holds WHERE expires > ?3`, []any{profile, session, budget.Seconds(tx.Now)}, (*int64)(&inScope), (*int64)(&inSession))
+	tx.one(`SELECT coalesce(sum(amount_nano_usd * (?1 IN ('', profile))), 0),
+		coalesce(sum(amount_nano_usd * (session = ?2)), 0) FROM holds WHERE expires > ?3`,
+		[]any{profile, session, budget.Seconds(tx.Now)}, (*int64)(&inScope), (*int64)(&inSession))
 	return inScope, inSession
 }
 
@@ -90,7 +92,8 @@ func (tx *Tx) Held(profile, session string) (inScope, inSession budget.NanoUSD) 
 func (tx *Tx) OwnHolds() []budget.Hold {
 	var h budget.Hold
 	return list(tx.statements, &h, []any{&h.ID, (*int64)(&h.Amount)},
-		"SELECT id, amount_nano_usd FROM holds WHERE holder = ? AND expires > ?", tx.ledger.holderID(), budget.Seconds(tx.Now))
+		"SELECT id, amount_nano_usd FROM holds WHERE holder = ? AND expires > ?",
+		tx.ledger.holderID(), budget.Seconds(tx.Now))
 }
 
 // Hold sets money aside until Settle or Release, the end of this process, or budget.MaxHold.
@@ -125,11 +128,13 @@ func (tx *Tx) HoldsOf(prefix string) []string {
 
 // Question returns the id of the question whose request ends in a text, or "". One in flight goes first,
 // then one that was booked just before the given time, then the last that ended without a call.
+// A request with no id, whose text ends in a space, matches no call.
 // The ids that cost-sentinel itself gives to calls have a colon, and name no question.
 func (tx *Tx) Question(request, profile string, seconds float64) (id string) {
 	tx.one(`SELECT coalesce((SELECT id FROM holds WHERE substr(request, -length(?1)) = ?1 ORDER BY expires DESC),
-		(SELECT event_id FROM main.api_calls INDEXED BY calls_by_time WHERE ?1 NOT LIKE '% ' AND profile = ?2 AND ts > ?3 - 60
-			AND substr(session_id || ' ' || api_request_id, -length(?1)) = ?1 AND event_id NOT LIKE '%:%' ORDER BY ts DESC),
+		(SELECT event_id FROM main.api_calls INDEXED BY calls_by_time
+			WHERE ?1 NOT LIKE '% ' AND profile = ?2 AND ts > ?3 - 60 AND event_id NOT LIKE '%:%'
+			AND substr(session_id || ' ' || api_request_id, -length(?1)) = ?1 ORDER BY ts DESC),
 		(SELECT id FROM unreported WHERE substr(request, -length(?1)) = ?1 ORDER BY rowid DESC), '')`,
 		[]any{request, profile, seconds}, &id)
 	return id

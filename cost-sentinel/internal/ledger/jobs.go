@@ -95,14 +95,17 @@ func (tx *Tx) runBatch(j job) (changed int64) {
 		tx.saveRollUp()
 	case budget.KeyReset:
 		r := budget.ParseReset(j.value)
-		calls := tx.calls(batch+" AND ts BETWEEN ? AND ? AND ? IN ('', profile)", first, last, r.From, r.Until, r.Profile)
+		calls := tx.calls(batch+" AND ts BETWEEN ? AND ? AND ? IN ('', profile)",
+			first, last, r.From, r.Until, r.Profile)
 		changed = tx.edit(calls, func(c *budget.Call) { c.Void = c.Kind != budget.Failed })
 	case keyRename:
 		former, current, _ := strings.Cut(j.value, "/")
-		changed = tx.edit(tx.calls(batch+" AND profile = ?", first, last, former), func(c *budget.Call) { c.Profile = current })
+		calls := tx.calls(batch+" AND profile = ?", first, last, former)
+		changed = tx.edit(calls, func(c *budget.Call) { c.Profile = current })
 	default:
 		r, _ := price.ParseChange(budget.Change{Key: j.key, Value: j.value})
-		calls := tx.calls(batch+" AND (model = ?3 COLLATE NOCASE OR ?3 = '*' AND cost_status = 'assumed')", first, last, r.Model)
+		calls := tx.calls(batch+" AND (model = ?3 COLLATE NOCASE OR ?3 = '*' AND cost_status = 'assumed')",
+			first, last, r.Model)
 		changed = tx.edit(calls, func(c *budget.Call) { c.Cost = r.Cost(*c) })
 	}
 	tx.exec("UPDATE jobs SET before = ? WHERE id = ?", first, j.id)

@@ -59,7 +59,8 @@ func TestTotalsEqualTheCallsWhateverComesBetweenSteps(t *testing.T) {
 					tx.Change(budget.KeyZone, []string{"UTC", "Asia/Kolkata", "America/Anchorage"}[random.IntN(3)])
 				case 1:
 					rates := price.NewRates(random.Int64N(1e9), 0)
-					tx.Change(price.Key([]string{"m0", "m1", "*"}[random.IntN(3)]), price.Repricing{Rates: rates}.Setting())
+					tx.Change(price.Key([]string{"m0", "m1", "*"}[random.IntN(3)]),
+						price.Repricing{Rates: rates}.Setting())
 				case 2:
 					from := past()
 					tx.Change(budget.KeyReset, budget.Reset{From: from, Until: from + 3600}.String())
@@ -87,8 +88,10 @@ func TestTotalsEqualTheCallsWhateverComesBetweenSteps(t *testing.T) {
 			}
 			var key string
 			var sums [2]int64
-			tx.each(`SELECT day || name, sum(cost_nano_usd), sum(output_tokens) FROM totals WHERE dimension = 'model' GROUP BY 1
-				UNION SELECT id, cost_nano_usd, (SELECT sum(output_tokens) FROM totals WHERE name = id) FROM session_totals`,
+			tx.each(`SELECT day || name, sum(cost_nano_usd), sum(output_tokens)
+				FROM totals WHERE dimension = 'model' GROUP BY 1
+				UNION SELECT id, cost_nano_usd, (SELECT sum(output_tokens) FROM totals WHERE name = id)
+				FROM session_totals`,
 				nil, []any{&key, &sums[0], &sums[1]}, func() { got[key] = sums })
 			if !maps.Equal(want, got) {
 				t.Errorf("seed %d:\n%s", seed, cmp.Diff(want, got))

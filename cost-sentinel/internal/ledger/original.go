@@ -39,7 +39,8 @@ func (l *Ledger) NeedsSync() bool {
 // lastOfBatch returns the parameter :last, which is the id that ends the next batch of the Python plugin's rows.
 func (tx *Tx) lastOfBatch(database string) sql.NamedArg {
 	var last int64
-	tx.one("SELECT coalesce(max(id), 0) FROM (SELECT id FROM "+database+".api_calls WHERE event_id IS NULL ORDER BY id LIMIT ?)",
+	tx.one(`SELECT coalesce(max(id), 0) FROM
+		(SELECT id FROM `+database+`.api_calls WHERE event_id IS NULL ORDER BY id LIMIT ?)`,
 		[]any{batchCalls}, &last)
 	return sql.Named("last", last)
 }
@@ -66,7 +67,8 @@ func (tx *Tx) claimOriginalRows(profile string) (more bool) {
 	name, last := sql.Named("profile", profile), tx.lastOfBatch("copy")
 	tx.exec(giveToCopy, profile)
 	// The two unique columns pair rows one to one, even where several are alike.
-	tx.exec("CREATE TEMP TABLE IF NOT EXISTS twins (fleet_id INTEGER PRIMARY KEY, copy_id INTEGER UNIQUE); DELETE FROM twins")
+	tx.exec("CREATE TEMP TABLE IF NOT EXISTS twins (fleet_id INTEGER PRIMARY KEY, copy_id INTEGER UNIQUE)")
+	tx.exec("DELETE FROM twins")
 	tx.exec(`INSERT OR IGNORE INTO twins SELECT f.id, o.id FROM copy.api_calls o CROSS JOIN main.api_calls f
 		INDEXED BY calls_by_time WHERE o.event_id IS NULL AND o.id <= :last AND f.profile = '' AND `+sameCall, last)
 	const twinned = "id IN (SELECT fleet_id FROM twins)"

@@ -19,7 +19,8 @@ func bookLines() []string {
 
 // The look-up trusts the table, so whatever the generator writes has to pass here.
 func TestBookIsWellFormed(t *testing.T) {
-	if _, err := time.Parse(time.DateOnly, Date()); err != nil || !strings.HasPrefix(Source(), "@pydantic/genai-prices ") {
+	if _, err := time.Parse(time.DateOnly, Date()); err != nil ||
+		!strings.HasPrefix(Source(), "@pydantic/genai-prices ") {
 		t.Errorf("the book is %q of %q", Source(), Date())
 	}
 	const figure = `\d{1,4}(\.\d{1,9})?`
@@ -69,9 +70,13 @@ func TestListPrices(t *testing.T) {
 		usage     budget.Tokens
 		want      int64
 	}{
-		{"claude-haiku-4-5", "2026-10-14T12:00:00Z", budget.Tokens{Input: 1000, Output: 500, CacheRead: 20_000, CacheWrite: 3000, CacheWrite1h: 1000}, 10_000_000},
-		{"anthropic/claude-sonnet-4.5", "2026-10-14T12:00:00Z", budget.Tokens{Input: 200_000, Output: 1000}, 615_000_000},
-		{"anthropic/claude-sonnet-4.5", "2026-10-14T12:00:00Z", budget.Tokens{Input: 200_000, CacheRead: 1, Output: 1000}, 1_222_500_600},
+		{"claude-haiku-4-5", "2026-10-14T12:00:00Z",
+			budget.Tokens{Input: 1000, Output: 500, CacheRead: 20_000, CacheWrite: 3000, CacheWrite1h: 1000},
+			10_000_000},
+		{"anthropic/claude-sonnet-4.5", "2026-10-14T12:00:00Z", budget.Tokens{Input: 200_000, Output: 1000},
+			615_000_000},
+		{"anthropic/claude-sonnet-4.5", "2026-10-14T12:00:00Z",
+			budget.Tokens{Input: 200_000, CacheRead: 1, Output: 1000}, 1_222_500_600},
 		{"o3", "2025-06-09T23:59:59Z", budget.Tokens{Input: 1e6}, 10 * usd},
 		{"o3", "2025-06-09T19:00:00-05:00", budget.Tokens{Input: 1e6}, 2 * usd},
 		{"deepseek-v4-pro", "2026-10-14T03:59:59Z", budget.Tokens{Input: 1e6}, 1.32 * usd},

@@ -21,7 +21,8 @@ func TestLookupKnowsRelaySpellings(t *testing.T) {
 		{"anthropic/claude-haiku-4.5", "anthropic", "", "claude-haiku-4-5 anthropic"},
 		{"anthropic/claude-haiku-4.5", "nous", relay, "claude-haiku-4-5 anthropic"},
 		{"anthropic/claude-haiku-4.5", "openrouter", "", "anthropic/claude-haiku-4-5 openrouter"},
-		{"anthropic/claude-haiku-4.5:nitro", "openai", "https://openrouter.ai/api/v1", "anthropic/claude-haiku-4-5 openrouter"},
+		{"anthropic/claude-haiku-4.5:nitro", "openai", "https://openrouter.ai/api/v1",
+			"anthropic/claude-haiku-4-5 openrouter"},
 		{"qwen/qwen3-coder", "nous", relay, "qwen/qwen3-coder openrouter"},
 		{"qwen/qwen3-coder:free", "openrouter", "", "qwen/qwen3-coder:free openrouter"},
 		{"gpt-4o-2024-11-20", "openai-api", "", "gpt-4o openai"},
@@ -42,7 +43,8 @@ func TestLookupKnowsRelaySpellings(t *testing.T) {
 		{"bedrock/eu.anthropic.claude-opus-4-6-v1", "custom", relay, "eu-anthropic-claude-opus-4-6 aws"},
 		{"apac.anthropic.claude-opus-4-8", "", "", "us-anthropic-claude-opus-4-8 aws"},
 		{"us.anthropic.claude-3-5-haiku-20241022-v1:0", "bedrock", "", "claude-3-5-haiku anthropic"},
-		{"us.meta.llama3-3-70b-instruct-v1:0", "", "https://bedrock-runtime.us-east-1.amazonaws.com", "meta-llama3-3-70b-instruct aws"},
+		{"us.meta.llama3-3-70b-instruct-v1:0", "", "https://bedrock-runtime.us-east-1.amazonaws.com",
+			"meta-llama3-3-70b-instruct aws"},
 		{"arn:aws:bedrock:us-east-1:1:inference-profile/us.amazon.nova-pro-v1:0", "bedrock", "", "amazon-nova-pro aws"},
 
 		{"claude-haiku-4-5", "custom", local, "claude-haiku-4-5 anthropic"},
@@ -107,13 +109,16 @@ func TestLookupDoesNotGuess(t *testing.T) {
 func TestLocal(t *testing.T) {
 	for want, urls := range map[bool][]string{
 		true: {
-			"http://localhost:11434/v1", "localhost:11434", "HTTP://LocalHost./", "http://[::1]:8080", "http://0.0.0.0:8000",
+			"http://localhost:11434/v1", "localhost:11434", "HTTP://LocalHost./", "http://[::1]:8080",
+			"http://0.0.0.0:8000",
 			"http://10.1.2.3", "http://172.16.0.1", "http://[::ffff:192.168.0.2]", "http://100.101.102.103:11434",
 			"http://ollama:11434", "http://host.docker.internal:11434", "https://studio.local",
 		},
 		false: {
-			"", "moa://local", "acp://copilot", "http://%", "https://api.openai.com/v1", "http://172.32.0.1", "http://[2001:db8::1]",
-			"https://localhost.example.com", "https://127.0.0.1.example.com", "https://localhost@example.com", "https://example.notlocal",
+			"", "moa://local", "acp://copilot", "http://%", "https://api.openai.com/v1", "http://172.32.0.1",
+			"http://[2001:db8::1]",
+			"https://localhost.example.com", "https://127.0.0.1.example.com", "https://localhost@example.com",
+			"https://example.notlocal",
 		},
 	} {
 		for _, url := range urls {

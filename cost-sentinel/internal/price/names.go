@@ -20,9 +20,9 @@ var (
 
 	// hostedFamilies have closed weights, or are far too large for a desk.
 	hostedFamilies = []string{
-		"claude-", "gpt-3", "gpt-4", "gpt-5", "gpt-6", "gpt-chat", "chatgpt-", "codex-", "o1", "o3", "o4", "gemini-", "grok-",
-		"deepseek-chat", "deepseek-reasoner", "deepseek-flash", "deepseek-v4", "kimi-k", "kimi-latest", "moonshot-v",
-		"glm-5", "minimax-m", "mistral-medium", "sonar", "nova-", "muse-",
+		"claude-", "gpt-3", "gpt-4", "gpt-5", "gpt-6", "gpt-chat", "chatgpt-", "codex-", "o1", "o3", "o4",
+		"gemini-", "grok-", "deepseek-chat", "deepseek-reasoner", "deepseek-flash", "deepseek-v4",
+		"kimi-k", "kimi-latest", "moonshot-v", "glm-5", "minimax-m", "mistral-medium", "sonar", "nova-", "muse-",
 		"qwen-max", "qwen-plus", "qwen-turbo", "qwen3-max",
 	}
 )

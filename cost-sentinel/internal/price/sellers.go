@@ -19,7 +19,8 @@ var sellers = [...]struct{ name, aliases, domains string }{
 	{"arcee", "", "arcee.ai"},
 	{"avian", "", "avian.io"},
 	{"aws", "bedrock aws-bedrock amazon-bedrock", ""},
-	{"azure", "azure-foundry azure-openai azure_ai", "openai.azure.com cognitiveservices.azure.com services.ai.azure.com"},
+	{"azure", "azure-foundry azure-openai azure_ai",
+		"openai.azure.com cognitiveservices.azure.com services.ai.azure.com"},
 	{"baseten", "", "baseten.co"},
 	{"cerebras", "", "cerebras.ai"},
 	{"cloudflare", "", "api.cloudflare.com"},
@@ -103,7 +104,8 @@ func localHost(host string) bool {
 	}
 	addr = addr.Unmap()
 	tailnet := netip.PrefixFrom(netip.AddrFrom4([4]byte{100, 64}), 10)
-	return addr.IsLoopback() || addr.IsPrivate() || addr.IsUnspecified() || addr.IsLinkLocalUnicast() || tailnet.Contains(addr)
+	return addr.IsLoopback() || addr.IsPrivate() || addr.IsUnspecified() || addr.IsLinkLocalUnicast() ||
+		tailnet.Contains(addr)
 }
 
 // hostOf returns "" unless baseURL is an HTTP address: "moa://local" and "acp://copilot" are no machines.

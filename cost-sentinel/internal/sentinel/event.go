@@ -216,7 +216,8 @@ func (e *event) stamp(text []byte, profile string, now time.Time) {
 	x := &e.Extra
 	e.Digest, e.Seconds = "", budget.Seconds(now)
 	if x.StartedAt > 0 && (x.EventID == "" || x.FromHook) { // The adapter and a shell hook get the same fields.
-		e.Digest = "hook:" + digest(profile, e.request(), fmt.Sprint(x.Model, x.AuxTask, x.StartedAt, x.EndedAt, x.Usage.tokens()))
+		e.Digest = "hook:" + digest(profile, e.request(),
+			fmt.Sprint(x.Model, x.AuxTask, x.StartedAt, x.EndedAt, x.Usage.tokens()))
 	} else if x.EventID == "" {
 		e.Digest = "hook:" + digest(profile, string(text))
 	}

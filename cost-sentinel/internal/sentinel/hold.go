@@ -32,7 +32,9 @@ func knownFree(q Quote, r route, last []budget.Call) bool {
 	last = slices.DeleteFunc(slices.Clone(last), func(c budget.Call) bool {
 		return !c.HasUsage() || !turn && c.Provider != r.provider
 	})
-	paid := slices.ContainsFunc(last, func(c budget.Call) bool { return c.Cost.Class == budget.Priced && c.Cost.Amount > 0 })
+	paid := slices.ContainsFunc(last, func(c budget.Call) bool {
+		return c.Cost.Class == budget.Priced && c.Cost.Amount > 0
+	})
 	switch {
 	case q.Cost.Class == budget.Priced && q.Price.Free():
 		return true

@@ -52,7 +52,9 @@ func NewHook(home hermes.Home, now func() time.Time) *Hook {
 }
 
 // newHandler returns what is needed to take in a profile's events.
-func newHandler(home hermes.Home, now func() time.Time, apply func(*event) (hermes.Reply, error)) hermes.Handler[event] {
+func newHandler(
+	home hermes.Home, now func() time.Time, apply func(*event) (hermes.Reply, error),
+) hermes.Handler[event] {
 	return hermes.Handler[event]{
 		Pending: home.PendingDir(Name),
 		Parse: func(text []byte) (*event, error) {

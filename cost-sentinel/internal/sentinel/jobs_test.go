@@ -18,7 +18,8 @@ func interrupted(t *testing.T, key, value string) (*kit.Home, *Hook, *Sentinel) 
 	t.Parallel()
 	home, now := kit.NewHome(t), func() time.Time { return time.Date(2025, 3, 20, 6, 0, 0, 0, time.UTC) }
 	for _, file := range []string{"fleet.db", "data.db"} {
-		home.SQL(file, kit.OriginalSchema, fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 30000)
+		home.SQL(file, kit.OriginalSchema,
+			fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 30000)
 			INSERT INTO api_calls (ts, day, kind, session_id, model, input_tokens, total_tokens)
 			SELECT %d - 30 * (30001 - i), '', 'main', 's' || ((i - 1) / 1000), 'm', 1000, 1000 FROM n`, now().Unix()))
 	}
@@ -46,7 +47,8 @@ func expectToday(t *testing.T, s *Sentinel, want ledger.Spend) {
 }
 
 func TestRepricingStartsWithTodayAndOutlivesItsCommand(t *testing.T) {
-	home, hook, s := interrupted(t, price.Key("m"), price.Repricing{Rates: price.NewRates(int64(budget.USD), 0)}.Setting())
+	home, hook, s := interrupted(t, price.Key("m"),
+		price.Repricing{Rates: price.NewRates(int64(budget.USD), 0)}.Setting())
 	kit.Apply(t, hook.Handler, kit.Event("post_api_request", "s", "new", kit.Tokens(1000, 0)))
 	expectToday(t, s, ledger.Spend{Counted: 721 * budget.USD / 1000, Calls: 721})
 	home.Expect("30.001 0", "report --days 36500", "by_profile.0.cost_usd", "by_profile.0.unpriced_rows")

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
-	_ "time/tzdata" // a container may have no zone files
+	_ "time/tzdata" // A container may have no zone files.
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/fleet"
@@ -94,7 +94,7 @@ func (s *Sentinel) Close() {
 	s.Ledger.Close()
 }
 
-// unnamedZone is the machine's zone where nothing gives its name, as when a container is lent the host's.
+// unnamedZone is the machine's zone where nothing gives its name, as when a container uses the host's file.
 const unnamedZone = "Local"
 
 // installZone returns Hermes's zone, else the machine's. Like Hermes, it passes over a bad name.
@@ -111,7 +111,8 @@ func installZone(home hermes.Home, now time.Time) string {
 			name = tail
 		}
 		name = strings.Trim(name, ": \n")
-		if zone, _ := time.LoadLocation(name); checkZone(name) == nil && now.In(zone).Format(time.RFC1123Z) == now.Local().Format(time.RFC1123Z) {
+		zone, _ := time.LoadLocation(name)
+		if checkZone(name) == nil && now.In(zone).Format(time.RFC1123Z) == now.Local().Format(time.RFC1123Z) {
 			return name
 		}
 	}
@@ -119,7 +120,8 @@ func installZone(home hermes.Home, now time.Time) string {
 }
 
 func checkZone(name string) error {
-	if _, err := time.LoadLocation(name); err != nil || name == "" || strings.HasPrefix(strings.ToLower(name), "local") {
+	_, err := time.LoadLocation(name)
+	if err != nil || name == "" || strings.HasPrefix(strings.ToLower(name), "local") {
 		return budget.Invalid("%q is not a time zone; write an IANA name, such as Europe/Berlin or UTC", name)
 	}
 	return nil

@@ -106,7 +106,8 @@ func assumedInput(tx *ledger.Tx, c budget.Call, prompt int64) budget.Tokens {
 func inputCost(tx *ledger.Tx, c budget.Call, r route) budget.Cost {
 	cost := costOf(tx.Settings, c, r, hostCost{})
 	for _, last := range tx.LastCalls(c.Model) {
-		if cost.Class != budget.Priced && last.Cost.Class == budget.Priced && last.Provider == c.Provider && last.HasUsage() {
+		if cost.Class != budget.Priced && last.Cost.Class == budget.Priced && last.Provider == c.Provider &&
+			last.HasUsage() {
 			share := float64(c.Tokens.Total()) / float64(last.Tokens.Total())
 			return budget.Estimate(scaled(last.Cost.Amount, share), last.Cost.Source)
 		}

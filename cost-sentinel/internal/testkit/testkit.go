@@ -125,7 +125,8 @@ func (h *Home) DB(file string) *sql.DB {
 	return db
 }
 
-// SQL runs statements on one of the profile's files and returns the last one's rows, with spaces and commas between values and rows.
+// SQL runs statements on one of the profile's files and returns the last one's rows, with spaces and commas
+// between values and rows.
 func (h *Home) SQL(file string, statements ...string) string {
 	h.T.Helper()
 	db := h.DB(file)
@@ -157,7 +158,8 @@ type Extra = map[string]any
 
 // Event returns an event of a chat with the model "m", with further members, which replace those.
 func Event(name, session, id string, more ...Extra) []byte {
-	extra := Extra{"event_id": id, "platform": "cli", "model": "m", "provider": "p", "base_url": "https://llm.example/v1"}
+	extra := Extra{"event_id": id, "platform": "cli", "model": "m", "provider": "p",
+		"base_url": "https://llm.example/v1"}
 	for _, members := range more {
 		maps.Copy(extra, members)
 	}

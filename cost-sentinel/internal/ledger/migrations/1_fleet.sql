@@ -15,7 +15,9 @@ CREATE TABLE totals (
 ) WITHOUT ROWID;
 
 -- Each root session over all its days, with the last of them.
-CREATE TABLE session_totals (id TEXT PRIMARY KEY, profile TEXT, day TEXT, cost_nano_usd INTEGER, assumed_nano_usd INTEGER) WITHOUT ROWID;
+CREATE TABLE session_totals (
+  id TEXT PRIMARY KEY, profile TEXT, day TEXT, cost_nano_usd INTEGER, assumed_nano_usd INTEGER
+) WITHOUT ROWID;
 CREATE INDEX sessions_by_cost ON session_totals (day, cost_nano_usd);
 
 -- request is the session and api_request_id, by which a report without an event_id finds its question.
@@ -28,5 +30,7 @@ CREATE TABLE unreported (id TEXT UNIQUE, request TEXT, amount_nano_usd INTEGER);
 
 CREATE TABLE sessions (id TEXT PRIMARY KEY, root TEXT) WITHOUT ROWID;
 CREATE TABLE warnings (subject TEXT PRIMARY KEY, percent INTEGER) WITHOUT ROWID;
-CREATE TABLE profiles (name TEXT PRIMARY KEY, last_event REAL DEFAULT 0, restored INTEGER DEFAULT 0, checked TEXT DEFAULT '') WITHOUT ROWID;
+CREATE TABLE profiles (
+  name TEXT PRIMARY KEY, last_event REAL DEFAULT 0, restored INTEGER DEFAULT 0, checked TEXT DEFAULT ''
+) WITHOUT ROWID;
 CREATE TABLE changes (id TEXT UNIQUE, ts REAL, machine TEXT, profile TEXT, key TEXT, value TEXT, unsent INTEGER);
