@@ -61,6 +61,7 @@ test-fleet: build
 
 test-browser: build
 	sh cost-sentinel/browsertest/run.sh
+	sh zambo-receipts/browsertest/run.sh
 
 test-hermes: build
 	go test -count=1 -p 1 -timeout 30m -tags hermes -run RealHermes -v $(TOOLS:%=./%/plugin)

@@ -62,7 +62,7 @@ func TestDemo(t *testing.T) {
 	u := newUser(t)
 	demo := u.home.Command("sh", "examples/demo.sh")
 	demo.Env = append(demo.Env, "PATH="+filepath.Dir(u.binary)+string(os.PathListSeparator)+os.Getenv("PATH"))
-	if output, err := demo.CombinedOutput(); err != nil || !bytes.Contains(output, []byte("at call 4")) {
+	if output, err := demo.CombinedOutput(); err != nil || !bytes.Contains(output, []byte("at call 8")) {
 		t.Errorf("%v\n%s", err, output)
 	}
 }

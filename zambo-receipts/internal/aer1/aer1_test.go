@@ -31,6 +31,14 @@ func outcome(t *testing.T, document []byte) (string, *Report) {
 	}
 }
 
+func encode(o rawjson.Object) []byte {
+	var members []string
+	for name, value := range o {
+		members = append(members, fmt.Sprintf("%q:%s", name, value))
+	}
+	return []byte("{" + strings.Join(members, ",") + "}")
+}
+
 const goodPayload = `{"inputs":{"b":1.0,"a":"é"},` +
 	`"issuer_claims":{"provenance_class":"LOGGED BY AGENT"},"receipt_schema_version":"0.4"}`
 
@@ -53,7 +61,7 @@ func mint(payload string, edits ...string) []byte {
 			o["metadata_hash"] = rawjson.String(MetadataHash(o))
 		}
 	}
-	return o.Value()
+	return encode(o)
 }
 
 func TestReceiptRules(t *testing.T) {
@@ -222,7 +230,7 @@ func TestHostedReply(t *testing.T) {
 	})
 	failing := reply.Object()
 	failing["verification_status"] = rawjson.String("failed")
-	if got, _ := outcome(t, failing.Value()); !strings.Contains(got, "Zambo itself answers") {
+	if got, _ := outcome(t, encode(failing)); !strings.Contains(got, "Zambo itself answers") {
 		t.Errorf("a reply that Zambo fails: %s", got)
 	}
 }
@@ -250,7 +258,7 @@ func TestHandoverIsHeldToItsClosingReceipt(t *testing.T) {
 	cut["steps"] = rawjson.Value("[" + string(first) + "]")
 	cut["merkle_root"] = rawjson.String(MerkleRoot(SeqOutputLeaves, steps))
 	cut["steps_digest"] = rawjson.String(StepsDigest(steps))
-	if got, _ := outcome(t, cut.Value()); !strings.HasPrefix(got, "differs: the closing receipt") {
+	if got, _ := outcome(t, encode(cut)); !strings.HasPrefix(got, "differs: the closing receipt") {
 		t.Errorf("a cut handover: %s", got)
 	}
 }

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
-	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -148,9 +146,6 @@ func (v Value) Array() (elements []Value) {
 	d.Each('[', func() { elements = append(elements, d.Value()) })
 	return elements
 }
-
-// Elements yields the positions and values of an array.
-func (v Value) Elements() iter.Seq2[int, Value] { return slices.All(v.Array()) }
 
 // Object returns the members of an object by name.
 func (v Value) Object() Object {

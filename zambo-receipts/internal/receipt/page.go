@@ -23,7 +23,6 @@ const (
 
 // PageOptions is what a page says besides the receipt.
 type PageOptions struct {
-	FileName string
 	Link     string // This is the receipt's public record, if it has one.
 	Revealed []Revealed
 }

@@ -34,7 +34,6 @@ func TestSessionTextStaysTextInAPage(t *testing.T) {
 	page := f.page(f.texts...)
 	wantCounts(t, page, map[string]int{
 		"<script": 0, "<img": 0, "url(": 0, "\r": 0, "<!--": 3, "-->": 3,
-		`verify &#39;it&#39;\&#39;&#39;s $(x).html&#39;`: 1,
 	})
 	if visible, _, _ := strings.Cut(string(page), receiptStart); strings.Contains(visible, "\u202e") {
 		t.Error("the page shows a right-to-left override")

@@ -89,7 +89,7 @@ func (f *fixture) json(revealed ...Revealed) []byte {
 
 func (f *fixture) page(revealed ...Revealed) []byte {
 	f.Helper()
-	options := PageOptions{FileName: "it's $(x).html", Revealed: revealed}
+	options := PageOptions{Revealed: revealed}
 	return f.write(func(w io.Writer) error { return f.seal.WritePage(w, f.calls, f.key, options) })
 }
 

@@ -3,6 +3,7 @@ package receipt
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -128,11 +129,13 @@ func TestEveryChangeAtEveryPositionFails(t *testing.T) {
 
 // withMember sets a member of an object, or removes it if value is empty.
 func withMember(object []byte, name, value string) []byte {
-	members := rawjson.Value(object).Object()
-	if members[name] = rawjson.Value(value); value == "" {
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal(object, &members)
+	if members[name] = json.RawMessage(value); value == "" {
 		delete(members, name)
 	}
-	return members.Value()
+	encoded, _ := json.Marshal(members)
+	return rawjson.Value(encoded).Canonical()
 }
 
 // The key's holder can sign anything, so the rules of docs/format.md are all that refuses these.

@@ -150,17 +150,6 @@ func templateFuncs() template.FuncMap {
 		"code":  func(text string) string { return redact.Visible(text, "\n\t"+marks) },
 		"words": Words, "direction": direction,
 		"lines":   func(text string) []string { return slices.Collect(strings.Lines(text)) },
-		"busiest": Busiest, "count": Count, "size": Size, "took": Took, "span": duration, "shell": shellWord,
+		"busiest": Busiest, "count": Count, "size": Size, "took": Took, "span": duration,
 	}
-}
-
-// shellWord quotes a file's name for a command that the reader will paste.
-func shellWord(name string) string {
-	if name = redact.Visible(name, ""); strings.HasPrefix(name, "-") {
-		name = "./" + name
-	}
-	if strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789._/-") == "" {
-		return name
-	}
-	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
 }

@@ -26,8 +26,12 @@ const maxSummaryLength = 10_000
 type WrapOptions struct {
 	Request
 	Publish bool
-	Out     string // The receipt is also written to this file, as a page if its name says so.
-	Earlier string // This is the start of an earlier receipt's log_sha256, which is then given instead of a new one.
+	Out     string   // The receipt is also written to this file, as a page if its name says so.
+	Earlier string   // This is the start of an earlier receipt's log_sha256, which is then given instead of a new one.
+	Reveal  []string // These calls' texts go into Out: numbers, ranges, tools' names or "all".
+	Force   bool     // Calls are revealed even if they seem to hold a credential.
+
+	revealed []receipt.Revealed
 }
 
 // Wrapped is the result of wrap.
@@ -41,6 +45,7 @@ type Wrapped struct {
 	ReceiptState
 	Out      string   `json:"out,omitzero"`
 	Replaced string   `json:"replaced,omitzero"` // This is the log_sha256 of a different receipt that was at Out.
+	Revealed []int    `json:"revealed,omitzero"`
 	Warnings []string `json:"warnings,omitzero"`
 	Note     string   `json:"note"`
 	Error    string   `json:"error,omitzero"` // The receipt stands, but publishing it failed.
@@ -56,9 +61,18 @@ func (p *Profile) Wrap(ref Ref, o WrapOptions) (*Wrapped, error) {
 	if err := errors.Join(w.clean("summary", &o.Summary), w.clean("goal", &o.Goal)); err != nil {
 		return nil, err
 	}
-	r, err := p.receiptFor(session, o)
+	r, err := p.earlier(session, o.Earlier)
 	if err != nil {
 		return nil, err
+	}
+	// The texts are found before anything is signed, so that a call that cannot be revealed leaves no receipt behind.
+	if o.revealed, err = p.reveal(session, cmp.Or(r.Seal.Calls, session.Calls), o, w); err != nil {
+		return nil, err
+	}
+	if o.Earlier == "" {
+		if r, err = p.sign(session, o.Request); err != nil {
+			return nil, err
+		}
 	}
 	if previous := digestOf(o.Out); previous != "" && previous != r.Seal.Digest {
 		w.Replaced = previous
@@ -108,17 +122,18 @@ func (w *Wrapped) clean(name string, text *string) error {
 	return nil
 }
 
-func (p *Profile) receiptFor(session store.Session, o WrapOptions) (store.Receipt, error) {
-	if o.Earlier == "" {
-		return p.sign(session, o.Request)
+// earlier returns the session's receipt whose log_sha256 has that start, or none if start is empty.
+func (p *Profile) earlier(session store.Session, start string) (store.Receipt, error) {
+	if start == "" {
+		return store.Receipt{}, nil
 	}
 	receipts, err := p.Store.Receipts(session)
 	receipts = slices.DeleteFunc(receipts, func(r store.Receipt) bool {
-		return r.Seal.Signature == "" || !strings.HasPrefix(r.Seal.Digest, o.Earlier)
+		return r.Seal.Signature == "" || !strings.HasPrefix(r.Seal.Digest, start)
 	})
 	if err != nil || len(receipts) != 1 {
 		return store.Receipt{}, cmp.Or(err, fmt.Errorf("session %s has %s whose log_sha256 starts with %s; "+
-			"`show` lists its receipts", session.Name, receipt.Count(len(receipts), "receipt"), o.Earlier))
+			"`show` lists its receipts", session.Name, receipt.Count(len(receipts), "receipt"), start))
 	}
 	return receipts[0], nil
 }
@@ -160,9 +175,10 @@ func (p *Profile) writeOut(session store.Session, r store.Receipt, o WrapOptions
 	return disk.Replace(o.Out, 0o644, func(file io.Writer) error {
 		calls := p.Store.ReceiptCalls(session)
 		if IsPage(o.Out) {
-			return r.Seal.WritePage(file, calls, key, receipt.PageOptions{Link: cmp.Or(r.BoundAt, r.Link)})
+			options := receipt.PageOptions{Link: cmp.Or(r.BoundAt, r.Link), Revealed: o.revealed}
+			return r.Seal.WritePage(file, calls, key, options)
 		}
-		return r.Seal.WriteJSON(file, calls)
+		return r.Seal.WriteJSON(file, calls, o.revealed...)
 	})
 }
 

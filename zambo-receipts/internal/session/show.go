@@ -20,6 +20,7 @@ type Shown struct {
 type ShownCall struct {
 	Seq int `json:"seq"`
 	receipt.Call
+	Subject   string   `json:"subject,omitzero"` // This is its command, path or the like, if Hermes still has it.
 	Result    *opening `json:"result"`
 	Arguments *opening `json:"arguments"`
 }
@@ -51,11 +52,17 @@ func (p *Profile) Show(ref Ref) (*Shown, error) {
 		return nil, cmp.Or(err, ErrNoCalls)
 	}
 	shown := &Shown{Session: session.Name, JobID: session.JobID, Calls: make([]ShownCall, 0, session.Calls)}
+	subjects, err := p.findSubjects(session)
+	if err != nil {
+		return nil, err
+	}
 	for c, err := range p.Store.Calls(session) {
 		if err != nil {
 			return nil, err
 		}
-		shown.Calls = append(shown.Calls, ShownCall{c.Seq, c.Call, showOpening(c.Result), showOpening(c.Arguments)})
+		shown.Calls = append(shown.Calls, ShownCall{
+			c.Seq, c.Call, subjects[string(c.Arguments.SHA256())], showOpening(c.Result), showOpening(c.Arguments),
+		})
 	}
 	receipts, err := p.Store.Receipts(session)
 	for _, r := range receipts {

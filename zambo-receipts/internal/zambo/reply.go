@@ -77,7 +77,7 @@ func content(result rawjson.Value) (object rawjson.Value, text string) {
 	if structured := result.Get("structuredContent"); structured.IsObject() {
 		return structured, ""
 	}
-	for _, part := range result.Get("content").Elements() {
+	for _, part := range result.Get("content").Array() {
 		if object, _ := rawjson.Parse(part.Get("text").Bytes()); object.IsObject() {
 			return object, ""
 		}

@@ -4,6 +4,7 @@
 package main
 
 import (
+	"bytes"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -58,9 +59,13 @@ func (f file) start(limit int) []byte {
 	return data
 }
 
-func (f file) isReceipt() bool { return receipt.IsReceipt(f.start(receipt.SniffLength)) }
+// isReceipt also knows a receipt by its signature, in case its start was changed or laid out anew.
+func (f file) isReceipt() bool {
+	return receipt.IsReceipt(f.start(receipt.SniffLength)) ||
+		f.mayBeReceipt() && bytes.Contains(f.start(maxReceiptBytes), []byte(receipt.Format+" commitment"))
+}
 
-// mayBeReceipt allows for a receipt that was changed beyond recognition, or saved in another layout.
+// mayBeReceipt goes by the name alone.
 func (f file) mayBeReceipt() bool {
 	return slices.Contains([]string{".html", ".htm", ".json"}, strings.ToLower(path.Ext(f.name)))
 }
@@ -91,11 +96,8 @@ func (c *checker) add(files []file) {
 			c.verify(f)
 			continue
 		}
-		if !c.hasReceipt && f.mayBeReceipt() {
-			if c.verify(f); c.verified.Seal != nil {
-				c.hasReceipt = true
-				continue
-			}
+		if !c.hasReceipt && f.mayBeReceipt() { // It may be a forgery with no receipt in it, which deserves a verdict.
+			c.verify(f)
 		}
 		hashed, _ := receipt.Attach(f.name, io.NewSectionReader(f, 0, int64(f.bytes.Length()))) // Memory cannot fail.
 		c.delivered = slices.DeleteFunc(c.delivered, func(a receipt.Attachment) bool { return a.Name == hashed.Name })
