@@ -92,6 +92,18 @@ func testPool(f fleet) {
 	equal(f.T, "what another application finds left", f.sql(leftovers), "0 0")
 }
 
+// A dump has the triggers last. A call that arrived before them would never be counted.
+func testUnfinishedRestore(f fleet) {
+	home := f.join("a")
+	trigger := f.sql("SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE tgname = 'count_added'")
+	f.sql("DROP TRIGGER count_added ON cost_sentinel.calls")
+	book(home, "1", "1")
+	home.Expect("the database is being restored", "report", "fleet.error")
+	f.sql(trigger)
+	home.Expect("false", "report", "fleet.stale")
+	f.join("b").Expect("1", "report", "spend_usd")
+}
+
 func testRestore(f fleet) {
 	a, b, asleep := f.join("a"), f.join("b"), f.join("asleep")
 	a.Run("set", "10")

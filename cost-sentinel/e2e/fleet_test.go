@@ -60,7 +60,7 @@ func TestFleet(t *testing.T) {
 		"password": testPassword, "format": testFleetFormat, "stored": testStoredFleet, "manual": testFleetManual,
 		"backlog": testFleetBacklog, "lost": testLostLedger, "restore": testRestore, "pool": testPool,
 		"distant": testDistantDatabase, "environment": testEnvironment, "caught_up": testFleetCatchUp,
-		"allowances": testFleetAllowances, "upgrade": testFleetUpgrade,
+		"allowances": testFleetAllowances, "upgrade": testFleetUpgrade, "restoring": testUnfinishedRestore,
 	} {
 		t.Run(name, func(t *testing.T) { test(fleet{t, server, server.NewDatabase(name)}) })
 	}

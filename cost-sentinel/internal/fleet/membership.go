@@ -66,12 +66,8 @@ func (m membership) write(path string) error {
 	return os.Rename(file.Name(), path)
 }
 
-// urlParts takes a URL apart as libpq does, into the five settings of urlKeys and the query.
-var (
-	urlParts = regexp.MustCompile(`(?s)^postgres(?:ql)?://(?:([^:@/?]*):?([^@/?]*)@)?` +
-		`(\[[^]]*]|[^:@/?]*)([^@/?]*)/?([^@?]*)\??([^@]*)$`)
-	urlKeys = []string{"user", "password", "host", "port", "dbname"}
-)
+// urlParts takes a URL apart as libpq does, into the user, password, host, port and database.
+const urlParts = `(?s)^postgres(?:ql)?://(?:([^:@/?]*):?([^@/?]*)@)?(\[[^]]*]|[^:@/?]*)([^@/?]*)/?([^@?]*)[^@]*$`
 
 // at returns the membership for a database, with this process's PG* variables.
 func (m membership) at(address string) (membership, error) {
@@ -83,19 +79,18 @@ func (m membership) at(address string) (membership, error) {
 		m.Env["PGPASSFILE"] = filepath.Join(home, ".pgpass")
 	}
 	for name := range variables {
-		value := os.Getenv(name)
-		if path, err := filepath.Abs(value); err == nil && isFile.MatchString(name) && value != "system" {
-			value = path
-		}
-		if os.Getenv(name) != "" {
+		if value := os.Getenv(name); value != "" {
 			m.Env[name] = value
+		}
+	}
+	for _, name := range []string{"PGPASSFILE", "PGSERVICEFILE", "PGSSLCERT", "PGSSLKEY", "PGSSLROOTCERT"} {
+		if path, err := filepath.Abs(m.Env[name]); err == nil && m.Env[name] != "" && m.Env[name] != "system" {
+			m.Env[name] = path
 		}
 	}
 	_, err := m.config()
 	return m, err
 }
-
-var isFile = regexp.MustCompile("(FILE|CERT|KEY)$")
 
 // variables maps each variable that the driver reads to its key in a URL.
 var variables = map[string]string{
@@ -115,7 +110,7 @@ var defaults = map[string]string{"connect_timeout": "0", "sslcertmode": "allow",
 // config returns the driver's settings. The stored variables are added to the URL. So is the default for each
 // that only this process has, since the driver would use it and it may be meant for another database.
 func (m membership) config() (*pgx.ConnConfig, error) {
-	parts := urlParts.FindStringSubmatch(m.URL)
+	parts := regexp.MustCompile(urlParts).FindStringSubmatch(m.URL)
 	if parts == nil { // A part of the password would be taken for the host, and be shown as that.
 		return nil, budget.Invalid("write @ as %%40, / as %%2F and ? as %%3F in a user or password, " +
 			"or give the password in PGPASSWORD")
@@ -130,7 +125,7 @@ func (m membership) config() (*pgx.ConnConfig, error) {
 			added.Set(key, defaults[key])
 		}
 	}
-	for i, key := range urlKeys {
+	for i, key := range []string{"user", "password", "host", "port", "dbname"} {
 		if parts[i+1] != "" {
 			added.Del(key)
 		}
