@@ -19,6 +19,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/jsonfile"
 	"hermes-tools/shared/hermes"
 )
 
@@ -70,7 +71,7 @@ func (a Alert) Set(command []string) error {
 			c.Env = append(c.Env, name+"="+value)
 		}
 	}
-	return errors.Join(write(a.configPath(), c), remove(a.failurePath()))
+	return errors.Join(jsonfile.Write(a.configPath(), c), remove(a.failurePath()))
 }
 
 // Clear removes the command.
@@ -159,7 +160,7 @@ func (a Alert) Run(ctx context.Context, text []byte, output *os.File) error {
 
 // record keeps a failure for `status`, and returns it as an error.
 func (a Alert) record(reason string) error {
-	err := write(a.failurePath(), Failure{budget.Seconds(time.Now()), reason})
+	err := jsonfile.Write(a.failurePath(), Failure{budget.Seconds(time.Now()), reason})
 	return errors.Join(errors.New("the alert failed: "+reason), err)
 }
 
@@ -171,22 +172,6 @@ func read(path string, value any) error {
 		return err
 	}
 	return json.Unmarshal(data, value)
-}
-
-// write replaces a file at once, with one that only its owner can read.
-func write(path string, value any) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".alert-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	if err := errors.Join(json.MarshalWrite(draft, value), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
 }
 
 func remove(path string) error {

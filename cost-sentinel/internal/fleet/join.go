@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/jsonfile"
 	"hermes-tools/cost-sentinel/internal/ledger"
 )
 
@@ -25,7 +26,7 @@ func (f *Fleet) Join(url, wanted string) (joined Joined, err error) {
 	}
 	// The id is on disk before the database hears of it, or a failed join would leave its name taken.
 	m.ID = cmp.Or(m.ID, rand.Text())
-	if err := m.write(f.path); err != nil {
+	if err := jsonfile.Write(f.path, m); err != nil {
 		return joined, err
 	}
 	m.Machine = wanted
@@ -43,7 +44,7 @@ func (f *Fleet) Join(url, wanted string) (joined Joined, err error) {
 		forget(tx)
 		joined = offerSettings(tx, settingsAfter(rep.Log))
 		if store(tx, request{}, rep); tx.Err() == nil {
-			tx.Fail(db.member.write(f.path))
+			tx.Fail(jsonfile.Write(f.path, db.member))
 		}
 	})
 	f.state.Store(&State{}) // Any failure was that of the former database.
@@ -86,7 +87,7 @@ func (f *Fleet) Leave() error {
 	}
 	return f.ledger.Update(func(tx *ledger.Tx) {
 		forget(tx)
-		tx.Fail(membership{Version: m.Version, ID: m.ID}.write(f.path))
+		tx.Fail(jsonfile.Write(f.path, membership{Version: m.Version, ID: m.ID}))
 	})
 }
 

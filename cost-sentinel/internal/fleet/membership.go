@@ -48,24 +48,6 @@ func readMembership(path string) (membership, error) {
 	return m, nil
 }
 
-// write replaces the file.
-func (m membership) write(path string) error {
-	text, err := json.Marshal(m, json.Deterministic(true))
-	if err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".postgres-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(append(text, '\n'))
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
-}
-
 // urlParts takes a URL apart as libpq does, into the user, password, host, port and database.
 const urlParts = `(?s)^postgres(?:ql)?://(?:([^:@/?]*):?([^@/?]*)@)?(\[[^]]*]|[^:@/?]*)([^@/?]*)/?([^@?]*)[^@]*$`
 
