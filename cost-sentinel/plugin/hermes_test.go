@@ -15,7 +15,7 @@ import (
 	"hermes-tools/shared/hermestest"
 )
 
-const refusal = " resume 2` to allow"
+const refusal = "to allow $2 more"
 
 // noTitles spares these tests a side call whose time they cannot know.
 const noTitles = "auxiliary: {title_generation: {enabled: false}}\n"
