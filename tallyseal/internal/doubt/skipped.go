@@ -33,7 +33,9 @@ func (s *Search) dataInFooter(counted *Counted) *Doubt {
 	}
 	for _, f := range s.footer {
 		isSumOfAll := s.counted > 1 && matches(f.amounts, func(i int) amount.Int { return counted.Totals[i] })
-		if !f.isSum && !isSumOfAll && s.looksLikeRecord(f.cells) {
+		l := s.likeness(f.cells)
+		isSubtotal := f.isSum && (l.word != noWord || l.gaps > 0)
+		if !isSubtotal && !isSumOfAll && s.looksLikeRecord(f.cells) {
 			return f.doubt
 		}
 	}

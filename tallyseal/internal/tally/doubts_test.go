@@ -44,6 +44,8 @@ var misleading = []struct{ settings, source, doubt, wayOut string }{
 	{byPayee, bank + " | ,Summe,49 | 2026-02-01,Cafe,3", "total_row 4", `where: {Date: {not: ""}}`},
 	{byPayee, bank + " | 2026-01-09,,50.00 | 2026-02-01,Cafe,3", "total_row 4", `where: {Payee: {not: ""}}`},
 	{byPayee, bank + " | --,Account Total,7 | 2026-02-01,Cafe,3", "total_row 4", "where: {Payee: {not: Account Total}}"},
+	{byMonth, bank + " | 2026-01-31,,50.00", "total_row 4", "footer_rows: 1"},
+	{"group_by: [K]", "Date,Text,K,Amount | 2026-01-02,A,x,1 | 2026-01-31,Total,,1.01", "total_row 3", "footer_rows: 1"},
 	{byPayee, bank + " | 合计,,7", "total_row 4", "footer_rows: 1"},
 	{"group_by: [Account]", ledger, "total_row 4", "where: {Memo: {not: Subtotal}}"},
 	{"group_by: [Account]", strings.Replace(ledger, "Subtotal", "Total Rent", 1), "total_row 4", "accept: [total_row]"},
@@ -71,6 +73,7 @@ var misleading = []struct{ settings, source, doubt, wayOut string }{
 	{byPayee + ", footer_rows: 1", bank + " | ,Pending,900.00", "data_in_footer 4", ""},
 	{byPayee + ", footer_rows: 1", bank + " | 2026-02-27,Rent", "data_in_footer 4", ""},
 	{byPayee + ", footer_rows: 2", bank + " | 2026-01-30,Acme, Inc,50.00 | End", "data_in_footer 4", ""},
+	{"group_by: [T], footer_rows: 1", "T,Amount | A,1 | B,3 | B,4 | B,7", "data_in_footer 5", ""},
 	{"group_by: [Team], footer_rows: 1", "Team,Amount | A,1 | B,7 | C,2", "data_in_footer 4", ""},
 
 	{
@@ -135,7 +138,7 @@ func TestSoundSourcesRaiseNoDoubt(t *testing.T) {
 		{byPayee, bank + " | 2026-01-10,,50.00 | 2026-01-11,,3.00 | 2026-01-12,,7.00"},
 		{byPayee, bank + " | ,Pending,3.00"},
 		{byPayee, "Date,Payee,Memo,Amount | 2026-01-02,A,x,1 | 2026-01-02,B,y,2 | 2026-01-03,C,,3 | 2026-01-04,A,z,1"},
-		{"group_by: [Category]", "Date,Payee,Category,Amount | 2026-01-02,Cafe,Food,1 | 2026-01-03,Total,,40"},
+		{"group_by: [Kind]", "Date,Payee,Kind,Amount | 2026-01-02,A,x,1 | 2026-01-02,B,,7 | 2026-01-03,Total,,40"},
 		{"group_by: [K]", "K,Type,Amount | a,debit,-2.45 | a,credit,66.88 | a,debit,-1 | a,debit,1"},
 		{"group_by: [K, Type]", "K,Type,Amount | a,debit,2.45 | a,credit,66.88"},
 		{"group_by: [K]", "K,Type,Amount | Food,debit,2.45 | Pay,credit,66.88"},
