@@ -228,6 +228,9 @@ test('rows of one name are told apart', async t => {
   await broadcast()
   await shows('openrouter')
   assert.deepEqual((await rows('By model')).slice(0, 2), ['twin openrouter $30.00', 'twin nous $20.00'])
+  assert.deepEqual((await rows('By session')).slice(1), [
+    'Morning digest 12-31 06:00 $5.61', 'Morning digest 01-02 06:00 $0.83'
+  ])
 })
 
 test('a backend that hangs is an outage, which ends when it is back', async t => {

@@ -65,7 +65,12 @@ func notAnAmount(text string) error {
 }
 
 // Decimal returns the exact dollars without trailing zeros: 5, 0.000025104.
-func (n NanoUSD) Decimal() string { return n.places(0) }
+func (n NanoUSD) Decimal() string {
+	if n%USD == 0 {
+		return strconv.FormatInt(int64(n/USD), 10)
+	}
+	return n.places(0)
+}
 
 // String returns dollars for people: in cents, and to four places below $0.10. What would read as zero is shown
 // in full.
@@ -97,5 +102,5 @@ func (n NanoUSD) places(least int) string {
 	}
 	fraction := strconv.FormatInt(int64(USD+n%USD), 10)[1:]
 	fraction = fraction[:max(least, len(strings.TrimRight(fraction, "0")))]
-	return strings.TrimSuffix(strconv.FormatInt(int64(n/USD), 10)+"."+fraction, ".")
+	return strconv.FormatInt(int64(n/USD), 10) + "." + fraction
 }

@@ -32,9 +32,9 @@ func JobNames(home hermes.Home) map[string]string {
 	return names
 }
 
-// Titles returns the titles of sessions of any profile of an install, by their ids.
-func Titles(home hermes.Home, sessions []string) map[string]string {
-	titles := map[string]string{}
+// Titles returns the title of each session, whichever profile of an install it is in, or "" for one without.
+func Titles(home hermes.Home, sessions []string) []string {
+	titles := make([]string, len(sessions))
 	if len(sessions) == 0 {
 		return titles
 	}
@@ -42,23 +42,24 @@ func Titles(home hermes.Home, sessions []string) map[string]string {
 	homes, _ := home.Profiles()
 	for _, h := range homes {
 		if db, _ := Open(h); db != nil {
-			_ = db.addTitles(titles, string(ids))
+			_ = db.readTitles(string(ids), titles)
 			db.Close()
 		}
 	}
 	return titles
 }
 
-func (db *DB) addTitles(titles map[string]string, ids string) error {
-	rows, err := db.sql.Query(
-		"SELECT s.id, title FROM json_each(?) CROSS JOIN sessions s ON s.id = value WHERE title <> ''", ids)
+func (db *DB) readTitles(ids string, titles []string) error {
+	rows, err := db.sql.Query(`SELECT wanted.key, title FROM json_each(?) wanted
+		CROSS JOIN sessions ON sessions.id = wanted.value WHERE title <> ''`, ids)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
-	var id, title string
-	for rows.Next() && rows.Scan(&id, &title) == nil {
-		titles[id] = title
+	var index int64
+	var title string
+	for rows.Next() && rows.Scan(&index, &title) == nil {
+		titles[index] = title
 	}
 	return rows.Err()
 }

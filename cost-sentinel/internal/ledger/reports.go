@@ -3,6 +3,8 @@ package ledger
 import (
 	"cmp"
 	"math"
+	"strconv"
+	"strings"
 
 	"hermes-tools/cost-sentinel/internal/budget"
 )
@@ -62,6 +64,38 @@ func (tx *Tx) Totals(dimension budget.Dimension, first, last string) []budget.To
 	var t budget.Total
 	return list(tx.statements, &t, totalFields(&t), "SELECT "+totalColumns+` FROM totals
 		WHERE dimension = ? AND day BETWEEN ? AND ? AND calls > 0 ORDER BY day`, string(dimension), first, last)
+}
+
+// EachSessionTotal passes on the roll-ups by session of a profile, or with "" of all, from one day to another. If
+// most is not 0, it passes only those of that many of the dearest sessions. It reuses the total that it passes.
+//
+// A month can have tens of thousands of them. The driver takes several times longer to hand over their columns one
+// by one than SQLite takes to print them all as one text.
+func (tx *Tx) EachSessionTotal(profile, first, last string, most int, use func(*budget.Total)) {
+	const wanted = "FROM totals WHERE dimension = 'session' AND calls > 0 AND " + inScopeSince
+	const dearest = "SELECT name " + wanted + " GROUP BY name ORDER BY sum(cost_nano_usd) DESC, name LIMIT ?4"
+	var text string
+	tx.one(`SELECT coalesce(group_concat(printf('%d %d %d %d %d %d %d %s %s', cost_nano_usd, caught_up_nano_usd, calls,
+		input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, class, name), char(0)), '') `+wanted+`
+		AND (?4 = 0 OR +name IN (`+dearest+`))`,
+		[]any{profile, first, last, most}, &text)
+
+	var t budget.Total
+	numbers := []*int64{
+		(*int64)(&t.Cost), (*int64)(&t.CaughtUp), &t.Calls,
+		&t.Usage.Input, &t.Usage.Output, &t.Usage.CacheRead, &t.Usage.CacheWrite,
+	}
+	for text != "" {
+		var field string
+		for _, number := range numbers {
+			field, text, _ = strings.Cut(text, " ")
+			*number, _ = strconv.ParseInt(field, 10, 64)
+		}
+		field, text, _ = strings.Cut(text, " ")
+		t.Class, t.Tokens = budget.Class(field), t.Usage.Total()
+		t.Name, text, _ = strings.Cut(text, "\x00")
+		use(&t)
+	}
 }
 
 // AssumedModels returns the named models with the most assumed spend, of the totals that SpendSince adds up.

@@ -80,58 +80,91 @@ func (l *Line) priced() (cost budget.NanoUSD, known, unknown int64) {
 	return l.Cost - l.Assumed, l.Rows - unknown, unknown
 }
 
-// keyOf returns the line of a breakdown that a total belongs to. The key points into the total.
-func keyOf(by string, t *budget.Total) (key Key, id, provider string) {
-	switch by {
-	case "model":
-		return Key{Model: &t.Name, Provider: &t.Provider}, t.Name, t.Provider
-	case "provider":
-		return Key{Provider: &t.Provider}, t.Provider, ""
-	case "job":
-		return Key{Job: &t.Job}, t.Job, ""
-	case "session":
-		return Key{Session: &t.Name}, t.Name, ""
-	case "day":
-		return Key{Day: &t.Day}, t.Day, ""
-	case "profile":
-		return Key{Profile: &t.Profile}, t.Profile, ""
-	case "platform":
-		return Key{Platform: &t.Name}, t.Name, ""
-	case "machine":
-		return Key{Machine: &t.Machine}, t.Machine, ""
-	}
-	return Key{}, "", ""
+// breakdown sums totals into a line for each model, each day or whatever else it is by.
+type breakdown struct {
+	by    string
+	lines []*Line
+	byID  map[string]*Line
 }
 
-// breakDown returns a line for each key, dearest first. For totals by model, saved has what caching saved in each.
+func newBreakdown(by string) *breakdown { return &breakdown{by: by, byID: map[string]*Line{}} }
+
+// add counts a total in its line, and returns that line.
+func (b *breakdown) add(t *budget.Total) *Line {
+	id, key := t.Name, t.Name
+	switch b.by {
+	case "model":
+		key += "\x00" + t.Provider
+	case "provider":
+		id, key = t.Provider, t.Provider
+	case "job":
+		id, key = t.Job, t.Job
+	case "day":
+		id, key = t.Day, t.Day
+	case "profile":
+		id, key = t.Profile, t.Profile
+	case "machine":
+		id, key = t.Machine, t.Machine
+	case "total":
+		id, key = "", ""
+	}
+	line := b.byID[key]
+	if line == nil {
+		line = &Line{ID: id}
+		line.setKey(b.by, t.Provider)
+		b.byID[key], b.lines = line, append(b.lines, line)
+	}
+	line.add(t)
+	return line
+}
+
+func (l *Line) setKey(by, provider string) {
+	switch by {
+	case "model":
+		l.Model, l.Provider = &l.ID, new(provider)
+	case "provider":
+		l.Provider = &l.ID
+	case "job":
+		l.Job = &l.ID
+	case "session":
+		l.Session = &l.ID
+	case "day":
+		l.Day = &l.ID
+	case "profile":
+		l.Profile = &l.ID
+	case "platform":
+		l.Platform = &l.ID
+	case "machine":
+		l.Machine = &l.ID
+	}
+}
+
+// sorted returns the lines with the dearest first, or for days the earliest.
+func (b *breakdown) sorted() []*Line {
+	slices.SortFunc(b.lines, func(x, y *Line) int {
+		switch {
+		case x.Cost != y.Cost && b.by != "day":
+			return cmp.Compare(y.Cost, x.Cost)
+		case x.ID != y.ID:
+			return cmp.Compare(x.ID, y.ID)
+		}
+		return cmp.Compare(*x.Provider, *y.Provider)
+	})
+	return b.lines
+}
+
+// breakDown returns the sorted lines of some totals. For totals by model, saved has what caching saved in each.
 func breakDown(by string, totals []budget.Total, saved []budget.NanoUSD) []*Line {
-	byKey := map[[2]string]*Line{}
-	var lines []*Line
+	b := newBreakdown(by)
 	for i := range totals {
-		key, id, provider := keyOf(by, &totals[i])
-		line := byKey[[2]string{id, provider}]
-		if line == nil {
-			line = &Line{Key: key, ID: id}
-			if saved != nil {
+		if line := b.add(&totals[i]); saved != nil {
+			if line.CacheSaved == nil {
 				line.CacheSaved = new(budget.NanoUSD)
 			}
-			byKey[[2]string{id, provider}], lines = line, append(lines, line)
-		}
-		line.add(&totals[i])
-		if saved != nil {
 			*line.CacheSaved += saved[i]
 		}
 	}
-	slices.SortFunc(lines, func(a, b *Line) int {
-		switch {
-		case a.Cost != b.Cost && by != "day":
-			return cmp.Compare(b.Cost, a.Cost)
-		case a.ID != b.ID:
-			return cmp.Compare(a.ID, b.ID)
-		}
-		return cmp.Compare(*a.Provider, *b.Provider)
-	})
-	return lines
+	return b.sorted()
 }
 
 // cacheSavings estimates for each total by model what its cached tokens would have cost more as plain input, at the

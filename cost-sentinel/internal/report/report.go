@@ -108,7 +108,7 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 	r := &Report{Profile: s.Home.Profile, AlertFailure: sentinel.AlertOf(s.Home).LastFailure()}
 	var b budget.Budget
 	var filter budget.Filter
-	var sessions []budget.Total
+	sessions := newBreakdown("session")
 	var calls []budget.Call
 	var lastEvents map[string]float64
 	var invalid error
@@ -126,7 +126,7 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 		filter.Until = budget.Seconds(budget.End(r.Until, r.Zone))
 		calls, lastEvents = tx.Recent(filter), tx.LastEvents()
 		if options.By == "session" {
-			sessions = tx.Totals(budget.BySession, r.Since, r.Until)
+			tx.EachSessionTotal(filter.Profile, r.Since, r.Until, options.Limit, func(t *budget.Total) { sessions.add(t) })
 		}
 	})
 	if err := cmp.Or(err, invalid); err != nil {
@@ -136,8 +136,10 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 	// What follows can use the network, so it stays outside the transaction.
 	r.Recent = newCalls(withOtherMachines(s, calls, filter))
 	if options.By == "session" {
-		sessions = inScope(append(sessions, s.Fleet.Sessions(r.Since, r.Until)...), filter.Profile)
-		r.BySession = breakDown("session", sessions, nil)
+		for _, t := range inScope(s.Fleet.Sessions(r.Since, r.Until), filter.Profile) {
+			sessions.add(&t)
+		}
+		r.BySession = sessions.sorted()
 	}
 	if lines := r.By(options.By); lines != nil {
 		// The breakdown that was asked for is there even if it is empty.
@@ -184,9 +186,8 @@ func (r *Report) addNames(home hermes.Home, titles bool) {
 	for i := range r.Refusals {
 		want(r.Refusals[i].Session, &r.Refusals[i].Name)
 	}
-	found := history.Titles(home, ids)
-	for i, id := range ids {
-		*names[i] = found[id]
+	for i, title := range history.Titles(home, ids) {
+		*names[i] = title
 	}
 }
 

@@ -37,7 +37,7 @@ func (r *Report) addSpend(s *sentinel.Sentinel, tx *ledger.Tx, b budget.Budget, 
 	saved := cacheSavings(totals, func(model, provider string) price.Rates {
 		return sentinel.QuoteOf(tx, model, provider).Price.Rates
 	})
-	r.Total = append(breakDown("", totals, saved), &Line{CacheSaved: new(budget.NanoUSD), Pricing: budget.Priced})[0]
+	r.Total = append(breakDown("total", totals, saved), &Line{CacheSaved: new(budget.NanoUSD), Pricing: budget.Priced})[0]
 	for name, wanted := range map[string]bool{
 		"day": true, "model": true, "profile": true, "provider": false, "machine": s.Fleet.State().Machine != "",
 		"job": slices.ContainsFunc(totals, func(t budget.Total) bool { return t.Job != "" }),

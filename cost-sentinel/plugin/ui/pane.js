@@ -32,6 +32,8 @@ const brief = usd => (usd >= 10 ? compact(usd) : usd < 0.01 ? '<1¢' : cents(usd
 const count = (n, noun) => `${n.toLocaleString('en-US')} ${noun}${n === 1 ? '' : 's'}`
 const clock = ms => new Date(ms).toLocaleString(undefined, { weekday: 'short', hour: 'numeric', minute: '2-digit' })
 const share = (part, whole) => (whole > 0 ? Math.min(100, (100 * part) / whole) : 0)
+// Hermes puts the time at which a session began into its id.
+const startOf = id => id.replace(/^(?:.*_)?\d{4}(\d\d)(\d\d)_(\d\d)(\d\d)\d\d(?:_.*)?$/, '$1-$2 $3:$4')
 
 function describe(name, line) {
   const assumed = line.assumed_usd > 0 ? `, ${money(line.assumed_usd)} assumed` : ''
@@ -230,7 +232,9 @@ function Breakdown({ report, by }) {
     // What tells two rows of one name apart is not cut off with the name.
     const twin = lines.some(other => other !== line && nameOf(other) === name)
     const detail = line.provider ?? line.session_id ?? line.job
-    const tag = [twin && detail, by === 'model' && line.pricing !== 'priced' && line.pricing].filter(Boolean).join(', ')
+    const short = line.session_id ? startOf(line.session_id) : detail
+    const doubt = by === 'model' && line.pricing !== 'priced' && line.pricing
+    const tag = [twin && short, doubt].filter(Boolean).join(', ')
     const title = describe(detail && detail !== name ? `${name} (${detail})` : name, line)
     const { cost_usd: usd, assumed_usd: assumed } = line
     return h(Row, { key, name, tag, title, value: money(usd), usd, assumed, whole: lines[0].cost_usd })
