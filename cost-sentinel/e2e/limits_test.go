@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
 	kit "hermes-tools/cost-sentinel/internal/testkit"
+	"hermes-tools/shared/hermestest"
 )
 
 func TestAProfilesOwnLimit(t *testing.T) {
@@ -100,6 +102,27 @@ func TestStatusIsNeverWithinBudgetWhileRequestsAreRefused(t *testing.T) {
 				home.Run("resume", "2")
 				equal(t, "admitted after the advice", hook.Admits("t", "3"), true)
 			}
+		})
+	}
+}
+
+func TestStatusSaysWhenTheGateCannotAnswer(t *testing.T) {
+	for cause, spoil := range map[string]func(*kit.Home){
+		"is locked": func(home *kit.Home) {
+			_, err := home.DB("fleet.db").Exec("BEGIN IMMEDIATE")
+			hermestest.Must(home.T, err)
+		},
+		"postgres.json is damaged": func(home *kit.Home) {
+			hermestest.Must(home.T, os.WriteFile(home.Path("postgres.json"), []byte("{"), 0o600))
+		},
+	} {
+		t.Run(cause, func(t *testing.T) {
+			home := blocking(t, "5")
+			spoil(home)
+			reply, err := home.Hook().Try(kit.Event("llm_execution", "s", "1"))
+			hermestest.Must(t, err)
+			equal(t, "the gate's answer", reply.Action, "block")
+			contains(t, home.Run("status"), "Blocked: the budget cannot be checked", cause)
 		})
 	}
 }

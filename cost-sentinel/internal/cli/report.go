@@ -41,10 +41,8 @@ func (a *app) newReport() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if !a.json {
-					a.mentionTrouble(s)
-				}
 				if o.csv {
+					a.mentionTrouble(s)
 					return writeReportCSV(a.Stdout, r, o.By)
 				}
 				return a.print(r, func(w io.Writer) { writeReport(w, r, o.Options) })
@@ -136,6 +134,9 @@ func writeReport(w io.Writer, r *report.Report, options report.Options) {
 	if options.Failed {
 		fmt.Fprintln(w)
 		writeCalls(w, r.Recent, r.Zone)
+	}
+	for _, warning := range r.Summary.Warnings {
+		fmt.Fprintf(w, "\n%s\n", budget.Printable(warning))
 	}
 }
 

@@ -51,8 +51,8 @@ func (r *Report) addCoverage(s *sentinel.Sentinel, lastEvents map[string]float64
 			r.Profiles[i].LastEvent = &seconds
 		}
 	}
-	if problems := errors.Join(s.Trouble, err); problems != nil {
-		r.Problems = strings.Split(problems.Error(), "\n")
+	if problems := errors.Join(r.gateErr, s.Trouble, err); problems != nil {
+		r.Problems = slices.Compact(strings.Split(problems.Error(), "\n"))
 	}
 }
 

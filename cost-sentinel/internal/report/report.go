@@ -3,7 +3,6 @@ package report
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"time"
 
@@ -72,7 +71,7 @@ type Report struct {
 	AlertFailure *alert.Failure `json:"alert_failure"`
 	Problems     []string       `json:"problems"`
 
-	gateFails bool
+	gateErr error // gateErr is what keeps the gate from answering.
 }
 
 // Rate is the dollars for a million tokens.
@@ -105,14 +104,14 @@ const recentCalls = 40
 
 // Build returns the report for the sentinel's profile.
 func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
-	r := &Report{Profile: s.Home.Profile, AlertFailure: sentinel.AlertOf(s.Home).LastFailure()}
+	r := &Report{Profile: s.Home.Profile, gateErr: s.TryGate(), AlertFailure: sentinel.AlertOf(s.Home).LastFailure()}
 	var b budget.Budget
 	var filter budget.Filter
 	sessions := newBreakdown("session")
 	var calls []budget.Call
 	var lastEvents map[string]float64
 	var invalid error
-	err := s.View(func(tx *ledger.Tx) {
+	err := s.Ledger.View(func(tx *ledger.Tx) {
 		b, r.Zone, r.Today, r.GeneratedAt = tx.Budget(), tx.Now.Location(), tx.Today(), budget.Seconds(tx.Now)
 		r.Timezone, r.ZoneNote, r.Budget = r.Zone.String(), "days are "+r.Zone.String(), NewBudget(b)
 		if r.Since, r.Until, invalid = options.resolve(tx.Now); invalid != nil {

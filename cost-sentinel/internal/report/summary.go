@@ -46,7 +46,7 @@ func (r *Report) addSummary(b budget.Budget, program message.Program) {
 
 func (r *Report) headline() (State, string) {
 	switch {
-	case r.gateFails && r.Mode == budget.Block:
+	case r.gateErr != nil && r.Mode == budget.Block:
 		return Blocked, "Blocked: the budget cannot be checked"
 	case len(r.Reached) > 0 && r.Reached[0].Refusing && r.Reached[0].Standing.LimitsAllOf(r.Profile):
 		return Blocked, "Blocked: requests are refused"

@@ -60,7 +60,10 @@ func (s *Sentinel) ResumeToday() (Outcome, error) {
 // Allow lets a further amount be spent against each limit that is reached, and returns those limits.
 func (s *Sentinel) Allow(more budget.NanoUSD) (o Outcome, reached []budget.Standing, err error) {
 	var mode budget.Mode
-	err = s.View(func(tx *ledger.Tx) { mode, reached = tx.Budget().Mode, s.Reached(tx, tx.Budget()) })
+	err = s.Ledger.Update(func(tx *ledger.Tx) {
+		tx.DropDeadHolds()
+		mode, reached = tx.Budget().Mode, s.Reached(tx, tx.Budget())
+	})
 	switch {
 	case err != nil:
 		return o, nil, err

@@ -59,14 +59,13 @@ func AddHolds(tx *ledger.Tx, standings []budget.Standing, allMachines budget.Nan
 	}
 }
 
-// View runs a reading transaction that sees only the holds of living processes.
-func (s *Sentinel) View(work func(*ledger.Tx)) error {
-	var held budget.NanoUSD
-	_ = s.Ledger.View(func(tx *ledger.Tx) { held, _ = tx.Held("", "") })
-	if held > 0 {
-		_ = s.Ledger.Update((*ledger.Tx).DropDeadHolds) // If the ledger is locked, it can still be read.
+// TryGate does what the gate does before it answers, which leaves only the holds of living processes. It returns
+// what would keep the gate from answering.
+func (s *Sentinel) TryGate() error {
+	if s.Fleet.Machine() == "" && s.Fleet.Err() != nil {
+		return s.Fleet.Err() // The membership cannot be read.
 	}
-	return s.Ledger.View(work)
+	return s.Ledger.Update((*ledger.Tx).DropDeadHolds)
 }
 
 // maxReachedSessions bounds the work, and the allowances, on a day when every run of a frequent job is at its limit.
