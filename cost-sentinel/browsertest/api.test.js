@@ -92,7 +92,7 @@ test('POST /price takes a name as a name', async t => {
   const { request } = await start(t)
   const [status, price] = await request('/price', { model: '--clear "x"', input: 0.5, output: '2' })
   assert.deepEqual([status, price.model, price.usd_per_million.output], [200, '--clear "x"', 2])
-  for (const body of [{ model: 'm', input: 1 }, { model: 7, input: 1, output: 1 }, { model: 'm', input: -1, output: 1 }]) {
+  for (const body of [{ model: 'm' }, { model: 7, input: 1, output: 1 }, { model: 'm', input: -1, output: 1 }]) {
     assert.equal((await request('/price', body))[0], 400, JSON.stringify(body))
   }
 })

@@ -101,7 +101,7 @@ export async function openDashboard(t, hermes, query = '') {
   if (!hermes.real) {
     const body = '<!doctype html><meta charset="utf-8"><main></main><script type="module" src="/app.js"></script>'
     await serveApp(page, hermes, 'dashboard.js')
-    await page.route(url => url.pathname === '/cost-sentinel', route => route.fulfill({ body, contentType: 'text/html' }))
+    await page.route(/\d\/cost-sentinel/, route => route.fulfill({ body, contentType: 'text/html' }))
   }
   await page.goto(`${hermes.origin}/cost-sentinel${query}`)
   return drive(page)

@@ -22,7 +22,8 @@ func TestTheRefusalSaysWhatToDo(t *testing.T) {
 	for _, question := range []string{"pre_llm_call", "llm_execution"} {
 		reply := hook.Send(kit.Event(question, "s", "2", kit.Extra{"model": "gpt-4o", "api_request_id": "r"}))
 		equal(t, "action", reply.Action, "block")
-		contains(t, reply.Message, "$6.00 of the $5.00 monthly limit", "/cost resume 2", "/cost set USD --per month", "send your prompt again",
+		contains(t, reply.Message, "$6.00 of the $5.00 monthly limit", "/cost resume 2", "/cost set USD --per month",
+			"send your prompt again",
 			`/cost price 'it'"'"'s new' --free`)
 	}
 }
@@ -30,12 +31,14 @@ func TestTheRefusalSaysWhatToDo(t *testing.T) {
 func TestTheRefusalNamesTheDearestGuessInScope(t *testing.T) {
 	home := blocking(t, "1")
 	home.Run("scope", "profile")
-	home.AddProfile("work").Hook().Send(kit.Event("post_api_request", "s", "theirs", kit.Tokens(9_000_000, 0), kit.Extra{"model": "theirs"}))
+	theirs := home.AddProfile("work").Hook()
+	theirs.Send(kit.Event("post_api_request", "s", "theirs", kit.Tokens(9_000_000, 0), kit.Extra{"model": "theirs"}))
 	hook := home.Hook()
 	for model, tokens := range map[string]int{"": 3_000_000, "cheap": 10, "dear": 1_000_000} {
 		hook.Send(kit.Event("post_api_request", "s", "of-"+model, kit.Tokens(tokens, 0), kit.Extra{"model": model}))
 	}
-	contains(t, hook.Send(kit.Event("llm_execution", "s", "q", kit.Extra{"model": "gpt-4o"})).Message, "known for dear, cheap: give one with `/cost price dear ")
+	contains(t, hook.Send(kit.Event("llm_execution", "s", "q", kit.Extra{"model": "gpt-4o"})).Message,
+		"known for dear, cheap: give one with `/cost price dear ")
 }
 
 func TestARefusalIsNotACall(t *testing.T) {
@@ -63,8 +66,10 @@ func TestAHoldLastsUntilItsRequestEnds(t *testing.T) {
 	request := kit.Extra{"api_request_id": "r", "approx_input_tokens": 400_000} // $1.20 at the assumed rate
 	for _, id := range []string{"", "id"} {
 		for name, end := range map[string]func(*kit.Hook){
-			"report":               func(hook *kit.Hook) { hook.Book("s", id, "0.01", request) },
-			"failure":              func(hook *kit.Hook) { hook.Send(kit.Event("api_request_error", "s", id, request)) },
+			"report": func(hook *kit.Hook) { hook.Book("s", id, "0.01", request) },
+			"failure": func(hook *kit.Hook) {
+				hook.Send(kit.Event("api_request_error", "s", id, request))
+			},
 			"release":              func(hook *kit.Hook) { hook.Send(kit.Event("llm_release", "s", id, request)) },
 			"report without an id": func(hook *kit.Hook) { hook.Book("s", "", "0.01", request) },
 			"kill":                 func(hook *kit.Hook) { hook.Kill(); hook.Close() },
@@ -101,10 +106,13 @@ func TestASessionIncludesItsSubagents(t *testing.T) {
 	equal(t, "with room for one", hook.Admits("child", "4"), true)
 	equal(t, "beside a subagent's hold", hook.Admits("compacted", "5"), false)
 	hook.Book("child", "4", "0.25")
-	for session, want := range map[string]bool{"cron_1": false, "early": false, "compacted": false, "cron_2": true, "": true} {
+	for session, want := range map[string]bool{
+		"cron_1": false, "early": false, "compacted": false, "cron_2": true, "": true,
+	} {
 		equal(t, session, hook.Admits(session, "next "+session), want)
 	}
-	home.Expect("cron_1 1 cron_1 true ok", "report --by session", "by_session.*.session_id", "by_session.0.cost_usd", "limits.0.session_id", "limits.0.reached", "state")
+	home.Expect("cron_1 1 cron_1 true ok", "report --by session", "by_session.*.session_id", "by_session.0.cost_usd",
+		"limits.0.session_id", "limits.0.reached", "state")
 	for session, want := range map[string]int{"child": 2, "cron_2": 0} {
 		_, status := home.Try("check", "--session", session)
 		equal(t, "check of "+session, status, want)
@@ -120,7 +128,8 @@ func TestScope(t *testing.T) {
 	own.Book("s", "1", "0.25")
 	other.Book("t", "2", "1", kit.Extra{"model": "dear"})
 	equal(t, "in fleet scope", own.Admits("s", "3"), false)
-	home.Expect("1.25 dear m work default 2", "report", "spend_usd", "by_model.*.model", "by_profile.*.profile", "recent.#")
+	home.Expect("1.25 dear m work default 2", "report", "spend_usd", "by_model.*.model",
+		"by_profile.*.profile", "recent.#")
 	home.Run("scope", "profile")
 	equal(t, "in profile scope", fmt.Sprint(own.Admits("s", "3"), other.Admits("t", "4")), "true false")
 	home.Expect("0.25 1.25 m 1", "report", "spend_usd", "fleet_today_spend_usd", "by_model.*.model", "recent.#")
@@ -170,7 +179,8 @@ func TestAFreeModelAlwaysPasses(t *testing.T) {
 		{"pre_llm_call", turn("gpt-4o"), true},
 		{"pre_llm_call", turn("m"), false},
 	} {
-		equal(t, fmt.Sprint(c.question, c.route), hook.Send(kit.Event(c.question, "s", "q", c.route)).Action == "", c.free)
+		equal(t, fmt.Sprint(c.question, c.route),
+			hook.Send(kit.Event(c.question, "s", "q", c.route)).Action == "", c.free)
 	}
 	home.Run("price", "llama3", "--input", "1", "--output", "1")
 	equal(t, "a local model with a price", hook.Admits("s", "q", ollama), false)

@@ -27,7 +27,8 @@ func TestAProfilesOwnLimit(t *testing.T) {
 		equal(t, "check in "+profile.Profile, status, want)
 	}
 
-	contains(t, home.Run("set", "9", "--for", "night"), "This replaces the limit of $2.00 a day for profile night alone.")
+	contains(t, home.Run("set", "9", "--for", "night"),
+		"This replaces the limit of $2.00 a day for profile night alone.")
 	day.Book("s", "4", "1")
 	equal(t, "at the shared limit", job.Admits("t", "5"), false)
 	contains(t, night.Run("set", "7"), "This replaces the limit of $5.00 a day for all profiles together.")

@@ -86,7 +86,8 @@ func TestAProgramsReplyGetsNoWarning(t *testing.T) {
 		t.Run(platform, func(t *testing.T) {
 			home := blocking(t, "1")
 			hook := home.Hook()
-			line, err := hook.Exchange(kit.Event("post_api_request", "s", "1", kit.Costing("0.6"), kit.Extra{"platform": platform}))
+			line, err := hook.Exchange(
+				kit.Event("post_api_request", "s", "1", kit.Costing("0.6"), kit.Extra{"platform": platform}))
 			hermestest.Must(t, err)
 			contains(t, string(line), `{"log":"cost-sentinel: 50% reached`)
 			equal(t, "a job's output", thresholds(hook.Book(cronRun(1), "2", "0", onCron).Notice), "50%")
@@ -135,7 +136,8 @@ func TestAFailedAlertShowsInStatusWithoutItsCommand(t *testing.T) {
 	hook.Book("s", "1", "0.5")
 	hook.Kill() // The alert outlives the hook.
 	eventually(t, "the failure", func() bool { return strings.Contains(home.Run("status"), "exit status 3") })
-	shown := chatCommand(home, "") + chatCommand(home, "log --all") + chatCommand(home, "alert") + home.Run("report", "--json")
+	shown := chatCommand(home, "") + chatCommand(home, "log --all") + chatCommand(home, "alert") +
+		home.Run("report", "--json")
 	equal(t, "the command is shown in "+shown, strings.Contains(shown, "SECRET"), false)
 	output, status := home.Try("alert", "--test")
 	contains(t, output, "SECRET", "exit status 3")

@@ -64,7 +64,8 @@ func TestAMonthsStatement(t *testing.T) {
 	hook.Send(kit.Event("subagent_start", "chat", "", kit.Extra{"child_session_id": "child"}))
 	call("5", "child", "p", "2025-03-06", 0, 0)
 	for _, session := range []string{"chat", "child"} {
-		equal(t, "the log of "+session, columns(t, home.Run("log", "--session", session, "--csv"), "session_id", "cost_usd"),
+		equal(t, "the log of "+session,
+			columns(t, home.Run("log", "--session", session, "--csv"), "session_id", "cost_usd"),
 			"child 3, chat 3, chat 3")
 	}
 	home.Expect("0", "log --session nobody", "calls.#")

@@ -65,7 +65,8 @@ func TestRealHermesTellsOfACronJobsRefusal(t *testing.T) {
 	if text := awaitText(t, alerts, "refused a request"); strings.Count(text, "refused a request") != 1 {
 		t.Errorf("the alert got:\n%s", text)
 	}
-	if status := hermes.Shell("status"); !strings.Contains(status, `2 requests refused today: 2 for cron job "digest"`) {
+	status := hermes.Shell("status")
+	if !strings.Contains(status, `2 requests refused today: 2 for cron job "digest"`) {
 		t.Errorf("status says:\n%s", status)
 	}
 	hermes.Chat("hello", "/cost resume 2", "/cost resume 2", "more may be spent", "again", `cron job "digest"`)

@@ -103,7 +103,7 @@ func (a Alert) Start(home hermes.Home, text string) {
 		return
 	}
 	if err := startDelivery(home, text); err != nil {
-		a.record("it could not be started: " + err.Error())
+		_ = a.record("it could not be started: " + err.Error())
 	}
 }
 

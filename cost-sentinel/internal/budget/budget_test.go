@@ -14,7 +14,8 @@ import (
 
 func TestParseUSD(t *testing.T) {
 	for text, want := range map[string]NanoUSD{
-		"5": 5 * USD, "$5": 5 * USD, " 5.50 ": 5_500_000_000, ".5": USD / 2, "5.": 5 * USD, "0": 0, "010": 10 * USD, "1000000": MaxAmount,
+		"5": 5 * USD, "$5": 5 * USD, " 5.50 ": 5_500_000_000, ".5": USD / 2, "5.": 5 * USD, "0": 0,
+		"010": 10 * USD, "1000000": MaxAmount,
 		"0.00002510375": 25_104, "0.0000000005": 1, "0.0000000004": 0, "2.5E-7": 250, "0E-8": 0, "1e+3": 1000 * USD,
 	} {
 		if got, err := ParseUSD(text); got != want || err != nil {
@@ -22,11 +23,15 @@ func TestParseUSD(t *testing.T) {
 		}
 	}
 	for text, cause := range map[string]string{
-		"nan": "not an amount", "inf": "not an amount", "": "not an amount", "$": "not an amount", "1/2": "not an amount", "0x10": "not an amount",
-		"1_000": "not an amount", "5 usd": "not an amount", "1e999999999": "not an amount", "--5": "negative", "-5": "negative", "$-0.1": "negative",
-		"1,000": "comma", "1,5": "comma", "1000000.01": "greatest", "1e30": "greatest", "0.0000000001": "less than a nano-dollar",
+		"nan": "not an amount", "inf": "not an amount", "": "not an amount", "$": "not an amount",
+		"1/2": "not an amount", "0x10": "not an amount",
+		"1_000": "not an amount", "5 usd": "not an amount", "1e999999999": "not an amount",
+		"--5": "negative", "-5": "negative", "$-0.1": "negative",
+		"1,000": "comma", "1,5": "comma", "1000000.01": "greatest", "1e30": "greatest",
+		"0.0000000001": "less than a nano-dollar",
 	} {
-		if _, err := ParseTyped(text); err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), text) {
+		_, err := ParseTyped(text)
+		if err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), text) {
 			t.Errorf("%q: got %v, want it named as %s", text, err, cause)
 		}
 	}
@@ -60,7 +65,8 @@ func TestAmountsForPeople(t *testing.T) {
 
 func TestReadTakesThePythonPluginsSettings(t *testing.T) {
 	for _, limit := range []string{"0", "-1", "nan", "inf", "soon", "0.000000"} {
-		got := Read(map[string]string{"daily_limit_usd": limit, KeyMode: "odd", KeyScope: "odd", KeyResumed: "today"}, "today")
+		settings := map[string]string{"daily_limit_usd": limit, KeyMode: "odd", KeyScope: "odd", KeyResumed: "today"}
+		got := Read(settings, "today")
 		if diff := cmp.Diff(Budget{Mode: Warn, Scope: Fleet}, got); diff != "" {
 			t.Errorf("%s: %s", limit, diff)
 		}
@@ -98,7 +104,10 @@ func TestRulesAtTheirEdges(t *testing.T) {
 
 // The zones skip midnight, repeat it, or are off by half and quarter hours.
 func TestStartIsTheFirstInstantOfEachDay(t *testing.T) {
-	for _, name := range []string{"America/Santiago", "America/Havana", "Africa/Cairo", "Asia/Beirut", "Atlantic/Azores", "Australia/Lord_Howe", "Asia/Kathmandu"} {
+	for _, name := range []string{
+		"America/Santiago", "America/Havana", "Africa/Cairo", "Asia/Beirut", "Atlantic/Azores",
+		"Australia/Lord_Howe", "Asia/Kathmandu",
+	} {
 		zone, _ := time.LoadLocation(name)
 		for n := range 731 {
 			day := DaysBefore(time.Date(2027, 1, 1, 12, 0, 0, 0, zone), n)
@@ -124,7 +133,8 @@ func FuzzText(f *testing.F) {
 	f.Add("a\x1b[2J\u202e\n'é\xff\x00", 3)
 	f.Fuzz(func(t *testing.T, text string, limit int) {
 		limit &= 0xff
-		if cut := Cut(text, limit); !utf8.ValidString(cut) || utf8.RuneCountInString(cut) > limit || strings.Contains(cut, "\x00") {
+		cut := Cut(text, limit)
+		if !utf8.ValidString(cut) || utf8.RuneCountInString(cut) > limit || strings.Contains(cut, "\x00") {
 			t.Errorf("Cut(%q, %d) is %q", text, limit, cut)
 		}
 		if shown := Printable(text); strings.ContainsFunc(shown, func(r rune) bool { return !unicode.IsGraphic(r) }) {

@@ -55,6 +55,7 @@ func writeVerdict(w io.Writer, v *report.Verdict) {
 		if l.Own {
 			whose = " of profile " + cell(l.Profile)
 		}
-		fmt.Fprintf(w, "%s: %s of the %s %s limit%s is spent.\n", verdict, l.Spend, l.Limit.Exact(), l.Per.Adjective(), whose)
+		fmt.Fprintf(w, "%s: %s of the %s %s limit%s is spent.\n",
+			verdict, l.Spend, l.Limit.Exact(), l.Per.Adjective(), whose)
 	}
 }

@@ -112,7 +112,8 @@ func label(line *report.Line) string {
 
 func writeReport(w io.Writer, r *report.Report, options report.Options) {
 	fmt.Fprintf(w, "%s to %s (%s), %s\n", r.Since, r.Until, r.Timezone, whoseSpend(r))
-	table := newTable(w, strings.ToUpper(options.By)+"\tCOST\tCALLS\tINPUT\tOUTPUT\tCACHE READ\tCACHE WRITE\tCACHE SAVED")
+	const figures = "\tCOST\tCALLS\tINPUT\tOUTPUT\tCACHE READ\tCACHE WRITE\tCACHE SAVED"
+	table := newTable(w, strings.ToUpper(options.By)+figures)
 	write := func(label string, l *report.Line) {
 		saved := "-"
 		if l.CacheSaved != nil {

@@ -130,7 +130,8 @@ func (l *layout) draw(b bar, cells int) string {
 	}
 	filled := reach(b.amount)
 	assumed := min(reach(b.assumed), filled)
-	runes := []rune(strings.Repeat("█", filled-assumed) + strings.Repeat("▒", assumed) + strings.Repeat(" ", cells-filled))
+	runes := []rune(strings.Repeat("█", filled-assumed) + strings.Repeat("▒", assumed) +
+		strings.Repeat(" ", cells-filled))
 	if at := reach(b.mark) - 1; at >= 0 {
 		runes[at] = '┊'
 	}

@@ -26,7 +26,8 @@ type SessionRefusals struct {
 func (tx *Tx) RefusedToday() []SessionRefusals {
 	var r SessionRefusals
 	return list(tx.statements, &r, []any{&r.Profile, &r.Session, &r.Count},
-		"SELECT profile, session, count(*) FROM refusals WHERE ts >= ? GROUP BY 1, 2 ORDER BY max(ts) DESC", tx.midnight())
+		"SELECT profile, session, count(*) FROM refusals WHERE ts >= ? GROUP BY 1, 2 ORDER BY max(ts) DESC",
+		tx.midnight())
 }
 
 func (tx *Tx) midnight() float64 { return budget.Seconds(budget.Start(tx.Today(), tx.Now.Location())) }

@@ -197,7 +197,8 @@ func TestAnAllowanceEndsWithItsPeriod(t *testing.T) {
 func TestPeriods(t *testing.T) {
 	in := newInstall(t, "Asia/Kolkata", "2026-01-01T00:00:00Z")
 	for now, usd := range map[string]string{
-		"2026-11-30T18:29:59Z": "1", "2026-11-30T18:30:00Z": "2", "2026-12-31T18:29:59Z": "4", "2026-12-31T18:30:00Z": "8",
+		"2026-11-30T18:29:59Z": "1", "2026-11-30T18:30:00Z": "2",
+		"2026-12-31T18:29:59Z": "4", "2026-12-31T18:30:00Z": "8",
 	} {
 		in.at(now)
 		in.book(usd)
@@ -264,7 +265,8 @@ func TestTotalsFollowAModel(t *testing.T) {
 		case n < 90 && len(calls) > 0:
 			c := calls[random.IntN(len(calls))]
 			c.cost, c.settled = budget.NanoUSD(random.Int64N(1e9)), true
-			in.send("cost_update", kit.Extra{"event_id": c.id, "cost": kit.Extra{"amount_usd": c.cost.Decimal(), "status": "actual"}})
+			in.send("cost_update",
+				kit.Extra{"event_id": c.id, "cost": kit.Extra{"amount_usd": c.cost.Decimal(), "status": "actual"}})
 		case n < 93:
 			rates[model] = budget.NanoUSD(random.Int64N(1e9))
 			in.must(in.SetPrice(model, new(price.NewRates(int64(rates[model]), 0)), ""))
@@ -279,7 +281,8 @@ func TestTotalsFollowAModel(t *testing.T) {
 				c.void = c.void || budget.DayOf(c.at.In(zone)) == budget.DayOf(in.now.In(zone))
 			}
 		default:
-			zone, _ = time.LoadLocation([]string{"America/St_Johns", "Europe/Berlin", "Pacific/Chatham"}[random.IntN(3)])
+			zone, _ = time.LoadLocation(
+				[]string{"America/St_Johns", "Europe/Berlin", "Pacific/Chatham"}[random.IntN(3)])
 			in.must(in.SetZone(zone.String()))
 		}
 		want := map[string]budget.NanoUSD{}

@@ -110,7 +110,8 @@ func BuildLog(s *sentinel.Sentinel, session string, limit int, all bool) (*Log, 
 				Refusal{r.Seconds, r.Profile, r.Session, budget.JobOf(r.Session), r.Platform, r.Model, r.Text})
 		}
 		for _, c := range tx.Changes() {
-			log.Changes = append(log.Changes, Change{c.Seconds, c.Profile, c.Machine, message.ChangeCommand(c, log.Zone)})
+			log.Changes = append(log.Changes,
+				Change{c.Seconds, c.Profile, c.Machine, message.ChangeCommand(c, log.Zone)})
 		}
 	})
 	if err != nil {

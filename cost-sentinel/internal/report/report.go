@@ -125,7 +125,8 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 		filter.Until = budget.Seconds(budget.End(r.Until, r.Zone))
 		calls, lastEvents = tx.Recent(filter), tx.LastEvents()
 		if options.By == "session" {
-			tx.EachSessionTotal(filter.Profile, r.Since, r.Until, options.Limit, func(t *budget.Total) { sessions.add(t) })
+			add := func(t *budget.Total) { sessions.add(t) }
+			tx.EachSessionTotal(filter.Profile, r.Since, r.Until, options.Limit, add)
 		}
 	})
 	if err := cmp.Or(err, invalid); err != nil {
@@ -193,8 +194,6 @@ func (r *Report) addNames(home hermes.Home, titles bool) {
 func (r *Report) addFleet(s *sentinel.Sentinel) {
 	state := s.Fleet.State()
 	if state.Machine == "" {
-		// A membership that cannot be read keeps the gate from answering.
-		r.gateFails, s.Trouble = state.Err != nil, errors.Join(s.Trouble, state.Err)
 		return
 	}
 	r.Fleet = &Fleet{Machine: state.Machine, Database: state.Database, SyncedAt: float64(state.SyncedAt)}

@@ -37,7 +37,10 @@ func (r *Report) addSpend(s *sentinel.Sentinel, tx *ledger.Tx, b budget.Budget, 
 	saved := cacheSavings(totals, func(model, provider string) price.Rates {
 		return sentinel.QuoteOf(tx, model, provider).Price.Rates
 	})
-	r.Total = append(breakDown("total", totals, saved), &Line{CacheSaved: new(budget.NanoUSD), Pricing: budget.Priced})[0]
+	r.Total = &Line{CacheSaved: new(budget.NanoUSD), Pricing: budget.Priced}
+	if len(totals) > 0 {
+		r.Total = breakDown("total", totals, saved)[0]
+	}
 	for name, wanted := range map[string]bool{
 		"day": true, "model": true, "profile": true, "provider": false, "machine": s.Fleet.State().Machine != "",
 		"job": slices.ContainsFunc(totals, func(t budget.Total) bool { return t.Job != "" }),

@@ -77,7 +77,8 @@ func (r *Report) warnings() (lines []string) {
 			message.Duration(r.GeneratedAt-f.Seconds), f.Reason, message.Shell.Command("alert --test")))
 	}
 	if f := r.Fleet; f != nil && f.Stale {
-		lines = append(lines, fmt.Sprintf("The shared database is out of reach, so other machines' spend is stale by %s: %s",
+		lines = append(lines, fmt.Sprintf(
+			"The shared database is out of reach, so other machines' spend is stale by %s: %s",
 			message.Duration(float64(f.StaleSeconds)), f.Error))
 	}
 	for _, problem := range r.Problems {
@@ -101,7 +102,8 @@ func (r *Report) refusalsToday() string {
 	var parts []string
 	left := r.RefusedToday
 	for _, c := range r.Refusals[:min(len(r.Refusals), namedRuns)] {
-		parts = append(parts, fmt.Sprintf("%d for %s in profile %s", c.Count, message.Run(c.Session, c.Name), c.Profile))
+		parts = append(parts,
+			fmt.Sprintf("%d for %s in profile %s", c.Count, message.Run(c.Session, c.Name), c.Profile))
 		left -= c.Count
 	}
 	if left > 0 {

@@ -122,7 +122,8 @@ func (s *Sentinel) refuse(tx *ledger.Tx, e *event, stop budget.Standing) hermes.
 	if budget.JobOf(stop.Session) != "" {
 		run = "this job"
 	}
-	text := "cost-sentinel stopped this request: " + message.Spending(stop, run) + "\n" + reader.program().HowToGoOn(stop)
+	text := "cost-sentinel stopped this request: " + message.Spending(stop, run) + "\n" +
+		reader.program().HowToGoOn(stop)
 	if reader == cronJob {
 		text += chatHint
 	} else {

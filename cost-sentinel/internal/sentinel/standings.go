@@ -62,8 +62,8 @@ func AddHolds(tx *ledger.Tx, standings []budget.Standing, allMachines budget.Nan
 // TryGate does what the gate does before it answers, which leaves only the holds of living processes. It returns
 // what would keep the gate from answering.
 func (s *Sentinel) TryGate() error {
-	if s.Fleet.Machine() == "" && s.Fleet.Err() != nil {
-		return s.Fleet.Err() // The membership cannot be read.
+	if state := s.Fleet.State(); state.Machine == "" && state.Err != nil {
+		return state.Err // The membership cannot be read.
 	}
 	return s.Ledger.Update((*ledger.Tx).DropDeadHolds)
 }

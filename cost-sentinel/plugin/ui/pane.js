@@ -193,7 +193,8 @@ function OtherLimits({ report }) {
   return others.length > 0 && h('ul', { 'aria-label': 'Other limits' }, others.map(row))
 }
 
-const Overview = props => h('div', { className: 'cs-overview' }, h(Ring, props), h(Totals, props), h(OtherLimits, props))
+const Overview = props =>
+  h('div', { className: 'cs-overview' }, h(Ring, props), h(Totals, props), h(OtherLimits, props))
 
 function Days({ report }) {
   const title = report.days.length > 0 ? 'By day' : `No calls in ${report.window_days} days`
@@ -302,8 +303,9 @@ function LimitField({ report, per }) {
 
 function Choice({ report, label, setting, options }) {
   const { send, error } = useChange()
+  const choose = key => () => send('/budget', { [setting]: key })
   const option = ([key, text]) =>
-    h(Button, { key, 'aria-pressed': key === report[setting], onClick: () => send('/budget', { [setting]: key }) }, text)
+    h(Button, { key, 'aria-pressed': key === report[setting], onClick: choose(key) }, text)
   return h('div', { className: 'cs-control', role: 'group', 'aria-label': label },
     h('span', null, label),
     h('div', { className: 'cs-choice' }, Object.entries(options).map(option)),
