@@ -144,6 +144,7 @@ func BenchmarkLedger(b *testing.B) {
 		fmt.Fprintln(out, row+results.cells[row])
 	}
 	out.Flush()
+	printReportTimes(b, old, empty)
 	fmt.Printf("once, with 1M rows\nmigration: %v\n", migration)
 	for _, command := range []string{"price model-7 --input 1 --output 2", "reset", "timezone Asia/Kolkata"} {
 		var took time.Duration
