@@ -33,7 +33,8 @@ func scratch(t *testing.T) hermestest.Home {
 	home.NewProfile(t, "work")
 	home.NewProfile(t, "play")
 	t.Setenv("HOME", home.User)
-	for _, name := range []string{"HERMES_HOME", "HERMES_DATA_DIR_SUFFIX", "HERMES_TIMEZONE", "HERMES_PLUGIN_SETTINGS"} {
+	names := []string{"HERMES_HOME", "HERMES_DATA_DIR_SUFFIX", "HERMES_TIMEZONE", "HERMES_PLUGIN_SETTINGS"}
+	for _, name := range names {
 		t.Setenv(name, "")
 	}
 	return home
@@ -44,25 +45,38 @@ func TestFindHome(t *testing.T) {
 		flag, env, active, suffix string
 		dir, root, profile        string
 	}{
-		"platform default":      {dir: ".hermes", root: ".hermes", profile: "default"},
-		"suffix":                {suffix: "-dev", dir: ".hermes-dev", root: ".hermes-dev", profile: "default"},
-		"active profile":        {active: "work\r\n", dir: ".hermes/profiles/work", root: ".hermes", profile: "work"},
-		"active default":        {active: "default\n", dir: ".hermes", root: ".hermes", profile: "default"},
-		"blank variable":        {env: "  ", active: "work", dir: ".hermes/profiles/work", root: ".hermes", profile: "work"},
-		"variable beats active": {env: "~/.hermes/", active: "work", dir: ".hermes", root: ".hermes", profile: "default"},
-		"flag beats variable":   {flag: "Play", env: "~/.hermes/profiles/work", dir: ".hermes/profiles/play", root: ".hermes", profile: "play"},
-		"flag default":          {flag: "default", active: "work", dir: ".hermes", root: ".hermes", profile: "default"},
-		"own root":              {env: " $HOME/data ", dir: "data", root: "data", profile: "default"},
-		"profile of own root":   {env: "${HOME}/data/profiles/a", dir: "data/profiles/a", root: "data", profile: "a"},
-		"below the default":     {env: "~/.hermes/x/y", dir: ".hermes/x/y", root: ".hermes", profile: "custom"},
-		"beside the default":    {env: "~/.hermes2", dir: ".hermes2", root: ".hermes2", profile: "default"},
-		"through a link":        {env: "~/link/profiles/work", dir: "link/profiles/work", root: ".hermes", profile: "work"},
-		"link to a profile":     {env: "~/job", dir: "job", root: ".hermes", profile: "work"},
+		"platform default": {dir: ".hermes", root: ".hermes", profile: "default"},
+		"suffix":           {suffix: "-dev", dir: ".hermes-dev", root: ".hermes-dev", profile: "default"},
+		"active profile":   {active: "work\r\n", dir: ".hermes/profiles/work", root: ".hermes", profile: "work"},
+		"active default":   {active: "default\n", dir: ".hermes", root: ".hermes", profile: "default"},
+		"blank variable": {
+			env: "  ", active: "work",
+			dir: ".hermes/profiles/work", root: ".hermes", profile: "work",
+		},
+		"variable beats active": {
+			env: "~/.hermes/", active: "work",
+			dir: ".hermes", root: ".hermes", profile: "default",
+		},
+		"flag beats variable": {
+			flag: "Play", env: "~/.hermes/profiles/work",
+			dir: ".hermes/profiles/play", root: ".hermes", profile: "play",
+		},
+		"flag default":        {flag: "default", active: "work", dir: ".hermes", root: ".hermes", profile: "default"},
+		"own root":            {env: " $HOME/data ", dir: "data", root: "data", profile: "default"},
+		"profile of own root": {env: "${HOME}/data/profiles/a", dir: "data/profiles/a", root: "data", profile: "a"},
+		"below the default":   {env: "~/.hermes/x/y", dir: ".hermes/x/y", root: ".hermes", profile: "custom"},
+		"beside the default":  {env: "~/.hermes2", dir: ".hermes2", root: ".hermes2", profile: "default"},
+		"through a link": {
+			env: "~/link/profiles/work",
+			dir: "link/profiles/work", root: ".hermes", profile: "work",
+		},
+		"link to a profile": {env: "~/job", dir: "job", root: ".hermes", profile: "work"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			home := scratch(t)
 			hermestest.Must(t, os.Symlink(home.Root, filepath.Join(home.User, "link")))
-			hermestest.Must(t, os.Symlink(filepath.Join(home.Root, "profiles", "work"), filepath.Join(home.User, "job")))
+			work := filepath.Join(home.Root, "profiles", "work")
+			hermestest.Must(t, os.Symlink(work, filepath.Join(home.User, "job")))
 			t.Setenv("HERMES_HOME", c.env)
 			t.Setenv("HERMES_DATA_DIR_SUFFIX", c.suffix)
 			if c.active != "" {
@@ -70,7 +84,9 @@ func TestFindHome(t *testing.T) {
 			}
 			got, err := hermes.FindHome(c.flag)
 			hermestest.Must(t, err)
-			want := hermes.Home{Dir: filepath.Join(home.User, c.dir), Root: filepath.Join(home.User, c.root), Profile: c.profile}
+			want := hermes.Home{
+				Dir: filepath.Join(home.User, c.dir), Root: filepath.Join(home.User, c.root), Profile: c.profile,
+			}
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Error(diff)
 			}

@@ -55,7 +55,7 @@ func (h Handler[E]) Serve(in io.Reader, out io.Writer) {
 	go s.work()
 	// A service manager stops us with Hermes, and the database must be closed then too.
 	ended, end := signal.NotifyContext(context.Background(), syscall.SIGTERM)
-	go func() { defer end(); ServeHook(in, out, s.answer) }()
+	go func() { defer end(); serveLines(in, out, s.answer) }()
 	<-ended.Done()
 	_ = s.release(s.spool)
 	// The worker ends first. If it hangs in the database, we leave without closing that.

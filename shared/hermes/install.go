@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-//go:embed bridge.py events.py hook.py
+//go:embed bridge.py hook.py
 var bridge embed.FS
 
 // binaryFile holds the binary's path for bridge.py, and marks a plugin folder as ours.

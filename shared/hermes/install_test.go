@@ -39,7 +39,8 @@ func TestInstallAgainReplacesOurFolder(t *testing.T) {
 	manifest, _ := os.ReadFile(filepath.Join(dir, "plugin.yaml"))
 	got := []any{names(t, filepath.Dir(dir)), names(t, dir), string(recorded), string(manifest), done.String()}
 	want := []any{
-		[]string{"tool"}, []string{"binary-path", "bridge.py", "events.py", "hook.py", "plugin.yaml", "skills"}, binary, "name: tool\nversion: \"2\"\n",
+		[]string{"tool"}, []string{"binary-path", "bridge.py", "hook.py", "plugin.yaml", "skills"},
+		binary, "name: tool\nversion: \"2\"\n",
 		"Installed tool in " + dir + "\nNext: run `hermes -p work plugins enable tool` and restart Hermes\n",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -55,12 +56,14 @@ func TestInstallMovesOtherPluginsOfThatNameAside(t *testing.T) {
 	write(t, filepath.Join(plugins, "unrelated", "plugin.yaml"), "name: unrelated\n")
 	done, err := home.Install("tool", "1", adapter, false)
 	hermestest.Must(t, err)
-	if diff := cmp.Diff([]string{"tool", "unrelated"}, names(t, plugins)); diff != "" || len(done.Homes[0].MovedAside) != 2 {
+	diff := cmp.Diff([]string{"tool", "unrelated"}, names(t, plugins))
+	if diff != "" || len(done.Homes[0].MovedAside) != 2 {
 		t.Fatalf("moved %q\n%s", done.Homes[0].MovedAside, diff)
 	}
 	for _, aside := range done.Homes[0].MovedAside {
 		kept, _ := os.ReadFile(filepath.Join(aside, "plugin.yaml"))
-		if string(kept) != "name: tool\n" || !strings.HasPrefix(aside, home.DataDir("tool")) || !strings.Contains(done.String(), aside) {
+		inDataDir, named := strings.HasPrefix(aside, home.DataDir("tool")), strings.Contains(done.String(), aside)
+		if string(kept) != "name: tool\n" || !inDataDir || !named {
 			t.Errorf("%s holds %q; the user is told:\n%s", aside, kept, done)
 		}
 	}

@@ -29,16 +29,14 @@ type Reply struct {
 	Retry   bool   // with Err: sending it again may work
 }
 
-// Block refuses a request.
-func Block(message string) Reply { return Reply{Block: message} }
+// ServeError answers every event with err, for a hook that has no home to keep events in.
+func ServeError(in io.Reader, out io.Writer, err error) {
+	serveLines(in, out, func([]byte) Reply { return Reply{Err: err, Retry: true} })
+}
 
-// Failed reports an event that was not stored.
-func Failed(err error, retry bool) Reply { return Reply{Err: err, Retry: retry} }
-
-// ServeHook hands each JSON object of in to handle and writes its reply as one line, until in
-// ends or is malformed. The event's bytes are valid only during the call; as Hermes may send them,
-// they can repeat a member name or hold text that is not valid Unicode.
-func ServeHook(in io.Reader, out io.Writer, handle func(event []byte) Reply) {
+// serveLines hands each JSON object of in to handle and writes its reply as one line, until in
+// ends or is malformed. The event's bytes are valid only during the call.
+func serveLines(in io.Reader, out io.Writer, handle func(event []byte) Reply) {
 	// Hermes can exit without waiting for an answer; what it has written must still be stored.
 	signal.Ignore(syscall.SIGPIPE)
 	limited := &io.LimitedReader{R: in}

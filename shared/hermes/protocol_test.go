@@ -1,4 +1,4 @@
-package hermes_test
+package hermes
 
 import (
 	"encoding/json"
@@ -8,30 +8,28 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"hermes-tools/shared/hermes"
 )
 
 func serve(in io.Reader) string {
 	var out strings.Builder
-	hermes.ServeHook(in, &out, func(event []byte) hermes.Reply {
-		return map[string]hermes.Reply{
-			`{"a":1}`: hermes.Block("over\nbudget"),
-			`{"a":2}`: hermes.Failed(errors.New(`"locked"`), true),
+	serveLines(in, &out, func(event []byte) Reply {
+		return map[string]Reply{
+			`{"a":1}`: {Block: "over\nbudget"},
+			`{"a":2}`: {Err: errors.New(`"locked"`), Retry: true},
 			`{"a":3}`: {Notice: "half \xff"},
 		}[string(event)]
 	})
 	return out.String()
 }
 
-func TestServeHook(t *testing.T) {
+func TestServeLines(t *testing.T) {
 	for in, want := range map[string]string{
-		" \n":                          "",
-		"{\n}{\"a\":\"\\ud800\xff\"}":  "{}\n{}\n",
-		`{"a":1}`:                      `{"action":"block","message":"over\nbudget"}` + "\n",
-		`{"a":2} {"a":3}`:              `{"error":"\"locked\"","retry":true}` + "\n" + `{"notice":"half �"}` + "\n",
-		`[] {}`:                        `{"error":"malformed event: not a JSON object","retry":false}` + "\n{}\n",
-		`{} {"hook_event_name": "post`: "{}\n" + `{"error":"malformed event: the JSON is cut off","retry":false}` + "\n",
+		" \n":                         "",
+		"{\n}{\"a\":\"\\ud800\xff\"}": "{}\n{}\n",
+		`{"a":1}`:                     `{"action":"block","message":"over\nbudget"}` + "\n",
+		`{"a":2} {"a":3}`:             `{"error":"\"locked\"","retry":true}` + "\n" + `{"notice":"half �"}` + "\n",
+		`[] {}`:                       `{"error":"malformed event: not a JSON object","retry":false}` + "\n{}\n",
+		`{} {"name": "post`:           "{}\n" + `{"error":"malformed event: the JSON is cut off","retry":false}` + "\n",
 	} {
 		if diff := cmp.Diff(want, serve(strings.NewReader(in))); diff != "" {
 			t.Errorf("%q:\n%s", in, diff)
@@ -59,7 +57,7 @@ func TestEndlessEventIsRefused(t *testing.T) {
 	}
 }
 
-func FuzzServeHook(f *testing.F) {
+func FuzzServeLines(f *testing.F) {
 	f.Add(`{"a":1} [1] {"a":"\ud800"} {"a"`)
 	f.Fuzz(func(t *testing.T, in string) {
 		for line := range strings.Lines(serve(strings.NewReader(in))) {

@@ -48,7 +48,7 @@ func (a *app) newHook() *cobra.Command {
 		Run: func(*cobra.Command, []string) {
 			home, err := hermes.HookHome(a.profile)
 			if err != nil {
-				hermes.ServeHook(a.Stdin, a.Stdout, func([]byte) hermes.Reply { return hermes.Failed(err, true) })
+				hermes.ServeError(a.Stdin, a.Stdout, err)
 				return
 			}
 			sentinel.NewHook(home, a.Now).Serve(a.Stdin, a.Stdout)

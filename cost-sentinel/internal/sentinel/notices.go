@@ -136,7 +136,7 @@ func (s *Sentinel) refuse(tx *ledger.Tx, e *event, stop budget.Standing) hermes.
 		}
 		text += reader.program().PriceHint(models)
 	}
-	return hermes.Block(text)
+	return hermes.Reply{Block: text}
 }
 
 // announce has the alert run once the transaction has committed, and keeps an unattended run's news for a chat.

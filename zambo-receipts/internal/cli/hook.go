@@ -17,7 +17,7 @@ once it is stored. Sending happens in another process. The exit status is always
 		Args:    arguments(0, 0),
 		Run: func(*cobra.Command, []string) {
 			if home, err := hermes.HookHome(a.profile); err != nil {
-				hermes.ServeHook(a.in, a.out, func([]byte) hermes.Reply { return hermes.Reply{Err: err, Retry: true} })
+				hermes.ServeError(a.in, a.out, err)
 			} else {
 				session.Serve(home, a.in, a.out)
 			}
