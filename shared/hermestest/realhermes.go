@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -157,6 +158,22 @@ func (h Hermes) await(screen string, offset int, text string) int {
 			h.t.Fatalf("no %q in:\n%s", text, shown[offset:])
 		}
 	}
+}
+
+// WithoutServices prepares a run of hermes that finds no service manager. Commands such as `import` would
+// otherwise install and start a gateway service on the machine that runs the tests.
+func (h Hermes) WithoutServices(args ...string) *exec.Cmd {
+	if runtime.GOOS != "linux" {
+		h.t.Skip("only on Linux can Hermes be kept from the service manager")
+	}
+	bin := h.t.TempDir()
+	for _, name := range []string{"bash", "sh", "cat", "env", "mv", "rm", "mktemp", "python3"} {
+		path, err := exec.LookPath(name)
+		Must(h.t, errors.Join(err, os.Symlink(path, filepath.Join(bin, name))))
+	}
+	command := h.Prepare("hermes", args...)
+	command.Env = append(command.Env, "PATH="+bin)
+	return command
 }
 
 // Prepare returns a run of a program in the home, with a terminal type and a time limit.
