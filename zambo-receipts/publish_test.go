@@ -158,7 +158,10 @@ func TestPublishFalseOpensNoSocket(t *testing.T) {
 
 func TestWrongSettingRecordsButSendsNothing(t *testing.T) {
 	t.Parallel()
-	for setting, want := range map[string]string{"publsh: false": "publish", "journal_results: all": "must be hash", "daily_calls: -1": "0 or more", "auto_wrap: [": "config.yaml"} {
+	for setting, want := range map[string]string{
+		"publsh: false": "publish", "publish:": "has no value", "journal_results: all": "must be hash",
+		"daily_calls: -1": "0 or more", "auto_wrap: [": "config.yaml",
+	} {
 		u := newUser(t, setting)
 		contains(t, u.hook(u.call("s", "terminal"), u.event("on_session_finalize", "s")), `"notice"`, "sends nothing", want)
 		contains(t, u.expect(1, object{}, "flush")["error"].(string), want, u.home.ConfigPath())

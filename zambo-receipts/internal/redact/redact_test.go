@@ -29,8 +29,10 @@ func TestSecretsAreMasked(t *testing.T) {
 	texts = append(texts, "id AKIA"+strings.ToUpper(body[:16]))
 	for _, text := range texts {
 		for _, text := range []string{text, fmt.Sprintf(`{"output": %q}`, text)} {
-			if got := Secrets(text); strings.Contains(strings.ToLower(got), "a1b2") || !strings.Contains(got, Mask) {
-				t.Errorf("Secrets(%q) = %q", text, got)
+			for _, got := range []string{Secrets(text), Prose(text)} {
+				if strings.Contains(strings.ToLower(got), "a1b2") || !strings.Contains(got, Mask) {
+					t.Errorf("%q became %q", text, got)
+				}
 			}
 		}
 	}
@@ -54,6 +56,26 @@ func TestOnlyTheSecretGoes(t *testing.T) {
 	} {
 		if got := Secrets(text); got != text {
 			t.Errorf("Secrets(%q) = %q", text, got)
+		}
+	}
+}
+
+func TestProseKeepsAPersonsWords(t *testing.T) {
+	for _, text := range []string{
+		"Fixed the reset password: customers can log in", "New API key: rotated.", "The secret: don't panic",
+		"Authorization: admins of 3 teams can now export CSV.", "Cookie: the banner is gone", "Token: JWTs expire",
+		"Added a --password option and sk-learn-pipeline", "Passwort-Token: geändert", "password: 顧客がログインできます",
+	} {
+		if got := Prose(text); got != text {
+			t.Errorf("Prose(%q) = %q", text, got)
+		}
+	}
+	for _, text := range []string{
+		"password: hunter2", "password=hunter", `password: "hunter"`, "password: 1234", "token: aBcDeF", "secret: p@ss",
+		"https://bob:hunter@example.com", "sk-" + strings.Repeat("x", 40),
+	} {
+		if got := Prose(text); !strings.Contains(got, Mask) {
+			t.Errorf("Prose(%q) = %q", text, got)
 		}
 	}
 }

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"hermes-tools/shared/hermestest"
+	"hermes-tools/zambo-receipts/internal/zambotest"
+)
+
+func TestBrokenChainIsNoticedAndLosesNoReceipt(t *testing.T) {
+	t.Parallel()
+	for _, damage := range []string{"DELETE FROM calls WHERE seq = 2", "UPDATE calls SET status = 'error' WHERE seq = 2"} {
+		u := newUser(t, "publish: false")
+		u.hook(u.call("s", "first"), u.call("s", "second"))
+		file := u.expect(0, object{}, "wrap")["receipt_file"].(string)
+		u.sql(damage)
+		contains(t, u.hook(u.call("s", "third"), u.event("on_session_finalize", "s"), u.call("other", "tool")), "is damaged")
+		contains(t, u.expect(1, object{}, "wrap", "--session=s")["error"].(string), "call 2 of 3", "forget")
+		u.expect(0, object{"calls": 2}, "verify", file)
+		u.expectChain("other", "tool ok agent")
+
+		u.run(0, "", "forget", "s")
+		u.hook(u.call("s", "afresh"))
+		u.expectChain("s", "afresh ok agent")
+	}
+}
+
+func TestDamagedDatabaseCanBeMovedAside(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	u.hook(u.call("s", "first"))
+	key := u.run(0, "", "key")
+	u.edit(u.data("receipts.db"), func(file string) string { return file[:4096] + strings.Repeat("x", len(file)-4096) })
+	contains(t, u.hook(u.call("s", "meanwhile")), `"waiting"`)
+	contains(t, u.expect(1, object{}, "list")["error"].(string), "is damaged", "move it aside")
+	hermestest.Must(t, os.Rename(u.data("receipts.db"), u.data("damaged.db")))
+	u.expectChain("s", "meanwhile ok agent")
+	contains(t, u.run(0, "", "key"), key)
+}
+
+func TestCloneGetsItsOwnKeyAndSendsNothingAgain(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.zambo.Set(zambotest.Behaviour{Down: true})
+	u.hook(u.call("s", "terminal"))
+	u.expect(1, object{"page": "waiting"}, "wrap", "--publish")
+	clone := filepath.Join(u.home.Root, "profiles", "clone")
+	hermestest.Must(t, os.CopyFS(filepath.Join(clone, "plugin-data", tool), os.DirFS(u.data())))
+	hermestest.Must(t, os.WriteFile(filepath.Join(clone, "config.yaml"), []byte(read(t, u.home.ConfigPath())), 0o600))
+
+	u.expect(0, object{"calls": 1, "outbox_pending": 0, "page": "expired"}, "status", "-p", "clone")
+	u.zambo.Set(zambotest.Behaviour{})
+	u.run(0, u.event("on_session_finalize", "s"), "hook", "-p", "clone")
+	u.run(0, "", "flush", "-p", "clone")
+	u.run(0, "", "flush")
+	u.expectExecuted("session_log_digest", "terminal", "handover")
+
+	key := u.run(0, "", "key", "-p", "clone")
+	hermestest.Must(t, os.Rename(clone, clone+"-renamed"))
+	hermestest.Must(t, os.Mkdir(clone+"2", 0o700))
+	if key == u.run(0, "", "key") || key != u.run(0, "", "key", "-p", "clone-renamed") {
+		t.Error("a clone must get a key of its own, and keep it when it is renamed")
+	}
+	hermestest.Must(t, os.Rename(clone+"2", clone))
+	if key == u.run(0, "", "key", "-p", "clone") {
+		t.Error("a new profile got the key of one that had its name")
+	}
+}

@@ -1,0 +1,167 @@
+package main
+
+import (
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"hermes-tools/shared/hermestest"
+	"hermes-tools/zambo-receipts/internal/zambotest"
+)
+
+// history writes a state.db with the given rows of id, title, cwd, session_key and started_at.
+func (u *user) history(rows string) {
+	db, err := sql.Open("sqlite3", filepath.Join(u.home.Dir, "state.db"))
+	hermestest.Must(u, err)
+	defer db.Close()
+	_, err = db.Exec("CREATE TABLE sessions (id, title, cwd, session_key, started_at); INSERT INTO sessions VALUES " + rows)
+	hermestest.Must(u, err)
+}
+
+func TestChatAndModelLearnOnlyOfTheirOwnSession(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "auto_journal: false")
+	u.history(`('ann1', '', '', 'dm:ann', 1), ('ann2', '', '', 'dm:ann', 3), ('ann', '', '', 'dm:bob', 2)`)
+	u.hook(u.call("ann1", "terminal"))
+	link := u.expect(0, object{}, "wrap", "--publish")["url"].(string)
+	contains(t, u.run(0, "", "chat", "--session=ann1"), "The receipt for this session's 1 tool call is at "+link)
+	contains(t, u.run(0, "", "chat", "--chat=dm:ann"), "an earlier session in this chat", link)
+	for _, args := range [][]string{
+		{"chat"}, {"chat", "--chat=dm:bob"}, {"chat", "--session=ann"}, {"status", "--json", "--own=ann"},
+	} {
+		if answer := u.run(0, "", args...); strings.Contains(answer, "/run/") || strings.Contains(answer, "ann1") {
+			t.Errorf("%v gave away another session:\n%s", args, answer)
+		}
+	}
+	contains(t, u.expect(1, object{}, "wrap", "--publish", "--own=ann")["error"].(string), "no tool calls")
+	contains(t, u.expect(1, object{}, "status", "--own=")["error"].(string), "no telling which session")
+}
+
+func TestWrapDoesNotGuessTheSession(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	u.history(`('client-1', 'Acme invoices', '', '', 1)`)
+	u.hook(u.call("old", "terminal", "ended_at", time.Now().Unix()-7200), u.call("client-1", "terminal"))
+	u.expect(0, object{"session": "client-1"}, "wrap")
+	u.hook(u.call("cron_1", "terminal"))
+	contains(t, u.expect(1, object{}, "wrap")["error"].(string), "client-1", "Acme invoices", "cron_1")
+	contains(t, u.expect(1, object{}, "wrap", "--session=c")["error"].(string), "several start with c")
+	contains(t, u.expect(1, object{}, "show", "clinet")["error"].(string), "no such session")
+	u.expect(0, object{"session": "client-1"}, "wrap", "--session=cl")
+
+	command := u.home.Command(u.binary, "wrap")
+	command.Env = append(command.Env, "HERMES_SESSION_ID=client-1")
+	output, err := command.Output()
+	hermestest.Must(t, err)
+	contains(t, string(output), "in session client-1")
+}
+
+func TestSummaryAndAttachmentsOutlastLaterCalls(t *testing.T) {
+	t.Parallel()
+	u, out := newUser(t, "auto_journal: false"), filepath.Join(t.TempDir(), "r.json")
+	const summary = "Fixed the reset password: customers can log in"
+	u.hook(u.call("s", "terminal"))
+	first := u.expect(0, object{"summary": summary}, "wrap", "--publish", "--summary", summary, "--goal", "Logins",
+		"--attach", "examples/report.csv", "--out", out)
+	sent := read(t, out)
+	if again := u.expect(0, object{"log_sha256": first["log_sha256"]}, "wrap", "--out", out); again["warnings"] != nil {
+		t.Errorf("the same receipt got a warning: %v", again)
+	}
+
+	u.hook(u.call("s", "later"), u.event("on_session_finalize", "s"))
+	u.expectExecuted("session_log_digest", "handover", "session_log_digest", "handover")
+	if page := u.zambo.Executed()[3].Arguments; page["summary"] != summary || page["goal"] != "Logins" {
+		t.Errorf("the second page says %v", page)
+	}
+	second := u.expect(0, object{"calls": 2, "replaced": first["log_sha256"]}, "wrap", "--out", out)
+	u.expect(0, object{"summary": summary, "goal": "Logins"}, "verify", out, "--file", "examples/report.csv")
+	contains(t, u.run(0, "", "list"), first["url"].(string), second["url"].(string))
+
+	hermestest.Must(t, os.Remove(filepath.Join(u.keyDir(), "default.json")))
+	contains(t, u.run(0, "", "wrap", "--receipt", first["log_sha256"].(string)[:8], "--out", out), "a different receipt")
+	if diff := cmp.Diff(sent, read(t, out)); diff != "" {
+		t.Error(diff)
+	}
+	file := u.expect(0, object{"calls": 2, "page": "local"}, "wrap")["receipt_file"].(string)
+	u.run(0, "", "verify", file, "--key", strings.TrimSpace(u.run(0, "", "key")))
+	contains(t, u.run(0, "", "wrap", "--summary", "Set the password: hunter2"), "warning", "Set the password: [masked]")
+}
+
+func TestLaterPageTakesThePlaceOfOneThatWaits(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "auto_journal: false")
+	u.zambo.Set(zambotest.Behaviour{Down: true})
+	for range 2 {
+		u.hook(u.call("s", "terminal"))
+		u.expect(1, object{"page": "waiting"}, "wrap", "--publish")
+	}
+	u.zambo.Set(zambotest.Behaviour{})
+	u.run(0, "", "flush")
+	u.expectExecuted("session_log_digest", "session_log_digest", "handover")
+}
+
+func TestPrivateSessionStaysPrivateWhenResumed(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	u.hook(u.call("s", "terminal"), u.event("on_session_finalize", "s"))
+	u.configure()
+	u.hook(u.event("pre_llm_call", "s"), u.event("on_session_end", "s"), u.event("on_session_finalize", "s"))
+	u.expectNothingSent()
+}
+
+func TestListFindsByTitleFolderSummaryAndDate(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	u.history(`('a', 'Rechnungen für MÜLLER', '/srv/acme', '', 1), ('b', '100% [done]', NULL, '', 2)`)
+	lastWeek := time.Now().AddDate(0, 0, -7)
+	u.hook(u.call("a", "terminal", "ended_at", lastWeek.Unix()), u.call("b", "terminal"), u.call("c", "terminal"))
+	u.run(0, "", "wrap", "--session=c", "--summary=Paid Müller")
+	contains(t, u.run(0, "", "list"), lastWeek.Format("2006-01-02 15:04"), "Rechnungen für MÜLLER  (/srv/acme)")
+	for args, want := range map[string]string{
+		"müller": "c a", "ACME": "a", "% [": "b", "*": "", "nobody": "",
+		"müller --since=" + lastWeek.Format(time.DateOnly):                  "c a",
+		"müller --since=" + lastWeek.AddDate(0, 0, 1).Format(time.DateOnly): "c",
+	} {
+		var got []string
+		for _, row := range u.expect(0, object{}, strings.Fields("list "+args)...)["sessions"].([]any) {
+			got = append(got, row.(object)["session"].(string))
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("list %s found %v, want %s", args, got, want)
+		}
+	}
+	contains(t, u.expect(1, object{}, "list", "--since=tuesday")["error"].(string), "give a date such as")
+}
+
+func TestForgetDeletesForReal(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "journal_results: full", "daily_calls: 3")
+	holder, err := sql.Open("sqlite3", u.data("receipts.db")) // As with a running hook, the log is never removed.
+	hermestest.Must(t, err)
+	defer holder.Close()
+	u.hook(u.event("subagent_start", "gone-session", "child_session_id", "gone-child"))
+	hermestest.Must(t, holder.QueryRow("SELECT 1 FROM aliases").Scan(new(int)))
+	for i := range 50 {
+		u.hook(u.call("gone-child", "gone_tool", "result", "gone text"), u.call("kept", fmt.Sprint("tool", i)))
+	}
+	u.hook(u.call("old", "gone_tool", "ended_at", time.Now().AddDate(0, 0, -2).Unix()))
+	wrapped := u.expect(0, object{}, "wrap", "--session=gone", "--summary=gone summary", "--publish")
+	u.expect(0, object{"sessions": []any{"gone-session"}, "public_pages": []any{wrapped["url"]}}, "forget", "gone")
+	yesterday := time.Now().AddDate(0, 0, -1).Format(time.DateOnly)
+	u.expect(0, object{"sessions": []any{"old"}}, "forget", "--before", yesterday)
+	for _, trace := range []string{"gone", wrapped["log_sha256"].(string), wrapped["receipt_id"].(string)} {
+		if strings.Contains(u.allData(), trace) {
+			t.Errorf("%s is still on disk", trace)
+		}
+	}
+	contains(t, u.expect(1, object{}, "forget", "gone")["error"].(string), "no such session")
+	u.run(1, "", "forget", "")
+	u.run(1, "", "forget")
+	u.expect(0, object{"calls": 50, "session": "kept"}, "wrap")
+}
