@@ -1,0 +1,117 @@
+//go:build hermes
+
+package plugin_test
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"hermes-tools/shared/hermestest"
+	"hermes-tools/zambo-receipts/internal/zambotest"
+)
+
+// withoutServices prepares a run of Hermes that finds no service manager. Some of its commands would otherwise
+// install or start a gateway service on the machine that runs the tests.
+func withoutServices(t *testing.T, hermes hermestest.Hermes, args ...string) *exec.Cmd {
+	if runtime.GOOS != "linux" {
+		t.Skip("only on Linux can Hermes be kept from the service manager")
+	}
+	bin := t.TempDir()
+	for _, name := range []string{"bash", "sh", "cat", "env", "mv", "rm", "mktemp", "python3"} {
+		path, err := exec.LookPath(name)
+		hermestest.Must(t, errors.Join(err, os.Symlink(path, filepath.Join(bin, name))))
+	}
+	command := hermes.Prepare("hermes", args...)
+	command.Env = append(command.Env, "PATH="+bin)
+	return command
+}
+
+func wantNoKey(t *testing.T, hermes hermestest.Hermes, dir string) {
+	t.Helper()
+	if found, _ := hermes.Command("grep", "-rlF", "PRIVATE+KEY+", dir).Output(); len(found) > 0 {
+		t.Errorf("a private key is in %s", found)
+	}
+}
+
+func TestRealHermesExportAndCloneLeaveTheKey(t *testing.T) {
+	hermes, _, zambo := start(t, echo)
+	zambo.Set(zambotest.Behaviour{Down: true})
+	hermes.Expect(0, "done", "chat", "-q", "go")
+	hermes.Expect(0, "", "profile", "create", "copy", "--clone-all", "--no-alias")
+	wantNoKey(t, hermes, filepath.Join(hermes.Root, "profiles", "copy"))
+	key := hermes.Shell("key", "-p", "copy")
+	if key == hermes.Shell("key") {
+		t.Error("the clone has the original's key")
+	}
+	zambo.Set(zambotest.Behaviour{})
+	hermes.Shell("flush", "-p", "copy")
+	hermes.Shell("flush")
+	if got := strings.Join(zambotest.Names(zambo.Calls()), " "); got != "session_log_digest terminal handover" {
+		t.Errorf("Zambo got %s", got)
+	}
+
+	for _, profile := range []string{"default", "copy"} {
+		dir := t.TempDir()
+		hermes.Expect(0, "", "profile", "export", profile, "-o", filepath.Join(dir, "p.tar.gz"))
+		hermestest.Must(t, hermes.Command("tar", "-C", dir, "-xzf", filepath.Join(dir, "p.tar.gz")).Run())
+		wantNoKey(t, hermes, filepath.Join(dir, profile))
+	}
+	hermestest.Must(t, withoutServices(t, hermes, "profile", "rename", "copy", "work").Run())
+	if key != hermes.Shell("key", "-p", "work") {
+		t.Error("the renamed profile lost its key")
+	}
+}
+
+// keptHook starts a hook, and returns a function that has it record calls and one that kills it.
+func keptHook(t *testing.T, hermes hermestest.Hermes) (record func(tool string, calls int), kill func()) {
+	hook := hermes.Command(hermestest.Build(t, "zambo-receipts"), "hook")
+	in, _ := hook.StdinPipe()
+	out, _ := hook.StdoutPipe()
+	hermestest.Must(t, hook.Start())
+	kill = func() { _, _ = hook.Process.Kill(), hook.Wait() }
+	t.Cleanup(kill)
+	replies := bufio.NewReader(out)
+	return func(tool string, calls int) {
+		for i := range calls {
+			fmt.Fprintf(in, `{"hook_event_name":"post_tool_call","session_id":"s","tool_name":%q,"n":%d}`+"\n", tool, i)
+			if reply, err := replies.ReadString('\n'); reply != "{}\n" {
+				t.Fatalf("the hook answered %q, %v", reply, err)
+			}
+		}
+	}, kill
+}
+
+func TestRealHermesBackupAndImport(t *testing.T) {
+	hermes, _, _ := start(t)
+	backup := filepath.Join(t.TempDir(), "backup.zip")
+	record, kill := keptHook(t, hermes)
+	record("before", 1)
+	key := hermes.Shell("key")
+	hermes.Expect(0, "", "backup", "-o", backup)
+
+	record("lost", 300)
+	hermestest.Must(t, withoutServices(t, hermes, "import", "--force", backup).Run())
+	wantChain(t, hermes, "before unknown agent")
+	record("after", 1) // The hook has been running all along.
+	wantChain(t, hermes, "before unknown agent", "after unknown agent")
+
+	record("lost", 300)
+	kill() // That leaves a write-ahead log behind.
+	hermestest.Must(t, withoutServices(t, hermes, "import", "--force", backup).Run())
+	wantChain(t, hermes, "before unknown agent")
+
+	hermestest.Must(t, os.RemoveAll(filepath.Join(hermes.Root, "profiles")))
+	hermestest.Must(t, os.RemoveAll(hermes.DataDir("zambo-receipts")))
+	hermestest.Must(t, withoutServices(t, hermes, "import", "--force", backup).Run())
+	wantChain(t, hermes, "before unknown agent")
+	if key != hermes.Shell("key") {
+		t.Error("the backup did not bring the key back")
+	}
+}
