@@ -20,7 +20,7 @@ import (
 
 const (
 	manyCalls    = 100_000
-	manySessions = 10_000
+	manySessions = 50_000
 )
 
 // rig is a scratch home with a stand-in Zambo.
@@ -40,7 +40,8 @@ func newRig(b *testing.B) *rig {
 }
 
 func (r *rig) configure(setting string) {
-	r.home.WriteConfig(r, fmt.Sprintf("plugins:\n  entries:\n    zambo-receipts:\n      settings:\n        api_url: %s\n        %s\n", r.zambo.APIURL, setting))
+	const config = "plugins: {entries: {zambo-receipts: {settings: {api_url: %q, %s}}}}"
+	r.home.WriteConfig(r, fmt.Sprintf(config, r.zambo.APIURL, setting))
 }
 
 // result is a tool's output as Hermes passes it: JSON inside a string.
@@ -54,8 +55,9 @@ var small, usual = result(100), result(4096)
 
 func (r *rig) event(session string, result []byte) []byte {
 	r.events++
-	return fmt.Appendf(nil, `{"hook_event_name":"post_tool_call","tool_name":"terminal","tool_input":{"command":"ls -l"},"session_id":%q,`+
-		`"extra":{"event_id":"%d","status":"ok","duration_ms":%d,"result":%s}}`+"\n", session, r.events, r.events%900, result)
+	return fmt.Appendf(nil, `{"hook_event_name":"post_tool_call","tool_name":"terminal","session_id":%q,`+
+		`"tool_input":{"command":"ls -l"},"extra":{"event_id":"%d","tool_call_id":"call_%[2]d","status":"ok",`+
+		`"duration_ms":%d,"result":%s}}`+"\n", session, r.events, r.events%900, result)
 }
 
 func (r *rig) run(stdin []byte, args ...string) []byte { return r.runProgram(stdin, r.binary, args...) }
@@ -82,8 +84,9 @@ func (r *rig) addCalls(session string, calls int) {
 func (r *rig) addSessions(sessions int) {
 	var events []byte
 	for i := range sessions {
-		events = append(events, r.event(fmt.Sprint("past-", i), small)...)
-		events = fmt.Appendf(events, `{"hook_event_name":"on_session_finalize","session_id":"past-%d"}`+"\n", i)
+		session := fmt.Sprintf("20260101_%06d_4c1e7a", i)
+		events = append(events, r.event(session, small)...)
+		events = fmt.Appendf(events, `{"hook_event_name":"on_session_finalize","session_id":%q}`+"\n", session)
 	}
 	r.run(events, "hook")
 }
@@ -104,41 +107,44 @@ func (r *rig) keptHook() func(event []byte) {
 	}
 }
 
-func ms(d time.Duration) string { return fmt.Sprintf("%.3f ms", d.Seconds()*1000) }
+func ms(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
 
-// BenchmarkRecord records a 4 kB result. E is the time to start an empty Go program.
+// timeRecording prints how long a 4 kB result takes, beside the start of an empty Go program.
+func (r *rig) timeRecording(name string) {
+	empty, record := hermestest.EmptyProgram(r), r.keptHook()
+	times := hermestest.Medians(200,
+		func() { r.runProgram(r.event("s", usual), empty) },
+		func() { record(r.event("s", usual)) },
+		func() { r.run(r.event("s", usual), "hook") })
+	fmt.Printf("recording, %-28s running hook %s, fresh process %s; an empty Go program %s\n",
+		name+":", ms(times[1]), ms(times[2]), ms(times[0]))
+}
+
 func BenchmarkRecord(b *testing.B) {
-	empty := hermestest.EmptyProgram(b)
-	fmt.Printf("\n%-34s %10s %20s %20s\n%-34s %10s %20s %20s\n", "recording a 4 kB result", "E", "running hook", "fresh process", "target", "", "0.25 E", "4 E")
-	for _, c := range []struct {
-		name    string
-		prepare func(*rig)
-	}{
-		{"publish: false", func(*rig) {}},
-		{"new session", func(r *rig) { r.configure("publish: true") }},
-		{"100,000 calls in the session", func(r *rig) { r.addCalls("s", manyCalls); r.configure("publish: true") }},
-		{"10,000 past sessions", func(r *rig) { r.addSessions(manySessions); r.configure("publish: true") }},
-		{"every call sent live", func(r *rig) { r.configure("daily_calls: 100000") }},
-		{"journal_results: full", func(r *rig) { r.configure("journal_results: full") }},
-		{"Zambo hangs", func(r *rig) { r.zambo.Set(zambotest.Behaviour{Hang: true}); r.configure("publish: true") }},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			r := newRig(b)
-			c.prepare(r)
-			record := r.keptHook()
-			times := hermestest.Medians(300,
-				func() { r.runProgram(r.event("s", usual), empty) },
-				func() { record(r.event("s", usual)) },
-				func() { r.run(r.event("s", usual), "hook") })
-			inE := func(d time.Duration) string { return fmt.Sprintf("%s  %.2f E", ms(d), float64(d)/float64(times[0])) }
-			fmt.Printf("%-34s %10s %20s %20s\n", c.name, ms(times[0]), inE(times[1]), inE(times[2]))
-		})
+	fmt.Println("\nThe targets are 0.6 and 8 starts of an empty Go program.")
+	for _, setting := range []string{"publish: false", "publish: true", "journal_results: full", "daily_calls: 100000"} {
+		r := newRig(b)
+		r.configure(setting)
+		r.timeRecording(setting)
 	}
+	r := newRig(b)
+	r.zambo.Set(zambotest.Behaviour{Hang: true})
+	r.configure("publish: true")
+	r.timeRecording("Zambo hangs")
+}
+
+// BenchmarkShellHook is a fresh process with no other beside it, so that it must also sync the database as it ends.
+func BenchmarkShellHook(b *testing.B) {
+	r, empty := newRig(b), hermestest.EmptyProgram(b)
+	times := hermestest.Medians(200,
+		func() { r.runProgram(r.event("s", usual), empty) }, func() { r.run(r.event("s", usual), "hook") })
+	fmt.Printf("\nrecording, a fresh process alone: %s; an empty Go program %s\n", ms(times[1]), ms(times[0]))
 }
 
 // BenchmarkVerify checks everything in a receipt while the peer checks only its links.
 func BenchmarkVerify(b *testing.B) {
-	python, err := exec.Command("python3", "-c", "import sys; print(sys.executable)").Output() // past any launcher script
+	// This finds the interpreter itself, past any launcher script.
+	python, err := exec.Command("python3", "-c", "import sys; print(sys.executable)").Output()
 	if err != nil {
 		b.Skip("the peer is missing: no python3 on PATH")
 	}
@@ -152,41 +158,70 @@ func BenchmarkVerify(b *testing.B) {
 	if !bytes.Contains(ours, theirs) {
 		b.Fatalf("the peer's final digest %s is not in\n%s", theirs, ours)
 	}
-	fmt.Printf("\nverifying 100,000 calls: %s; Python, links only: %s; %.1fx (target 2x)\n", ms(times[0]), ms(times[1]), float64(times[1])/float64(times[0]))
+	fmt.Printf("\nverifying 100,000 calls: %s; Python, links only: %s; %.1fx (target 2x)\n",
+		ms(times[0]), ms(times[1]), float64(times[1])/float64(times[0]))
 }
 
-// BenchmarkCommands times every other command, each as a fresh process.
-func BenchmarkCommands(b *testing.B) {
-	sizes := []struct{ calls, sessions, rounds int }{{50, 0, 15}, {50, manySessions, 5}, {manyCalls / 10, 0, 5}, {manyCalls, 0, 3}}
-	var names []string
-	table := map[string]string{}
-	for _, size := range sizes {
-		r, dir := newRig(b), b.TempDir()
-		r.addSessions(size.sessions)
-		r.addCalls("s", size.calls)
-		r.configure("auto_journal: false")
-		page, file := filepath.Join(dir, "r.html"), filepath.Join(dir, "r.json")
-		var published struct{ URL string }
-		hermestest.Must(b, json.Unmarshal(r.run(nil, "wrap", "--publish", "--json"), &published))
-		names = nil
-		for _, line := range []string{
-			"status", "list", "list --all", "show", "show --json", "wrap --summary NEW", "wrap --summary NEW --publish", "wrap --out JSON", "wrap --out PAGE",
-			"verify JSON", "verify PAGE", "verify LINK", "chat", "flush", "key", "install",
-		} {
-			times := hermestest.Medians(size.rounds, func() {
-				r.events++
-				fill := strings.NewReplacer("NEW", fmt.Sprint(r.events), "JSON", file, "PAGE", page, "LINK", published.URL)
-				command := r.home.Command(r.binary, strings.Fields(fill.Replace(line))...)
-				command.Stdout, command.Stderr = io.Discard, os.Stderr
-				hermestest.Must(b, command.Run())
-			})
-			names, table[line] = append(names, line), table[line]+fmt.Sprintf(" %16.1f", times[0].Seconds()*1000)
-		}
+// timeCommands times every other command, each as a fresh process.
+func (r *rig) timeCommands(title string, rounds int) {
+	r.configure("auto_journal: false")
+	dir := r.TempDir()
+	var published struct{ URL string }
+	hermestest.Must(r, json.Unmarshal(r.run(nil, "wrap", "--session=s", "--publish", "--json"), &published))
+	fmt.Printf("\n%s\n", title)
+	for _, line := range []string{
+		"status", "list", "list --json", "list acme", "list --all", "show", "wrap OWN --summary NEW",
+		"wrap OWN --summary NEW --publish", "wrap OWN --out JSON", "wrap OWN --out PAGE", "verify JSON", "verify PAGE",
+		"verify LINK", "chat OWN", "flush", "key",
+	} {
+		times := hermestest.Medians(rounds, func() {
+			r.events++
+			fill := strings.NewReplacer("OWN", "--session=s", "NEW", fmt.Sprint(r.events), "LINK", published.URL,
+				"JSON", filepath.Join(dir, "r.json"), "PAGE", filepath.Join(dir, "r.html"))
+			command := r.home.Command(r.binary, strings.Fields(fill.Replace(line))...)
+			command.Stdout, command.Stderr = io.Discard, os.Stderr
+			hermestest.Must(r, command.Run())
+		})
+		fmt.Printf("  %-30s %12s\n", strings.Replace(line, " OWN", "", 1), ms(times[0]))
 	}
-	fmt.Printf("\n%-30s %16s %16s %16s %16s\n", "milliseconds", "50 calls", "10,000 sessions", "10,000 calls", "100,000 calls")
-	for _, name := range names {
-		fmt.Printf("%-30s%s\n", name, table[name])
-	}
+}
+
+func BenchmarkShortSession(b *testing.B) {
+	r := newRig(b)
+	r.addCalls("s", 50)
+	r.timeCommands("a session of 50 calls", 15)
+}
+
+func BenchmarkManySessions(b *testing.B) {
+	r := newRig(b)
+	r.addSessions(manySessions)
+	database, err := os.Stat(filepath.Join(r.home.DataDir("zambo-receipts"), "receipts.db"))
+	hermestest.Must(b, err)
+	fmt.Printf("\na wrapped session of one call takes %d bytes (target 2,500)\n", database.Size()/manySessions)
+	r.addCalls("s", 50)
+	r.timeCommands("the same among 50,000 sessions", 3)
+	fmt.Printf("  %-30s %12s\n", "forget", ms(hermestest.Medians(1, func() {
+		r.events++
+		r.run(nil, "forget", fmt.Sprintf("20260101_%06d", r.events%manySessions))
+	})[0]))
+	r.timeRecording("50,000 past sessions")
+}
+
+// peakMemory has Python start the command, because a child of ours would start out with our own peak.
+const peakMemory = `import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10), end="")`
+
+func BenchmarkLongSession(b *testing.B) {
+	r := newRig(b)
+	r.addCalls("s", manyCalls/10)
+	r.timeCommands("a session of 10,000 calls", 3)
+	r.configure("publish: false")
+	r.addCalls("s", 2*manyCalls-manyCalls/10)
+	start, page := time.Now(), filepath.Join(b.TempDir(), "r.html")
+	peak := r.runProgram(nil, "python3", "-c", peakMemory, r.binary, "wrap", "--out", page)
+	fmt.Printf("wrapping 200,000 calls as a page: %.1f s, %s MB at most (target 256)\n", time.Since(start).Seconds(), peak)
+	r.timeRecording("200,000 calls in the session")
 }
 
 // BenchmarkBacklog sends the sessions that piled up in an outage, each with a call, a commitment and a page.

@@ -1,28 +1,30 @@
+import itertools
+
 from stopwatch import table
 from test_adapter import ReceiptsTest
 
 session = ReceiptsTest()
 session.setUp()
-hermes = session.host
+hermes, numbers = session.host, itertools.count()
 small, large = "x" * 4_000, "line\n" * 1_000_000
 
 
-def settle():
-    hermes.fire("on_session_end", session_id="hush-session")
+def call(result):
+    ids = {"session_id": "hush-session", "task_id": "hush-session", "tool_call_id": f"call_{next(numbers)}"}
+    fields = {"tool_name": "terminal", "args": {"command": "ls -l"}, **ids}
+    hermes.fire("pre_tool_call", **fields)
+    hermes.fire("post_tool_call", result=result, duration_ms=3, status="ok", **fields)
 
 
 for calls in (0, 10_000):
-    for count in range(calls):
-        session.call(result=small)
-        if count % 100 == 0:
-            settle()
+    for _ in range(calls):
+        call(small)
     jobs = {
-        "record a 4 kB result: the hook returns": lambda: session.call(result=small),
-        "record a 4 kB result: stored": lambda: (session.call(result=small), settle()),
-        "record a 5 MB result: the hook returns": lambda: session.call(result=large),
+        "a call with a 4 kB result, start and end": lambda: call(small),
+        "a call with a 5 MB result, start and end": lambda: call(large),
         "zambo_session_status": session.status,
         "zambo_wrap_session, not published": lambda: hermes.tool("zambo_wrap_session", {}, session_id="hush-session"),
-        "/receipt": lambda: hermes.commands["receipt"](""),
+        "/receipt": lambda: hermes.commands["receipt"]("", session_id="hush-session"),
     }
-    table(f"zambo-receipts through the adapter, {calls:,} earlier calls", jobs, 20, settle)
+    table(f"zambo-receipts through the adapter, {calls:,} earlier calls", jobs, 20)
 session.doCleanups()
