@@ -91,52 +91,45 @@ func newBreakdown(by string) *breakdown { return &breakdown{by: by, byID: map[st
 
 // add counts a total in its line, and returns that line.
 func (b *breakdown) add(t *budget.Total) *Line {
-	id, key := t.Name, t.Name
-	switch b.by {
-	case "model":
-		key += "\x00" + t.Provider
-	case "provider":
-		id, key = t.Provider, t.Provider
-	case "job":
-		id, key = t.Job, t.Job
-	case "day":
-		id, key = t.Day, t.Day
-	case "profile":
-		id, key = t.Profile, t.Profile
-	case "machine":
-		id, key = t.Machine, t.Machine
-	case "total":
-		id, key = "", ""
+	var key Key
+	id, field := b.place(t, &key)
+	unique := id
+	if b.by == "model" {
+		unique += "\x00" + t.Provider
+		key.Provider = new(t.Provider)
 	}
-	line := b.byID[key]
+	line := b.byID[unique]
 	if line == nil {
 		line = &Line{ID: id}
-		line.setKey(b.by, t.Provider)
-		b.byID[key], b.lines = line, append(b.lines, line)
+		*field = &line.ID
+		line.Key = key
+		b.byID[unique], b.lines = line, append(b.lines, line)
 	}
 	line.add(t)
 	return line
 }
 
-func (l *Line) setKey(by, provider string) {
-	switch by {
+// place returns the id of a total's line, and the field of a key that is to hold it.
+func (b *breakdown) place(t *budget.Total, key *Key) (id string, field **string) {
+	switch b.by {
 	case "model":
-		l.Model, l.Provider = &l.ID, new(provider)
+		return t.Name, &key.Model
 	case "provider":
-		l.Provider = &l.ID
+		return t.Provider, &key.Provider
 	case "job":
-		l.Job = &l.ID
+		return t.Job, &key.Job
 	case "session":
-		l.Session = &l.ID
+		return t.Name, &key.Session
 	case "day":
-		l.Day = &l.ID
+		return t.Day, &key.Day
 	case "profile":
-		l.Profile = &l.ID
+		return t.Profile, &key.Profile
 	case "platform":
-		l.Platform = &l.ID
+		return t.Name, &key.Platform
 	case "machine":
-		l.Machine = &l.ID
+		return t.Machine, &key.Machine
 	}
+	return "", new(*string) // The line for the total has no key.
 }
 
 // sorted returns the lines with the dearest first, or for days the earliest.
