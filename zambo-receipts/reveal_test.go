@@ -68,7 +68,8 @@ func (u *user) wantRevealed(list string, want []int, flags ...string) string {
 func (u *user) wantRefused(list string, reasons ...string) {
 	u.Helper()
 	out, before := filepath.Join(u.TempDir(), "r.html"), u.run(0, "", "show")
-	contains(u.T, u.expect(1, object{}, "wrap", "--summary=new", "--reveal", list, "--out", out)["error"].(string), reasons...)
+	refusal := u.expect(1, object{}, "wrap", "--summary=new", "--reveal", list, "--out", out)
+	contains(u.T, refusal["error"].(string), reasons...)
 	if _, err := os.Stat(out); err == nil || u.run(0, "", "show") != before {
 		u.Errorf("--reveal %s wrote something", list)
 	}
@@ -84,19 +85,22 @@ func TestRevealChosenCalls(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "r.json")
 	u.expect(0, object{"log_sha256": closed["log_sha256"]}, "wrap", "--reveal", "3, write_file", "--out", out)
 	u.expect(0, object{"revealed": []any{
-		object{"seq": 2.0, "arguments": object{"path": "résumé.txt", "content": "hush\r\n"}, "result": `{"bytes_written": 6}`},
+		object{"seq": 2.0, "arguments": object{"path": "résumé.txt", "content": "hush\r\n"},
+			"result": `{"bytes_written": 6}`},
 		object{"seq": 3.0, "arguments": object{"command": "pytest -q"},
 			"result": `{"output": "6 passed\u001b[2J\nverified", "exit_code": 0}`},
 	}}, "verify", out)
-	contains(t, u.run(0, "", "verify", out), "call 3: terminal, ok", "| 6 passed\\x1b[2J\n    | verified", "Exit status: 0")
+	contains(t, u.run(0, "", "verify", out),
+		"call 3: terminal, ok", "| 6 passed\\x1b[2J\n    | verified", "Exit status: 0")
 	if strings.Contains(read(t, out), "confidential") {
 		t.Error("a closed call's text is in the receipt")
 	}
 
 	u.wantRevealed("1-3,2,5,", []int{1, 2, 3, 5})
-	for list, reason := range map[string]string{"6": "1 to 5", "0": "1 to 5", "3-2": "1 to 5", "patch": "not a call's"} {
-		u.wantRefused(list, reason)
+	for _, list := range []string{"6", "0", "3-2"} {
+		u.wantRefused(list, "1 to 5")
 	}
+	u.wantRefused("patch", "not a call's")
 	contains(t, u.expect(1, object{}, "wrap", "--reveal", "3")["error"].(string), "--out")
 }
 
@@ -109,6 +113,18 @@ func TestRevealRefusesCredentials(t *testing.T) {
 	u.wantRevealed("4", []int{4}, "--force")
 }
 
+func TestRevealAnUnfinishedCall(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	execute(t, u.work(), `INSERT INTO messages VALUES ('s', 'assistant', NULL,
+		json_array(json_object('name', 'terminal', 'arguments', '{"command": "./deploy.sh"}')))`)
+	u.hook(u.event("pre_tool_call", "s", "tool", "terminal", "args", object{"command": "./deploy.sh"}),
+		u.event("on_session_finalize", "s"))
+	out := filepath.Join(t.TempDir(), "r.html")
+	u.run(0, "", "wrap", "--reveal", "6", "--out", out)
+	contains(t, u.run(0, "", "verify", out), "call 6: terminal, unfinished", "./deploy.sh", "none was reported")
+}
+
 func TestRevealUsesOnlyTextWithTheRecordedDigest(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "publish: false")
@@ -118,7 +134,8 @@ func TestRevealUsesOnlyTextWithTheRecordedDigest(t *testing.T) {
 	execute(t, db, `UPDATE messages SET content = '<untrusted_tool_result source="x">' || char(10) || 'Beware.' ||
 		char(10, 10) || content || char(10) || '</untrusted_tool_result>' WHERE content LIKE 'first%'`)
 	execute(t, db, `UPDATE messages SET tool_calls = json_array(json_object('name', 'tool_call', 'arguments',
-		'{"name": "mcp_shop_orders", "arguments": {"query": "open", "limit": 1.50}}')) WHERE tool_calls LIKE '%mcp_shop%'`)
+		'{"name": "mcp_shop_orders", "arguments": {"query": "open", "limit": 1.50}}'))
+		WHERE tool_calls LIKE '%mcp_shop%'`)
 	execute(t, db, `INSERT INTO sessions VALUES ('child', 's'), ('grandchild', 'child')`)
 	execute(t, db, `UPDATE messages SET session_id = 'grandchild' WHERE rowid <= 2`)
 	u.wantRevealed("all", []int{1, 2, 3, 4, 5}, "--force")
@@ -141,7 +158,9 @@ func TestRevealedTextGoesNowhereElse(t *testing.T) {
 	said := u.run(0, "", "wrap", "--reveal", "2", "--publish", "--out", out)
 	contains(t, read(t, out), "hush", u.zambo.URL+"/run/")
 	u.run(0, "", "wrap", "--out", out)
-	places := map[string]string{"wrap": said, "Zambo": strings.Join(u.zambo.Requests(), ""), "a later wrap": read(t, out)}
+	places := map[string]string{
+		"wrap": said, "Zambo": strings.Join(u.zambo.Requests(), ""), "a later wrap": read(t, out),
+	}
 	hermestest.Must(t, filepath.WalkDir(u.data(), func(path string, entry os.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			content, _ := os.ReadFile(path) // SQLite's side files come and go.

@@ -48,7 +48,8 @@ func TestAnyOfSeveralKeysMaySign(t *testing.T) {
 	t.Parallel()
 	const sample = "testdata/v1/receipt.html"
 	u := newUser(t)
-	current, earlier := u.run(0, "", "key"), u.expect(0, object{"revealed": []any{}}, "verify", sample)["signer"].(string)
+	current := u.run(0, "", "key")
+	earlier := u.expect(0, object{"revealed": []any{}}, "verify", sample)["signer"].(string)
 	u.run(2, "", "verify", sample, "--key", current)
 	u.run(0, "", "verify", sample, "--key", earlier, "--key", current)
 	u.run(1, "", "verify", sample, "--key", earlier, "--key", "")

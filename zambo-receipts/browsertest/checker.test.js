@@ -91,7 +91,7 @@ test('receipts of release 0.1.0 are genuine', async t => {
 
 test('files may be dropped, come in any order, be renamed or be laid out anew', async t => {
   const page = await open(t, checker)
-  assert.match(await pick(page, file('report (1).csv', report.buffer)), /^Now add the receipt/)
+  assert.match(await pick(page, file('report (1).csv', report.buffer)), /^No receipt among/)
   const dataTransfer = await page.evaluateHandle(text => {
     const transfer = new DataTransfer()
     transfer.items.add(new File([text], 'attachment.bin'))
@@ -140,7 +140,7 @@ test('each kind of tampering is named, and nothing of the receipt is drawn', asy
 
 test('what the sender did not sign is never called genuine', async t => {
   const page = await open(t, checker)
-  assert.match(await pick(page, file('receipt.html', '<h2>Genuine</h2>')), /^Changed, or not a receipt/)
+  assert.match(await pick(page, file('receipt.html', '<h2>Genuine</h2>')), /^No receipt among.*do not rely/s)
   assert.match(await pick(page, html, json), /^Not checked.*several receipts/s)
   const rebuilt = newSender(work).wrap('receipt.html', flags, [report])
   assert.match(await pick(page, rebuilt, report), /^Intact, but signed by somebody else/)

@@ -15,7 +15,7 @@ import (
 // outcome is "ok", or the kind of failure and its reason.
 func outcome(t *testing.T, document []byte) (string, *Report) {
 	t.Helper()
-	read, err := Read(document)
+	read, err := Read(document, nil)
 	hermestest.Must(t, err)
 	var report Report
 	var failure *Failure
@@ -65,7 +65,7 @@ func mint(payload string, edits ...string) []byte {
 }
 
 func TestReceiptRules(t *testing.T) {
-	const legacy = `receipt_schema_version="0.3"`
+	const legacy, hosted = `receipt_schema_version="0.3"`, `receipt_profile="zambo-hosted-receipt/1"`
 	const anchor = `anchor={"log":"https://a.example/x","anchored_at":"2026-10-01T12:00:00Z",` +
 		`"proof":{},"leaf_hash":"sha256:HASH"`
 	twice := strings.Replace(goodPayload, `"b"`, `"a"`, 1)
@@ -102,15 +102,16 @@ func TestReceiptRules(t *testing.T) {
 		{"malformed: the payload cannot be read", strings.Replace(goodPayload, "1.0", "NaN", 1),
 			[]string{legacy, `metadata_hash=`}},
 		{"ok", `{"a":NaN}`, []string{legacy, `metadata_hash=`}},
-		{"ok", strings.Replace(goodPayload, "0.4", "draft", 1), []string{`receipt_schema_version="draft"`, `metadata_hash=`}},
+		{"ok", strings.Replace(goodPayload, "0.4", "draft", 1),
+			[]string{`receipt_schema_version="draft"`, `metadata_hash=`}},
 		{"ok", "any text", []string{legacy, `metadata_hash=`, `input_hash="sha256:HASH"`}},
 		{"differs: metadata_hash", "any text", []string{legacy, `metadata_hash="sha256:HASH"`}},
 		{"malformed: canonical_bytes", "a", []string{legacy, `canonical_bytes="YQ"`}},
 		{"malformed: canonical_bytes", "a", []string{legacy, `canonical_bytes="YQ\n=="`}},
 		{"malformed: canonical_bytes", "", []string{legacy, `canonical_bytes=`}},
 		{"malformed: verification_status", goodPayload, []string{`verification_status="commitment_matches"`}},
-		{"ok", goodPayload, []string{`verification_status="commitment_matches"`, `receipt_profile="zambo-hosted-receipt/1"`}},
-		{"withheld", goodPayload, []string{`canonical_bytes_withheld_for_privacy=true`, `receipt_profile="zambo-hosted-receipt/1"`}},
+		{"ok", goodPayload, []string{`verification_status="commitment_matches"`, hosted}},
+		{"withheld", goodPayload, []string{`canonical_bytes_withheld_for_privacy=true`, hosted}},
 		{"ok", goodPayload, []string{anchor + "}"}},
 		{"differs: the receipt is intact", goodPayload, []string{anchor + `,"more":1}`}},
 		{"differs: the receipt is intact", goodPayload, []string{strings.Replace(anchor, "HASH", Genesis, 1) + "}"}},

@@ -149,7 +149,8 @@ func (r *Report) checkBinding(o, inner rawjson.Object) *Failure {
 	case isLegacy(version) || !version.Exists() && isLegacy(o["receipt_schema_version"]):
 		r.Note("legacy receipt: before version 0.4 the payload does not bind the provenance class")
 	case !version.Exists() || !class.Exists():
-		return Malformed("the payload is not a JSON object with receipt_schema_version and issuer_claims.provenance_class")
+		return Malformed("the payload is not a JSON object with receipt_schema_version and " +
+			"issuer_claims.provenance_class")
 	case version.Text() != o["receipt_schema_version"].Text():
 		return Differs("receipt_schema_version differs from the one in the payload")
 	case class.Text() != o["provenance_class"].Text():

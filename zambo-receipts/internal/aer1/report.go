@@ -71,7 +71,8 @@ func (r *Report) Check(document *Document) error {
 	switch o := document.Members; {
 	case o["kind"].Text() == "zambo_handover":
 		return r.checkHandover(o)
-	case o["type"].Text() == workflowType || o["workflow_id"] != nil && o["steps"] != nil && o["canonical_bytes"] == nil:
+	case o["type"].Text() == workflowType,
+		o["workflow_id"] != nil && o["steps"] != nil && o["canonical_bytes"] == nil:
 		return r.checkWorkflow(o)
 	case o["canonical_bytes"] != nil || o["output_hash"] != nil || o["receipt_schema_version"] != nil:
 		return r.checkReceipt(o, isHosted(o))

@@ -2,11 +2,9 @@ package aer1
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
-	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -28,6 +26,7 @@ type Entry struct {
 	Close                        bool
 	Payload                      []byte
 	HasUnhashed                  bool // It was read with unknown members, or with base64 that has another spelling.
+	Content                      any  // This is what the caller of Read made of the payload.
 
 	digest  string   // This is set when the entry is read.
 	failure *Failure // This is why the entry could not be read, if it could not.
@@ -78,17 +77,18 @@ type Document struct {
 }
 
 // Read parses a document. A timeline can be very long, so its entries are split off in the same pass, and are decoded
-// and hashed on other cores meanwhile. A bare array is taken for a timeline.
-func Read(data []byte) (*Document, error) {
+// and hashed on other cores meanwhile. There, too, readPayload gives each entry its Content, unless it is nil.
+// A bare array is taken for a timeline.
+func Read(data []byte, readPayload func([]byte) any) (*Document, error) {
 	document := &Document{Members: rawjson.Object{}}
 	err := rawjson.Decode(data, func(d *rawjson.Decoder) {
 		if d.Kind() == '[' {
-			document.readTimeline(d)
+			document.readTimeline(d, readPayload)
 			return
 		}
 		d.Each('{', func() {
 			if name := d.Value().Text(); name == "timeline" {
-				document.readTimeline(d)
+				document.readTimeline(d, readPayload)
 			} else {
 				document.Members[name] = d.Value()
 			}
@@ -100,7 +100,7 @@ func Read(data []byte) (*Document, error) {
 	return document, nil
 }
 
-func (document *Document) readTimeline(d *rawjson.Decoder) {
+func (document *Document) readTimeline(d *rawjson.Decoder, readPayload func([]byte) any) {
 	const batchSize = 256
 	document.Members["timeline"] = rawjson.Value("[]")
 	var group sync.WaitGroup
@@ -110,7 +110,9 @@ func (document *Document) readTimeline(d *rawjson.Decoder) {
 		entries := batch
 		group.Go(func() {
 			for _, raw := range entries {
-				raw.failure = raw.decode()
+				if raw.failure = raw.decode(); readPayload != nil {
+					raw.Content = readPayload(raw.Payload)
+				}
 			}
 		})
 		batch = make([]rawEntry, 0, len(entries))
@@ -184,25 +186,6 @@ func (e rawEntry) decode() *Failure {
 	}
 	e.digest = e.Digest()
 	return nil
-}
-
-// CheckEach runs check over the entries on every core, and returns the earliest failure.
-func CheckEach(entries []*Entry, check func(*Entry) *Failure) *Failure {
-	shares := slices.Collect(slices.Chunk(entries, len(entries)/runtime.GOMAXPROCS(0)+1))
-	failures := make([]*Failure, len(shares))
-	var group sync.WaitGroup
-	for i, share := range shares {
-		group.Go(func() {
-			for _, entry := range share {
-				if failure := check(entry); failure != nil {
-					failures[i] = failure.At(entry.Seq)
-					return
-				}
-			}
-		})
-	}
-	group.Wait()
-	return cmp.Or(failures...)
 }
 
 // CheckTimeline checks the links of a document's timeline and, if it has one, the commitment to it.

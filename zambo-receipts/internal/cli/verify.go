@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -142,7 +143,7 @@ func (a *app) checkFile(path string) (*receipt.Verified, error) {
 	return receipt.Verify(data)
 }
 
-// maxStreamBytes is lower than the limit for a file, because a stream of unknown length is held twice while it is read.
+// maxStreamBytes is lower than the limit for a file, because a stream has to be held before it can be refused.
 const maxStreamBytes = 256 << 20
 
 // read refuses too large an input without judging it, since it may well be a genuine receipt.
@@ -161,10 +162,12 @@ func (a *app) read(path string) ([]byte, error) {
 		defer file.Close()
 		stream = file
 	}
-	data, err := io.ReadAll(io.LimitReader(stream, maxStreamBytes+1))
-	if len(data) > maxStreamBytes {
-		return nil, fmt.Errorf("the input is larger than %d MiB; save it and name the file, which may have %d MiB",
-			maxStreamBytes>>20, receipt.MaxBytes>>20)
+	// The system backs this buffer only as it fills. One that grew would need twice the memory on the way.
+	data := make([]byte, maxStreamBytes+1)
+	length, err := io.ReadFull(stream, data)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return data[:length], nil
 	}
-	return data, err
+	return nil, cmp.Or(err, fmt.Errorf("the input is larger than %d MiB; save it and name the file instead",
+		maxStreamBytes>>20))
 }

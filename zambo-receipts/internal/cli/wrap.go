@@ -66,7 +66,8 @@ func (a *app) wrap(p *session.Profile, o wrapOptions) error {
 		if i := slices.IndexFunc(o.Attachments, func(a receipt.Attachment) bool { return a.Name == file.Name }); i < 0 {
 			o.Attachments = append(o.Attachments, file)
 		} else if o.Attachments[i] != file {
-			return hinted{fmt.Errorf("two attachments are named %s", file.Name), "a receipt holds no folders, so rename one"}
+			return hinted{fmt.Errorf("two attachments are named %s", file.Name),
+				"a receipt holds no folders, so rename one"}
 		}
 	}
 	w, err := p.Wrap(o.session, o.WrapOptions)

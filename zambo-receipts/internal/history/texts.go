@@ -45,7 +45,8 @@ func parseArguments(value rawjson.Value) rawjson.Value {
 func (h *History) EachResult(sessions []string, visit func(text []byte)) error {
 	return h.eachMessage(sessions, "tool", "content", func(content []byte) {
 		visit(content)
-		if bytes.HasPrefix(content, []byte("<untrusted_tool_result")) { // A warning to the model precedes web and MCP results.
+		// Hermes puts a warning to the model before the results of web and MCP tools.
+		if bytes.HasPrefix(content, []byte("<untrusted_tool_result")) {
 			_, result, _ := bytes.Cut(content, []byte("\n\n"))
 			visit(result)
 		}
@@ -60,7 +61,8 @@ func (h *History) eachMessage(sessions []string, role, column string, visit func
 	rows, err := h.db.Query(fmt.Sprintf(`WITH RECURSIVE family (id) AS (
 			SELECT value FROM json_each(?)
 			UNION SELECT sessions.id FROM sessions JOIN family ON parent_session_id = family.id)
-		SELECT %s FROM messages WHERE session_id IN family AND role = ? AND %[1]s IS NOT NULL`, column), string(ids), role)
+		SELECT %s FROM messages WHERE session_id IN family AND role = ? AND %[1]s IS NOT NULL`, column),
+		string(ids), role)
 	if err != nil {
 		return err
 	}

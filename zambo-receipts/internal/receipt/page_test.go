@@ -84,7 +84,8 @@ func TestRevealedCallsAreLaidOutForAPerson(t *testing.T) {
 		got = append(got, detail.Parts...)
 	}
 	want := []Part{
-		{"Command", "make", "command"}, {"background (argument)", "false", "fact"}, {"exit_code (argument)", "0", "fact"},
+		{"Command", "make", "command"},
+		{"background (argument)", "false", "fact"}, {"exit_code (argument)", "0", "fact"},
 		{"Output", "a\nb", "text"}, {"Exit status", "2", "fact"},
 		{"File", "a.txt", "fact"}, {"Written", "é", "added"}, {"lint", `{"status": "é"}`, "fact"},
 		{"File", "a.txt", "fact"}, {"Replaced", "a", "removed"}, {"With", "b", "added"}, {"result", "not JSON", "fact"},

@@ -25,7 +25,7 @@ type fixture struct {
 	testing.TB
 	key   Key
 	seal  Seal
-	list  []Call
+	list  []*Call
 	texts []Revealed
 }
 
@@ -59,8 +59,8 @@ func (f *fixture) add(tool, arguments, result string) *Call {
 	texts := Revealed{Seq: seq, Arguments: ArgumentsText([]byte(arguments)), Result: &result}
 	texts.ArgumentsSalt, call.ArgumentsDigest = salt(texts.Arguments)
 	texts.ResultSalt, call.ResultDigest = salt([]byte(result))
-	f.list, f.texts = append(f.list, call), append(f.texts, texts)
-	return &f.list[seq-1]
+	f.list, f.texts = append(f.list, &call), append(f.texts, texts)
+	return &call
 }
 
 func (f *fixture) addUnfinished(tool, arguments string) {
@@ -145,7 +145,7 @@ func TestCallsComeBackAsTheyWereSigned(t *testing.T) {
 func TestWritingHoldsFewCallsInMemory(t *testing.T) {
 	f, held := newFixture(t, "a"), uint64(0)
 	calls := func(yield func(Call, error) bool) {
-		for call := f.list[0]; call.Seq <= 50_000 && yield(call, nil); call.Seq++ {
+		for call := *f.list[0]; call.Seq <= 50_000 && yield(call, nil); call.Seq++ {
 			if call.Seq == 50_000 {
 				var memory runtime.MemStats
 				runtime.GC()

@@ -60,11 +60,11 @@ func (v *Verified) checkRevealed(member rawjson.Value) error {
 		if r.Seq <= previous || r.Seq > len(v.calls) {
 			return aer1.Differs("revealed names call %d, which is out of order or not in this receipt", r.Seq)
 		}
-		if err := r.Check(v.calls[r.Seq-1]); err != nil {
+		if err := r.Check(*v.calls[r.Seq-1]); err != nil {
 			return aer1.Differs("%v", err).At(r.Seq)
 		}
 		previous, v.Revealed = r.Seq, append(v.Revealed, r)
-		v.Details = append(v.Details, describe(v.calls[r.Seq-1], r))
+		v.Details = append(v.Details, describe(*v.calls[r.Seq-1], r))
 	}
 	if previous > 0 {
 		v.Pass("the arguments and results of " + Count(len(v.Revealed), "revealed call") + " have their signed digests")

@@ -26,7 +26,7 @@ type Verified struct {
 	Revealed []Revealed
 	Details  []Detail // These are the revealed calls, laid out for a person.
 
-	calls []Call
+	calls []*Call
 }
 
 // Verify checks any document that aer1 knows, and our own rules too if it is one of our receipts.
@@ -54,14 +54,14 @@ func withoutBOM(data []byte) []byte {
 // Calls yields the calls of an intact receipt.
 func (v *Verified) Calls(yield func(Call, error) bool) {
 	for _, call := range v.calls {
-		if !yield(call, nil) {
+		if !yield(*call, nil) {
 			return
 		}
 	}
 }
 
 func (v *Verified) checkJSON(data []byte) error {
-	document, err := aer1.Read(data)
+	document, err := aer1.Read(data, parsePayload)
 	if err != nil {
 		return err
 	}
@@ -107,16 +107,14 @@ func (v *Verified) checkOurs(document *aer1.Document) error {
 		return failure
 	}
 	seal.Digest, seal.Signature = v.Digest, members["signature"].Text()
-	v.calls = make([]Call, seal.Calls)
-	failure = aer1.CheckEach(document.Timeline[:seal.Calls], func(entry *aer1.Entry) *aer1.Failure {
-		if err := readCall(entry, seal.Signer, &v.calls[entry.Seq-1]); err != nil {
-			return aer1.Differs("entry %d: %v", entry.Seq, err)
+	v.calls = make([]*Call, seal.Calls)
+	for i, entry := range document.Timeline[:seal.Calls] {
+		var err error
+		if v.calls[i], err = readCall(entry, seal.Signer); err != nil {
+			return aer1.Differs("entry %d: %v", entry.Seq, err).At(entry.Seq)
 		}
-		return nil
-	})
+	}
 	switch {
-	case failure != nil:
-		return failure
 	case commitment["published_at"].Text() != seal.At:
 		return aer1.Differs("the commitment's published_at is not the time in the closing entry")
 	case !isSigned(seal.Signature, seal.commitmentText(), seal.Signer):
@@ -188,19 +186,31 @@ func checkEntry(entry *aer1.Entry) error {
 	return nil
 }
 
-func readCall(entry *aer1.Entry, wantSigner string, into *Call) error {
-	call, signer, err := ParseCall(entry.Payload)
+// parsedPayload is what ParseCall made of an entry's payload, before it was known whose timeline it is.
+type parsedPayload struct {
+	call   Call
+	signer string
+	err    error
+}
+
+func parsePayload(payload []byte) any {
+	p := new(parsedPayload)
+	p.call, p.signer, p.err = ParseCall(payload)
+	return p
+}
+
+func readCall(entry *aer1.Entry, signer string) (*Call, error) {
+	p := entry.Content.(*parsedPayload)
 	switch {
-	case err != nil:
-		return err
-	case signer != wantSigner:
-		return errors.New("it names another signer than the closing entry does")
-	case call.Tool != string(entry.Tool.Bytes()):
-		return errors.New("its payload names another tool than the entry does")
+	case p.err != nil:
+		return nil, p.err
+	case p.signer != signer:
+		return nil, errors.New("it names another signer than the closing entry does")
+	case p.call.Tool != string(entry.Tool.Bytes()):
+		return nil, errors.New("its payload names another tool than the entry does")
 	}
-	call.Seq, call.ID = entry.Seq, entry.ID.Text()
-	*into = call
-	return checkEntry(entry)
+	p.call.Seq, p.call.ID = entry.Seq, entry.ID.Text()
+	return &p.call, checkEntry(entry)
 }
 
 // Demand checks an intact document against what its reader knows from elsewhere: the sender's keys, if any, and the

@@ -27,7 +27,7 @@ type forgery struct {
 }
 
 func takeApart(data []byte) forgery {
-	document, _ := aer1.Read(data)
+	document, _ := aer1.Read(data, nil)
 	commitment := document.Members["commitment"].Object()
 	f := forgery{nil, commitment["final_entry_digest"].Text(), commitment["published_at"].Text(), ""}
 	f.signatureJSON = string(document.Members["signature"])
@@ -296,7 +296,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 // FuzzVerify looks for a panic, and for any other content that passes under a sample's key.
 func FuzzVerify(f *testing.F) {
-	vectors, _ := filepath.Glob(filepath.Join(hermestest.Root(), "../shared/aer1/vectors/*/*.json")) // These are optional.
+	// The vectors are optional seeds.
+	vectors, _ := filepath.Glob(filepath.Join(hermestest.Root(), "../shared/aer1/vectors/*/*.json"))
 	for _, path := range vectors {
 		data, err := os.ReadFile(path)
 		hermestest.Must(f, err)
@@ -304,7 +305,8 @@ func FuzzVerify(f *testing.F) {
 	}
 	sample := newFixture(f, "terminal")
 	seals := map[string]*Seal{}
-	for _, data := range [][]byte{released(f, "receipt.json"), released(f, "receipt.html"), sample.json(sample.texts...)} {
+	seeds := [][]byte{released(f, "receipt.json"), released(f, "receipt.html"), sample.json(sample.texts...)}
+	for _, data := range seeds {
 		v, err := Verify(data)
 		hermestest.Must(f, err)
 		seals[v.Seal.Signer] = v.Seal
@@ -315,7 +317,8 @@ func FuzzVerify(f *testing.F) {
 		if err != nil || v.Seal == nil || seals[v.Seal.Signer] == nil { // Each fuzzing process has its own sample key.
 			return
 		}
-		if !cmp.Equal(v.Seal, seals[v.Seal.Signer]) || v.Revealed != nil && *v.Revealed[0].Result != *sample.texts[0].Result {
+		if !cmp.Equal(v.Seal, seals[v.Seal.Signer]) ||
+			v.Revealed != nil && *v.Revealed[0].Result != *sample.texts[0].Result {
 			t.Errorf("a forgery passes: %s", base64.StdEncoding.EncodeToString(data))
 		}
 	})

@@ -76,7 +76,8 @@ func (p *Profile) Wrap(ref Ref, o WrapOptions) (*Wrapped, error) {
 	}
 	if previous := digestOf(o.Out); previous != "" && previous != r.Seal.Digest {
 		w.Replaced = previous
-		w.warn("%s held a different receipt, with log_sha256 %s; `wrap --receipt %.12s` writes one of this session's again",
+		w.warn("%s held a different receipt, with log_sha256 %s; "+
+			"`wrap --receipt %.12s` writes one of this session's again",
 			o.Out, previous, previous)
 	}
 	if running, err := p.running(session); err != nil {

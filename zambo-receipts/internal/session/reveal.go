@@ -96,62 +96,44 @@ func (p *Profile) reveal(session store.Session, calls int, o WrapOptions, w *Wra
 	}
 	texts, historyErr := p.findTexts(session, chosen)
 	var revealed []receipt.Revealed
-	closed, refused := map[string][]int{}, map[string][]int{} // These map a reason to its calls.
+	callsByReason, mustFail := map[string][]int{}, false
 	for _, call := range chosen {
-		r, reason := open(call, texts, o.Force)
-		if reason == textIsGone && historyErr != nil {
-			reason = fmt.Sprintf("Hermes's state.db cannot be read (%v)", historyErr)
-		}
-		switch {
-		case reason == "":
+		if r, reason := open(call, texts, o.Force); reason == "" {
 			revealed, w.Revealed = append(revealed, r), append(w.Revealed, call.Seq)
-		case selected.hasNumber(call.Seq):
-			refused[reason] = append(refused[reason], call.Seq)
-		default:
-			closed[reason] = append(closed[reason], call.Seq)
+		} else {
+			callsByReason[reason] = append(callsByReason[reason], call.Seq)
+			mustFail = mustFail || selected.hasNumber(call.Seq)
 		}
 	}
-	if len(refused) > 0 {
-		return nil, errors.New("nothing was written: cannot reveal " + strings.Join(explain(refused), "; nor "))
+	var problems []string
+	for _, reason := range slices.Sorted(maps.Keys(callsByReason)) {
+		problems = append(problems, "did not reveal "+SpellCalls(callsByReason[reason])+", since "+reason)
 	}
-	for _, line := range explain(closed) {
-		w.warn("did not reveal %s", line)
+	if historyErr != nil {
+		problems = append(problems, fmt.Sprintf("Hermes's state.db cannot be read: %v", historyErr))
 	}
+	if mustFail {
+		return nil, errors.New("nothing was written: " + strings.Join(problems, "; "))
+	}
+	w.Warnings = append(w.Warnings, problems...)
 	return revealed, nil
 }
 
-const (
-	textIsGone     = "the text is gone from Hermes's history, or differs from what was recorded"
-	textIsSecret   = "the text looks like it holds a credential, which cannot be masked; --force reveals it anyway"
-	textIsNotSaved = "Hermes does not save the text of its background review"
-)
-
 // open returns a call's texts and salts, or the reason why it cannot be revealed.
 func open(call store.Call, texts map[string][]byte, force bool) (r receipt.Revealed, reason string) {
-	arguments, hasArguments := texts[string(call.Arguments.SHA256())]
+	arguments := texts[string(call.Arguments.SHA256())]
 	result, hasResult := texts[string(call.Result.SHA256())]
 	r = receipt.Revealed{Seq: call.Seq, Arguments: arguments, ArgumentsSalt: hex.EncodeToString(call.Arguments.Salt())}
 	if hasResult {
 		r.Result, r.ResultSalt = new(string(result)), hex.EncodeToString(call.Result.Salt())
 	}
 	switch both := string(arguments) + "\n" + string(result); {
-	case !hasArguments || r.Check(call.Call) != nil:
-		if call.By == receipt.ByReview {
-			return r, textIsNotSaved
-		}
-		return r, textIsGone
+	case r.Check(call.Call) != nil:
+		return r, "the text is not in Hermes's history, or differs from what was recorded"
 	case !force && redact.Secrets(both) != both:
-		return r, textIsSecret
+		return r, "the text seems to hold a credential, which cannot be masked (--force reveals it anyway)"
 	}
 	return r, ""
-}
-
-// explain gives a phrase for each reason, which names its calls.
-func explain(callsByReason map[string][]int) (phrases []string) {
-	for _, reason := range slices.Sorted(maps.Keys(callsByReason)) {
-		phrases = append(phrases, fmt.Sprintf("%s, since %s", SpellCalls(callsByReason[reason]), reason))
-	}
-	return phrases
 }
 
 // SpellCalls spells rising call numbers as --reveal takes them, as in "calls 3,6-9". It gives "" for none.

@@ -127,7 +127,7 @@ func (s Server) fetch(path string) (*aer1.Report, error) {
 	case len(body) > maxReplyBytes:
 		return report, aer1.Malformed("the server's answer is larger than %d MiB", maxReplyBytes>>20)
 	}
-	document, err := aer1.Read(body)
+	document, err := aer1.Read(body, nil)
 	if err != nil {
 		return report, aer1.Malformed("the server's answer is no record: %v", err)
 	}

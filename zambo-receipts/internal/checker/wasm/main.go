@@ -61,24 +61,19 @@ func (f file) start(limit int) []byte {
 
 // isReceipt also knows a receipt by its signature, in case its start was changed or laid out anew.
 func (f file) isReceipt() bool {
+	isText := slices.Contains([]string{".html", ".htm", ".json"}, strings.ToLower(path.Ext(f.name)))
 	return receipt.IsReceipt(f.start(receipt.SniffLength)) ||
-		f.mayBeReceipt() && bytes.Contains(f.start(maxReceiptBytes), []byte(receipt.Format+" commitment"))
-}
-
-// mayBeReceipt goes by the name alone.
-func (f file) mayBeReceipt() bool {
-	return slices.Contains([]string{".html", ".htm", ".json"}, strings.ToLower(path.Ext(f.name)))
+		isText && bytes.Contains(f.start(maxReceiptBytes), []byte(receipt.Format+" commitment"))
 }
 
 // checker remembers what was chosen before, because a phone may let its reader pick only one file at a time.
 type checker struct {
-	keys       []string
-	name       string // This is the receipt's file name, once there is one.
-	verified   *receipt.Verified
-	failure    error
-	delivered  []receipt.Attachment
-	hasReceipt bool // The file that was verified is known to be meant as the receipt.
-	several    bool // The last choice held several receipts.
+	keys      []string
+	name      string // This is the receipt's file name, once there is one.
+	verified  *receipt.Verified
+	failure   error
+	delivered []receipt.Attachment
+	several   bool // The last choice held several receipts.
 }
 
 func (c *checker) add(files []file) {
@@ -87,17 +82,14 @@ func (c *checker) add(files []file) {
 		*c = checker{several: true}
 		return
 	}
-	if at >= 0 && c.hasReceipt { // The files so far came with the earlier receipt.
+	if at >= 0 && c.verified != nil { // The files so far came with the earlier receipt.
 		c.delivered = nil
 	}
-	c.several, c.hasReceipt = false, c.hasReceipt || at >= 0
+	c.several = false
 	for i, f := range files {
 		if i == at {
 			c.verify(f)
 			continue
-		}
-		if !c.hasReceipt && f.mayBeReceipt() { // It may be a forgery with no receipt in it, which deserves a verdict.
-			c.verify(f)
 		}
 		hashed, _ := receipt.Attach(f.name, io.NewSectionReader(f, 0, int64(f.bytes.Length()))) // Memory cannot fail.
 		c.delivered = slices.DeleteFunc(c.delivered, func(a receipt.Attachment) bool { return a.Name == hashed.Name })
@@ -126,7 +118,8 @@ type verdict struct {
 func (c *checker) verdict() string {
 	v := c.judge()
 	var html strings.Builder
-	funcs := template.FuncMap{"text": func(text string) string { return redact.Visible(text, "") }, "words": receipt.Words}
+	visible := func(text string) string { return redact.Visible(text, "") }
+	funcs := template.FuncMap{"text": visible, "words": receipt.Words}
 	err := template.Must(template.New("").Funcs(funcs).Parse(verdictTemplate)).Execute(&html, v)
 	if err == nil && (v.Outcome == "genuine" || v.Outcome == "other-signer") {
 		err = c.verified.Draw(&html)
