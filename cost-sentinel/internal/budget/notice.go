@@ -1,16 +1,11 @@
 package budget
 
-// Notice is a warning or a refusal, with the run that it arose in.
+// Notice is a warning or a refusal, with the request that it arose from.
 type Notice struct {
-	Seconds float64
-	Profile string
-	Session string // Session is the root session.
-	Text    string
-}
-
-// Refusal is a request that the gate refused.
-type Refusal struct {
-	Notice
-	Platform string
-	Model    string
+	Seconds  float64 `json:"ts"`
+	Profile  string  `json:"profile"`
+	Session  string  `json:"session_id"` // Session is the root session.
+	Platform string  `json:"platform"`
+	Model    string  `json:"model"`
+	Text     string  `json:"reason"`
 }

@@ -130,11 +130,12 @@ func (a *app) allow(amount string) error {
 	} else if more == 0 {
 		return budget.Invalid("resume takes more than 0; %s ends an allowance", a.program.Command("block"))
 	}
-	var reached []budget.Standing
-	return a.change(func(s *sentinel.Sentinel) (o sentinel.Outcome, err error) {
-		o, reached, err = s.Allow(more)
-		return o, err
-	}, func(_ *sentinel.Sentinel, o sentinel.Outcome) error {
+	return a.with(func(s *sentinel.Sentinel) error {
+		o, reached, err := s.Allow(more)
+		if err != nil {
+			return err
+		}
+		a.mentionTrouble(s)
 		result := struct {
 			report.Budget
 			Reached []report.Limit `json:"reached"`

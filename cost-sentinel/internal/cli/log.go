@@ -89,13 +89,13 @@ func writeCalls(w io.Writer, calls []report.Call, zone *time.Location) {
 	table.Flush()
 }
 
-func writeRefusals(w io.Writer, refusals []report.Refusal, zone *time.Location) {
+func writeRefusals(w io.Writer, refusals []budget.Notice, zone *time.Location) {
 	if len(refusals) == 0 {
 		return
 	}
 	table := newTable(w, "\nTIME ("+zone.String()+")\tPROFILE\tSESSION\tREFUSED BECAUSE")
 	for _, r := range refusals {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", whenAndWho(r.Seconds, zone, r.Profile, ""), cell(r.Session), cell(r.Reason))
+		fmt.Fprintf(table, "%s\t%s\t%s\n", whenAndWho(r.Seconds, zone, r.Profile, ""), cell(r.Session), cell(r.Text))
 	}
 	table.Flush()
 }
@@ -117,7 +117,7 @@ func writeLogCSV(w io.Writer, log *report.Log) error {
 	for _, r := range log.Refusals {
 		calls = append(calls, report.Call{
 			Seconds: r.Seconds, Kind: "refused", Profile: r.Profile, Session: r.Session, Platform: r.Platform,
-			Model: r.Model, ErrorMessage: r.Reason,
+			Model: r.Model, ErrorMessage: r.Text,
 		})
 	}
 	out := newCSV(w, "time,kind,machine,profile,session_id,platform,model,provider,cost_status,error,"+

@@ -3,14 +3,14 @@ package ledger
 import "hermes-tools/cost-sentinel/internal/budget"
 
 // AddRefusal puts a refusal on record, unless one with that id is there.
-func (tx *Tx) AddRefusal(id string, r budget.Refusal) {
+func (tx *Tx) AddRefusal(id string, r budget.Notice) {
 	tx.exec("INSERT OR IGNORE INTO refusals VALUES (?, ?, ?, ?, ?, ?, ?)",
 		id, r.Seconds, r.Profile, r.Session, r.Platform, r.Model, r.Text)
 }
 
 // Refusals returns the latest refusals that a filter keeps, newest first.
-func (tx *Tx) Refusals(f budget.Filter) []budget.Refusal {
-	var r budget.Refusal
+func (tx *Tx) Refusals(f budget.Filter) []budget.Notice {
+	var r budget.Notice
 	return list(tx.statements, &r, []any{&r.Seconds, &r.Profile, &r.Session, &r.Platform, &r.Model, &r.Text},
 		`SELECT ts, profile, session, platform, model, reason FROM refusals
 		WHERE ? IN ('', profile) AND ? IN ('', session) ORDER BY ts DESC LIMIT ?`, f.Profile, f.Session, f.Limit)

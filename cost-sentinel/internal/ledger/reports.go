@@ -58,12 +58,12 @@ func (tx *Tx) SessionsNear(l budget.Limit, most int) []Session {
 		) WHERE session <> ''`, tx.midnight(), l.Profile, most, tx.Today(), int64(l.Amount))
 }
 
-// Totals returns the roll-ups in one dimension from one day to another, oldest first.
-func (tx *Tx) Totals(dimension budget.Dimension, first, last string) []budget.Total {
+// Totals returns the roll-ups in one dimension of a profile, or with "" of all, from one day to another.
+func (tx *Tx) Totals(dimension budget.Dimension, profile, first, last string) []budget.Total {
 	tx.saveRollUp()
 	var t budget.Total
 	return list(tx.statements, &t, totalFields(&t), "SELECT "+totalColumns+` FROM totals
-		WHERE dimension = ? AND day BETWEEN ? AND ? AND calls > 0 ORDER BY day`, string(dimension), first, last)
+		WHERE dimension = ?4 AND calls > 0 AND `+inScopeSince, profile, first, last, string(dimension))
 }
 
 // EachSessionTotal passes on the roll-ups by session of a profile, or with "" of all, from one day to another. If
@@ -98,10 +98,10 @@ func (tx *Tx) EachSessionTotal(profile, first, last string, most int, use func(*
 	}
 }
 
-// AssumedModels returns the named models with the most assumed spend, of the totals that SpendSince adds up.
-func (tx *Tx) AssumedModels(profile, day string, limit int) []string {
+// AssumedModels returns the named models that have assumed calls from one day to another, the dearest first.
+func (tx *Tx) AssumedModels(profile, first, last string) []string {
 	var model string
 	return list(tx.statements, &model, []any{&model}, `SELECT name FROM totals
 		WHERE dimension = 'model' AND class = 'assumed' AND name <> '' AND calls > 0 AND `+inScopeSince+`
-		GROUP BY name ORDER BY sum(cost_nano_usd) DESC, name LIMIT ?4`, profile, day, tx.Today(), limit)
+		GROUP BY name ORDER BY sum(cost_nano_usd) DESC, name`, profile, first, last)
 }

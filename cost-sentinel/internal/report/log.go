@@ -71,23 +71,12 @@ type Change struct {
 	Command string  `json:"command"` // Command is what was run, or would do the same.
 }
 
-// Refusal is one refused request as it is shown.
-type Refusal struct {
-	Seconds  float64 `json:"ts"`
-	Profile  string  `json:"profile"`
-	Session  string  `json:"session_id"`
-	Job      string  `json:"job,omitzero"`
-	Platform string  `json:"platform"`
-	Model    string  `json:"model"`
-	Reason   string  `json:"reason"`
-}
-
 // Log is the latest calls and refusals and the record of changes, each newest first.
 type Log struct {
-	Calls    []Call         `json:"calls"`
-	Refusals []Refusal      `json:"refusals,omitzero"`
-	Changes  []Change       `json:"changes,omitzero"`
-	Zone     *time.Location `json:"-"`
+	Calls    []Call          `json:"calls"`
+	Refusals []budget.Notice `json:"refusals,omitzero"`
+	Changes  []Change        `json:"changes,omitzero"`
+	Zone     *time.Location  `json:"-"`
 }
 
 // BuildLog returns up to limit calls in the current scope or, if one is named, of a session with its subagents. With
@@ -104,11 +93,7 @@ func BuildLog(s *sentinel.Sentinel, session string, limit int, all bool) (*Log, 
 		if !all {
 			return
 		}
-		log.Refusals, log.Changes = []Refusal{}, []Change{}
-		for _, r := range tx.Refusals(filter) {
-			log.Refusals = append(log.Refusals,
-				Refusal{r.Seconds, r.Profile, r.Session, budget.JobOf(r.Session), r.Platform, r.Model, r.Text})
-		}
+		log.Refusals, log.Changes = append([]budget.Notice{}, tx.Refusals(filter)...), []Change{}
 		for _, c := range tx.Changes() {
 			log.Changes = append(log.Changes,
 				Change{c.Seconds, c.Profile, c.Machine, message.ChangeCommand(c, log.Zone)})

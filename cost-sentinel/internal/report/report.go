@@ -119,7 +119,7 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 		}
 		r.addLimits(s, tx, b)
 		r.addRefusals(tx)
-		r.addSpend(s, tx, b, options.By)
+		r.addSpend(s, tx, s.ScopeProfile(b), options.By)
 		filter = budget.Filter{Profile: s.ScopeProfile(b), Failed: options.Failed, Limit: recentCalls}
 		filter.Since = budget.Seconds(budget.Start(r.Since, r.Zone))
 		filter.Until = budget.Seconds(budget.End(r.Until, r.Zone))

@@ -12,19 +12,13 @@ import (
 )
 
 // addSpend adds today, this month, and the period's breakdowns but for that by session.
-func (r *Report) addSpend(s *sentinel.Sentinel, tx *ledger.Tx, b budget.Budget, by string) {
+func (r *Report) addSpend(s *sentinel.Sentinel, tx *ledger.Tx, profile, by string) {
 	// The present needs this month, and a week to tell whether there is enough to project from.
-	first := min(budget.FirstOfMonth(tx.Now), budget.DaysBefore(tx.Now, 6))
-	present := tx.Totals(budget.ByModel, first, r.Today)
-	outside := func(t budget.Total) bool { return t.Day < r.Since || t.Day > r.Until }
-	totals := slices.DeleteFunc(slices.Clone(present), outside)
-	if r.Since < first {
-		totals = append(tx.Totals(budget.ByModel, r.Since, min(r.Until, budget.DaysBefore(date(first), 1))), totals...)
-	}
+	present := tx.Totals(budget.ByModel, "", min(budget.FirstOfMonth(tx.Now), budget.DaysBefore(tx.Now, 6)), r.Today)
 	r.addToday(present)
-	r.addProjections(inScope(present, s.ScopeProfile(b)), tx.Now)
+	r.addProjections(inScope(present, profile), tx.Now)
 
-	totals = inScope(totals, s.ScopeProfile(b))
+	totals := tx.Totals(budget.ByModel, profile, r.Since, r.Until)
 	if r.Since == "" {
 		r.Since = r.Until
 	}
@@ -50,9 +44,11 @@ func (r *Report) addSpend(s *sentinel.Sentinel, tx *ledger.Tx, b budget.Budget, 
 		}
 	}
 	if by == "platform" {
-		r.ByPlatform = breakDown(by, inScope(tx.Totals(budget.ByPlatform, r.Since, r.Until), s.ScopeProfile(b)), nil)
+		r.ByPlatform = breakDown(by, tx.Totals(budget.ByPlatform, profile, r.Since, r.Until), nil)
 	}
-	r.addUnknownModels(tx)
+	rates := sentinel.QuoteOf(tx, price.AnyModel, "").Price.Rates
+	r.AssumedRate = Rate{budget.NanoUSD(rates.Input), budget.NanoUSD(rates.Output)}
+	r.UnknownModels = sentinel.UnknownModels(tx, profile, r.Since, r.Until)
 }
 
 // inScope returns the totals of a profile of this machine, or with "" all of them. It reuses the slice.
@@ -60,18 +56,6 @@ func inScope(totals []budget.Total, profile string) []budget.Total {
 	return slices.DeleteFunc(totals, func(t budget.Total) bool {
 		return profile != "" && (t.Machine != "" || t.Profile != profile)
 	})
-}
-
-func (r *Report) addUnknownModels(tx *ledger.Tx) {
-	rates := sentinel.QuoteOf(tx, price.AnyModel, "").Price.Rates
-	r.AssumedRate = Rate{budget.NanoUSD(rates.Input), budget.NanoUSD(rates.Output)}
-	for _, line := range r.ByModel {
-		// A request that was cut off is assumed too, though its model may have a price.
-		if line.AssumedRows > 0 && line.ID != "" && !slices.Contains(r.UnknownModels, line.ID) &&
-			sentinel.QuoteOf(tx, line.ID, *line.Provider).Cost.Class == budget.Assumed {
-			r.UnknownModels = append(r.UnknownModels, line.ID)
-		}
-	}
 }
 
 func (r *Report) addToday(totals []budget.Total) {

@@ -111,9 +111,7 @@ func (s *Sentinel) refuse(tx *ledger.Tx, e *event, stop budget.Standing) hermes.
 	reason := message.Spending(stop, message.Run(stop.Session, ""))
 	// Some releases of Hermes ask about the request after the turn was refused. That is one refusal.
 	id := string(e.Session) + " " + cmp.Or(string(e.Extra.Turn), e.question())
-	tx.AddRefusal(id, budget.Refusal{
-		Notice: s.newNotice(tx, e, reason), Platform: string(e.Extra.Platform), Model: string(e.Extra.Model),
-	})
+	tx.AddRefusal(id, s.newNotice(tx, e, reason))
 	if subject := stop.Subject(tx.Now); tx.Warn(subject+" refused at "+stop.Ceiling().Decimal(), 100) {
 		s.announce(tx, e, subject, "cost-sentinel refused a request: "+reason, message.Shell.HowToGoOn(stop)+chatHint)
 	}
@@ -129,7 +127,7 @@ func (s *Sentinel) refuse(tx *ledger.Tx, e *event, stop budget.Standing) hermes.
 	} else {
 		text += " Then send your prompt again."
 	}
-	if models := unknownModels(tx, e, stop); len(models) > 0 {
+	if models := modelsToPrice(tx, e, stop); len(models) > 0 {
 		text += "\n"
 		if stop.Assumed > 0 {
 			text += stop.Assumed.String() + " of the spend is assumed. "
@@ -155,6 +153,7 @@ func (s *Sentinel) announce(tx *ledger.Tx, e *event, subject, text, advice strin
 func (s *Sentinel) newNotice(tx *ledger.Tx, e *event, text string) budget.Notice {
 	return budget.Notice{
 		Seconds: budget.Seconds(tx.Now), Profile: s.Home.Profile, Session: tx.Root(string(e.Session)), Text: text,
+		Platform: string(e.Extra.Platform), Model: string(e.Extra.Model),
 	}
 }
 
@@ -181,22 +180,23 @@ func (s *Sentinel) takeUnread(tx *ledger.Tx) (lines []string) {
 	return lines
 }
 
-// unknownModels returns the models whose price is a guess: the one that is asked for, and the dearest at the limit.
-func unknownModels(tx *ledger.Tx, e *event, stop budget.Standing) (models []string) {
+// UnknownModels returns the models that were counted at the assumed rate from one day to another, the dearest first.
+func UnknownModels(tx *ledger.Tx, profile, first, last string) []string {
+	// A request that was cut off is assumed too, though its model may have a price.
+	return slices.DeleteFunc(tx.AssumedModels(profile, first, last), func(model string) bool {
+		return QuoteOf(tx, model, "").Cost.Class != budget.Assumed
+	})
+}
+
+// modelsToPrice returns a few models whose price is a guess: the one that is asked for, and the dearest at the limit.
+func modelsToPrice(tx *ledger.Tx, e *event, stop budget.Standing) (models []string) {
+	if stop.Assumed > 0 {
+		models = UnknownModels(tx, stop.Spender, stop.Period.FirstDay(tx.Now), tx.Today())
+	}
 	if r := e.route(); r.model != "" && quote(tx.Settings, r, tx.Now).Cost.Class == budget.Assumed {
 		if last := tx.LastCalls(r.model); len(last) == 0 || last[0].Cost.Class != budget.Priced {
-			models = append(models, r.model)
+			models = slices.Insert(slices.DeleteFunc(models, func(m string) bool { return m == r.model }), 0, r.model)
 		}
 	}
-	if stop.Assumed == 0 {
-		return models
-	}
-	for _, model := range tx.AssumedModels(stop.Spender, stop.Period.FirstDay(tx.Now), hintedModels) {
-		// A request that was cut off is assumed too, though its model may have a price.
-		unknown := QuoteOf(tx, model, "").Cost.Class == budget.Assumed
-		if unknown && len(models) < hintedModels && !slices.Contains(models, model) {
-			models = append(models, model)
-		}
-	}
-	return models
+	return models[:min(len(models), hintedModels)]
 }
