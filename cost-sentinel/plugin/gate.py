@@ -33,6 +33,7 @@ class _Attempt:
     streams: int = 0
     stream_errors: list[str] = dataclasses.field(default_factory=list)
     priced: bool = False
+    refused: bool = False
 
     def report(self, call: Json) -> Json:
         """Add the input's size, and the errors of all streams but the last, which only the first report needs."""
@@ -68,6 +69,7 @@ class Gate:
         self._remember(fields.get("turn_id"), attempt)
         call, base_url = select(fields) | {"event_id": uuid.uuid4().hex}, fields.get("base_url")
         if message := self._ask("llm_execution", attempt.report(call)):
+            attempt.refused = True
             return refusal(message, call)
         if not callable(next_call):  # Hermes sends the request when a middleware fails, and the hooks book it.
             raise RuntimeError("this request is admitted; under plugin isolation Hermes has to send it itself")
@@ -87,7 +89,8 @@ class Gate:
 
     def report(self, name: str, fields: Json) -> None:
         attempt = self._find(fields.get("api_request_id"))
-        call = attempt.report(select(fields)) | {"event_id": uuid.uuid4().hex, "from_hook": True}
+        call = attempt.report(select(fields))
+        call |= {"event_id": uuid.uuid4().hex, "from_hook": True, "refused": attempt.refused}
         self._meter.book(name, call, None if attempt.priced else call.get("usage"), fields.get("base_url"))
 
     def end_turn(self, name: str, fields: Json) -> None:

@@ -5,9 +5,7 @@ package plugin_test
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -183,24 +181,14 @@ func TestRealHermesProfilesAndCronShareOneBudget(t *testing.T) {
 }
 
 func TestRealHermesBackupAndImport(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("hermes import would start a gateway service")
-	}
 	hermes, model := start(t, "chat_completions", "5")
 	backup := filepath.Join(t.TempDir(), "backup.zip")
-	// On Linux it starts a service only if it finds systemctl.
-	restore, bin := hermes.Prepare("hermes", "import", "--force", backup), t.TempDir()
-	restore.Env = append(restore.Env, "PATH="+bin)
-	for _, name := range []string{"bash", "sh", "env", "python3"} {
-		path, _ := exec.LookPath(name)
-		hermestest.Must(t, os.Symlink(path, filepath.Join(bin, name)))
-	}
 	hermes.Expect(0, "done", "-z", "go")
 	before := hermes.Shell("report", "--csv")
 	hermes.Expect(0, "", "backup", "-o", backup)
 	hermes.Expect(0, "done", "-z", "go")
 	hermes.Shell("set", "7")
-	hermestest.Must(t, restore.Run())
+	hermestest.Must(t, hermes.WithoutServices("import", "--force", backup).Run())
 	if diff := cmp.Diff(before, hermes.Shell("report", "--csv")); diff != "" {
 		t.Error(diff)
 	}

@@ -2,82 +2,44 @@ package ledger
 
 import (
 	"errors"
-	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/gofrs/flock"
 
 	"hermes-tools/cost-sentinel/internal/budget"
 )
 
-// holder shows that a process is alive: it keeps a lock on a file of its own, which the system
-// lets go however the process ends. Unlike a process id, that also holds between containers.
-type holder struct {
-	id   int64
-	lock *flock.Flock
+// A process that holds money shows that it is alive by a lock on a file in holders/, which the system lets go
+// however the process ends. Unlike a process id, that also works between containers.
+
+func (l *Ledger) holderFile(id int64) *flock.Flock {
+	return flock.New(filepath.Join(l.config.Dir, "holders", strconv.FormatInt(id, 10)))
 }
 
-func (l *Ledger) holderPath(id int64) string {
-	return filepath.Join(l.config.Dir, "holders", strconv.FormatInt(id, 10))
+func removeLock(lock *flock.Flock) {
+	os.Remove(lock.Path())
+	lock.Close()
 }
 
-func (h *holder) release() {
-	if h != nil {
-		os.Remove(h.lock.Path())
-		h.lock.Close()
-	}
-}
-
-func (l *Ledger) holderID() int64 {
-	if l.holder == nil {
-		return 0
-	}
-	return l.holder.id
-}
-
-// holder returns the id under which this process holds money. Its first call also clears away
-// what dead processes left.
-func (tx *Tx) holder() int64 {
-	l := tx.ledger
-	if l.holder != nil || tx.err != nil {
-		return l.holderID()
-	}
-	id := 1 + rand.Int64N(1<<62)
-	lock := flock.New(l.holderPath(id))
-	tx.Fail(os.MkdirAll(filepath.Dir(lock.Path()), 0o700))
-	files, _ := os.ReadDir(filepath.Dir(lock.Path()))
-	for _, file := range files {
-		other, _ := strconv.ParseInt(file.Name(), 10, 64)
-		tx.dropIfDead(other)
-	}
-	tx.DropDeadHolds()
-	if tx.Fail(lock.Lock()); tx.err == nil {
-		l.holder = &holder{id: id, lock: lock}
-	}
-	return l.holderID()
-}
-
-// dropIfDead ends the holds of a process that is gone. The write lock keeps it from meeting a
-// holder's file that is made but not yet locked.
-func (tx *Tx) dropIfDead(id int64) {
-	lock := flock.New(tx.ledger.holderPath(id))
-	if free, err := lock.TryLock(); free || errors.Is(err, fs.ErrNotExist) {
-		(&holder{lock: lock}).release()
-		tx.exec("DELETE FROM holds WHERE holder = ?", id)
-	}
-}
-
-// DropDeadHolds ends the holds of every process that is gone, and those that have run out.
+// DropDeadHolds ends the holds of every process that is gone, and those that have run out. The write lock
+// keeps it from meeting a holder's file that is made but not yet locked.
 func (tx *Tx) DropDeadHolds() {
-	tx.exec("DELETE FROM holds WHERE expires <= ?", budget.Seconds(tx.Now))
-	var id int64
-	const others = "SELECT DISTINCT holder FROM holds WHERE holder <> ?"
-	for _, id := range list(tx.statements, &id, []any{&id}, others, tx.ledger.holderID()) {
-		tx.dropIfDead(id)
+	var alive []string
+	files, _ := os.ReadDir(filepath.Dir(tx.ledger.holderLock.Path()))
+	for _, file := range files {
+		id, _ := strconv.ParseInt(file.Name(), 10, 64)
+		lock := tx.ledger.holderFile(id)
+		if free, _ := lock.TryLock(); free {
+			removeLock(lock)
+		} else {
+			alive = append(alive, strconv.FormatInt(id, 10))
+		}
 	}
+	tx.exec("DELETE FROM holds WHERE expires <= ? OR holder NOT IN ("+strings.Join(alive, ",")+")",
+		budget.Seconds(tx.Now))
 }
 
 // Held returns what is set aside on this machine: for a profile or with "" for all, and for a root session.
@@ -93,13 +55,18 @@ func (tx *Tx) OwnHolds() []budget.Hold {
 	var h budget.Hold
 	return list(tx.statements, &h, []any{&h.ID, (*int64)(&h.Amount)},
 		"SELECT id, amount_nano_usd FROM holds WHERE holder = ? AND expires > ?",
-		tx.ledger.holderID(), budget.Seconds(tx.Now))
+		tx.ledger.holder, budget.Seconds(tx.Now))
 }
 
 // Hold sets money aside until Settle or Release, the end of this process, or budget.MaxHold.
 func (tx *Tx) Hold(h budget.Hold, request, profile, session string) {
+	if lock := tx.ledger.holderLock; !lock.Locked() && tx.err == nil {
+		tx.DropDeadHolds()
+		tx.Fail(errors.Join(os.MkdirAll(filepath.Dir(lock.Path()), 0o700), lock.Lock()))
+	}
 	tx.exec("REPLACE INTO holds VALUES (?, ?, ?, ?, ?, ?, ?)",
-		h.ID, request, tx.holder(), profile, session, int64(h.Amount), budget.Seconds(tx.Now.Add(budget.MaxHold)))
+		h.ID, request, tx.ledger.holder, profile, session, int64(h.Amount),
+		budget.Seconds(tx.Now.Add(budget.MaxHold)))
 }
 
 // Settle ends a hold, if there is one.
@@ -123,7 +90,7 @@ func (tx *Tx) remember(row string, args ...any) {
 func (tx *Tx) HoldsOf(prefix string) []string {
 	var id string
 	return list(tx.statements, &id, []any{&id},
-		"SELECT id FROM holds WHERE holder = ?1 AND substr(request, 1, length(?2)) = ?2", tx.ledger.holderID(), prefix)
+		"SELECT id FROM holds WHERE holder = ?1 AND substr(request, 1, length(?2)) = ?2", tx.ledger.holder, prefix)
 }
 
 // Question returns the id of the question whose request ends in a text, or "". One in flight goes first,

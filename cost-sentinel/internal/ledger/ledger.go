@@ -6,9 +6,12 @@ package ledger
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 const (
@@ -33,8 +36,10 @@ type Ledger struct {
 	fleet    *file
 	attached *attachment // the data.db that the connection knows as `copy`
 	zones    map[string]*time.Location
-	holder   *holder
 	idle     *time.Timer // runs checkpoint
+
+	holder     int64 // the id under which this process holds money
+	holderLock *flock.Flock
 }
 
 // Open opens fleet.db, making or migrating it as needed. Sync has to follow before its totals are used.
@@ -43,7 +48,8 @@ func Open(config Config) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{config: config, fleet: fleet, zones: map[string]*time.Location{}}
+	l := &Ledger{config: config, fleet: fleet, zones: map[string]*time.Location{}, holder: rand.Int64()}
+	l.holderLock = l.holderFile(l.holder)
 	l.idle = time.AfterFunc(idleTime, l.checkpoint)
 	if err = fleet.migrate(fleetSchema); err == nil {
 		err = l.prepare()
@@ -97,7 +103,7 @@ func (l *Ledger) Close() {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	l.idle.Stop()
-	l.holder.release()
+	removeLock(l.holderLock)
 	l.fleet.close()
 }
 

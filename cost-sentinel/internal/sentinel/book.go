@@ -26,17 +26,18 @@ func identify(tx *ledger.Tx, e *event, profile string) (call, question string) {
 	return question, question
 }
 
-// newCall returns what every report of a call says, without a cost, and what the gate answered. It ends the hold.
+// newCall returns what every report of a call says, without a cost, and what the gate answered.
 func (s *Sentinel) newCall(tx *ledger.Tx, e *event, kind string) (budget.Call, ledger.Answer) {
 	id, question := identify(tx, e, s.Home.Profile)
-	x := &e.Extra
+	x, answer := &e.Extra, tx.Answer(question)
+	answer.Refused = answer.Refused || x.Refused
 	return budget.Call{
 		EventID: id, Seconds: e.Seconds, Kind: kind, Profile: s.Home.Profile,
 		Session: string(e.Session), RootSession: tx.Root(string(e.Session)), Turn: string(x.Turn),
 		RequestID: string(x.RequestID), Platform: string(x.Platform), Model: string(x.Model),
 		Provider: string(x.Provider), APIMode: string(x.APIMode), CallCount: count(x.CallCount), Duration: x.Duration,
 		FinishReason: string(x.FinishReason), Tokens: x.Usage.tokens(), Cost: budget.Cost{Class: budget.Unpriced},
-	}, tx.Answer(question)
+	}, answer
 }
 
 // store adds a call, or merges a further report into it. The first usage stands, and so does the best price.

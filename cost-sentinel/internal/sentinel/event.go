@@ -68,6 +68,7 @@ type extra struct {
 	GateFollows bool   `json:"gate_follows"` // each request of this turn will be asked about
 	ServiceTier name   `json:"service_tier"`
 	Charge      charge `json:"charge"`
+	Refused     bool   `json:"refused"`      // the gate refused this request, perhaps because it did not work
 	CutOff      bool   `json:"cut_off"`      // the reply is what Hermes made of a broken stream
 	Causes      []name `json:"error_causes"` // the types of an exception and of those that led to it
 	Retried     []name `json:"retried"`      // the error of each earlier stream of this attempt

@@ -89,6 +89,12 @@ class BillTest(CostTest):
         self.assertEqual(self.booked(), [])
         self.assertIsNone(self.request())
 
+    def test_the_refusal_of_a_gate_that_does_not_work_costs_nothing(self):
+        self.cost("block")
+        with self.host.binary_at(self.scratch / "gone"):
+            self.assertIsNotNone(self.request())
+        self.assertEqual(self.booked(), [])
+
     def test_each_stream_of_an_attempt_counts(self):
         streams = ["peer closed connection", "Connection error.", "peer closed connection"]
         self.fail_request(failure("RemoteProtocolError"), streams=streams)
