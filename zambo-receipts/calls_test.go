@@ -28,7 +28,8 @@ func (u *user) expectChain(session string, want ...string) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		u.Fatalf("(-want +got):\n%s", diff)
 	}
-	u.run(0, "", "verify", u.expect(0, object{"calls": len(want)}, "wrap", "--session", session)["receipt_file"].(string))
+	u.run(0, "", "verify", u.expect(0, object{"calls": len(want)}, "wrap", "--session",
+		session)["receipt_file"].(string))
 }
 
 func TestCallWithoutAnEndEntersTheChainOnce(t *testing.T) {
@@ -51,6 +52,16 @@ func TestCallWithoutAnEndEntersTheChainOnce(t *testing.T) {
 	u.hook(events...)
 	u.hook(u.event("on_session_finalize", "s"))
 	u.expectChain("s", "read_file ok agent", "deploy unfinished agent")
+}
+
+func TestCallInAnotherContainerWaitsForItsNextTurn(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	u.hook(u.start("s", "deploy", "task_id", "s", "tool_call_id", "1", "pid", 1<<30))
+	u.sql("UPDATE starts SET namespace = 'another'")
+	u.expect(0, object{"calls": 0, "calls_running": 1}, "status", "--session=s")
+	u.hook(u.event("pre_llm_call", "s", "task_id", "s"), u.call("s", "resumed"))
+	u.expectChain("s", "deploy unfinished agent", "resumed ok agent")
 }
 
 func TestEndOfATurnOrSessionClosesItsCalls(t *testing.T) {

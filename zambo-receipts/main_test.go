@@ -22,7 +22,8 @@ import (
 const tool = "zambo-receipts"
 
 func config(settings ...string) string {
-	return "plugins:\n  entries:\n    zambo-receipts:\n      settings:\n        " + strings.Join(settings, "\n        ") + "\n"
+	return "plugins:\n  entries:\n    zambo-receipts:\n      settings:\n        " +
+		strings.Join(settings, "\n        ") + "\n"
 }
 
 // TestScripts runs each file of testdata/script in a home that publishes nothing.
@@ -39,7 +40,8 @@ func TestScripts(t *testing.T) {
 			if err := os.CopyFS(env.WorkDir, os.DirFS("examples")); err != nil {
 				return err
 			}
-			return errors.Join(os.MkdirAll(home, 0o700), os.Rename(filepath.Join(env.WorkDir, "config.yaml"), filepath.Join(home, "config.yaml")))
+			return errors.Join(os.MkdirAll(home, 0o700),
+				os.Rename(filepath.Join(env.WorkDir, "config.yaml"), filepath.Join(home, "config.yaml")))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			// exits STATUS ARGS... runs the tool and demands that exit status.
@@ -161,13 +163,15 @@ func (u *user) event(name, session string, extra ...any) string {
 	for i := 0; i < len(extra); i += 2 {
 		members[extra[i].(string)] = extra[i+1]
 	}
-	data, err := json.Marshal(object{"hook_event_name": name, "session_id": session, "tool_name": members["tool"], "tool_input": members["args"], "extra": members})
+	data, err := json.Marshal(object{"hook_event_name": name, "session_id": session, "tool_name": members["tool"],
+		"tool_input": members["args"], "extra": members})
 	hermestest.Must(u, err)
 	return string(data) + "\n"
 }
 
 func (u *user) call(session, toolName string, extra ...any) string {
-	return u.event("post_tool_call", session, append([]any{"tool", toolName, "status", "ok", "result", "done"}, extra...)...)
+	return u.event("post_tool_call", session,
+		append([]any{"tool", toolName, "status", "ok", "result", "done"}, extra...)...)
 }
 
 // hook demands that every event is stored.

@@ -105,7 +105,8 @@ func (u *user) addReleasedSessions(count int) {
 		dir := u.data("sessions", fmt.Sprintf("%032x", i))
 		header := strings.Replace(log[0], "parent", fmt.Sprint("copy-", i), 1)
 		hermestest.Must(u, os.MkdirAll(dir, 0o700))
-		hermestest.Must(u, os.WriteFile(filepath.Join(dir, "calls.jsonl"), []byte(header+log[1]+`{"event":"torn`), 0o600))
+		hermestest.Must(u, os.WriteFile(filepath.Join(dir, "calls.jsonl"), []byte(header+log[1]+`{"event":"torn`),
+			0o600))
 	}
 }
 
@@ -128,7 +129,8 @@ func TestKilledMigrationContinues(t *testing.T) {
 	u.expect(0, object{"calls": 3, "journaled_live": 2}, "status", "--session=child")
 	u.expect(0, object{"calls": 2}, "wrap", "--session=child", "--receipt=daa66548")
 	contains(t, read(t, "testdata/v1/data/key.json"), strings.TrimSpace(u.run(0, "", "key")))
-	if got := u.sql("SELECT count(*) FROM calls"); got != "303" || u.expect(0, object{}, "status")["damaged_sessions"] != nil {
+	if got := u.sql("SELECT count(*) FROM calls"); got != "303" ||
+		u.expect(0, object{}, "status")["damaged_sessions"] != nil {
 		t.Errorf("%s calls are stored, or a session was set aside", got)
 	}
 }

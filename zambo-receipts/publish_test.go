@@ -40,23 +40,28 @@ func TestSessionFromFirstCallToLink(t *testing.T) {
 	u.hook(u.event("on_session_finalize", "s"))
 	u.expectExecuted("read_file", "terminal", "session_log_digest", "handover")
 
-	status := u.expect(0, object{"session": "s", "calls": 2, "journaled_live": 2, "outbox_pending": 0, "calls_shown": 2, "binding": "confirmed"}, "status")
+	status := u.expect(0, object{"session": "s", "calls": 2, "journaled_live": 2, "outbox_pending": 0, "calls_shown": 2,
+		"binding": "confirmed"}, "status")
 	id, digest := status["wrapped_receipt"].(string), status["log_sha256"].(string)
 	link := u.zambo.URL + "/run/" + id
-	u.expect(0, object{"receipt_id": id, "url": link, "calls": 2, "journaled_live": 2, "log_sha256": digest}, "wrap", "--publish", "--session=s")
-	u.expect(0, object{"receipt_id": id, "record_found": true, "url": link, "verdict": "verified", "binds_log_sha256": []any{digest}}, "verify", "--id-only", "--", link)
+	u.expect(0, object{"receipt_id": id, "url": link, "calls": 2, "journaled_live": 2, "log_sha256": digest}, "wrap",
+		"--publish", "--session=s")
+	u.expect(0, object{"receipt_id": id, "record_found": true, "url": link, "verdict": "verified",
+		"binds_log_sha256": []any{digest}}, "verify", "--id-only", "--", link)
 
 	page := filepath.Join(t.TempDir(), "r.html")
 	u.run(0, "", "wrap", "--out", page)
 	contains(t, read(t, page), `<a href="`+link+`">`, digest)
 	contains(t, u.run(0, "", "chat", "--session=s"), link, "not that the work is good")
-	contains(t, u.run(0, " <https://elsewhere.invalid/run/"+id+">\n", "chat"), "verified", digest, "elsewhere.invalid, was not contacted")
+	contains(t, u.run(0, " <https://elsewhere.invalid/run/"+id+">\n", "chat"), "verified", digest,
+		"elsewhere.invalid, was not contacted")
 	contains(t, u.run(0, "", "list"), link)
 
 	u.hook(u.call("s", "resumed"))
 	u.zambo.WaitFor(t, 5)
 	u.hook(u.event("on_session_finalize", "s"))
-	u.expectExecuted("read_file", "terminal", "session_log_digest", "handover", "resumed", "session_log_digest", "handover")
+	u.expectExecuted("read_file", "terminal", "session_log_digest", "handover", "resumed", "session_log_digest",
+		"handover")
 	u.expect(0, object{"calls_shown": 3}, "status")
 }
 
@@ -65,7 +70,8 @@ func TestHookNeverWaitsForZambo(t *testing.T) {
 	u := newUser(t)
 	u.zambo.Set(zambotest.Behaviour{Hang: true})
 	u.hook(u.call("s", "terminal"), u.event("on_session_end", "s"), u.event("on_session_finalize", "s"))
-	status := u.expect(0, object{"outbox_pending": 3, "page": "waiting", "binding": "not yet", "receipt_url": nil}, "status")
+	status := u.expect(0, object{"outbox_pending": 3, "page": "waiting", "binding": "not yet", "receipt_url": nil},
+		"status")
 	u.run(0, "", "verify", status["receipt_file"].(string))
 	u.zambo.Set(zambotest.Behaviour{})
 	u.run(0, "", "flush")
@@ -78,7 +84,8 @@ func TestFailedPublishingStillGivesTheReceipt(t *testing.T) {
 	u.zambo.Set(zambotest.Behaviour{Quota: map[string]int{"handover": 0}})
 	u.hook(u.call("s", "terminal"))
 	page := filepath.Join(t.TempDir(), "r.html")
-	result := u.expect(1, object{"url": nil, "page": "waiting", "binding": "confirmed"}, "wrap", "--publish", "--out", page)
+	result := u.expect(1, object{"url": nil, "page": "waiting", "binding": "confirmed"}, "wrap", "--publish", "--out",
+		page)
 	contains(t, result["error"].(string), "signed and saved", "payment_required")
 	contains(t, read(t, page), result["binding_url"].(string))
 	u.run(0, "", "verify", page)
@@ -103,13 +110,15 @@ func TestNothingLeaksByDefault(t *testing.T) {
 	t.Parallel()
 	const session, token = "20270102_100932_bd592b", "ghp_" + "0123456789abcdefghijklmnopqrstuvwxyz"
 	u := newUser(t)
-	u.hook(u.call(session, "terminal", "args", object{"command": "PRIVATE-argument"}, "result", "PRIVATE-result", "error_message", "PRIVATE-error", "status", "PRIVATE status"))
+	u.hook(u.call(session, "terminal", "args", object{"command": "PRIVATE-argument"}, "result", "PRIVATE-result",
+		"error_message", "PRIVATE-error", "status", "PRIVATE status"))
 	folder := t.TempDir()
 	attachment, page := filepath.Join(folder, "local.json"), filepath.Join(folder, "r.html")
 	u.run(0, "", "wrap", "--summary", "LOCAL-summary", "--out", attachment)
 	u.hook(u.event("on_session_finalize", session))
 	u.zambo.WaitFor(t, 3)
-	u.run(0, "", "wrap", "--publish", "--summary", "used "+token, "--goal", "finish "+session, "--attach", attachment, "--out", page)
+	u.run(0, "", "wrap", "--publish", "--summary", "used "+token, "--goal", "finish "+session, "--attach", attachment,
+		"--out", page)
 
 	traffic, receipt := strings.Join(u.zambo.Requests(), "\n"), read(t, page)
 	for _, match := range base64Payload.FindAllStringSubmatch(receipt, -1) {
@@ -137,7 +146,8 @@ func TestFullTextIsMaskedAndCut(t *testing.T) {
 	result := strings.Repeat("é", 3990) + " sk-" + strings.Repeat("x", 40) + " and more"
 	u.hook(u.call("s", "terminal", "result", result))
 	metadata := u.zambo.WaitFor(t, 1)[0].Metadata()
-	if metadata["result"] != strings.Repeat("é", 3990)+" [masked] " || metadata["result_sha256"] != fmt.Sprintf("%x", sha256.Sum256([]byte(result))) {
+	if metadata["result"] != strings.Repeat("é", 3990)+" [masked] " ||
+		metadata["result_sha256"] != fmt.Sprintf("%x", sha256.Sum256([]byte(result))) {
 		t.Errorf("sent %v", metadata)
 	}
 }
@@ -163,7 +173,8 @@ func TestWrongSettingRecordsButSendsNothing(t *testing.T) {
 		"daily_calls: -1": "0 or more", "auto_wrap: [": "config.yaml",
 	} {
 		u := newUser(t, setting)
-		contains(t, u.hook(u.call("s", "terminal"), u.event("on_session_finalize", "s")), `"notice"`, "sends nothing", want)
+		contains(t, u.hook(u.call("s", "terminal"), u.event("on_session_finalize", "s")), `"notice"`, "sends nothing",
+			want)
 		contains(t, u.expect(1, object{}, "flush")["error"].(string), want, u.home.ConfigPath())
 		u.configure("publish: false")
 		u.expect(0, object{"calls": 1, "page": "local"}, "status")

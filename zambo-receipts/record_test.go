@@ -48,7 +48,8 @@ func TestCallsLandInTheirConversation(t *testing.T) {
 		u.call("grandchild", "deep"),
 		u.call("", "deep_inside_execute_code", "task_id", "sa-0"),
 		u.event("on_session_finalize", "child"),
-		u.call("root", "zambo_wrap_session"), u.call("root", "zambo_session_status"), u.call("root", "zambo_verify_receipt"),
+		u.call("root", "zambo_wrap_session"), u.call("root", "zambo_session_status"),
+		u.call("root", "zambo_verify_receipt"),
 	)
 	u.expect(0, object{"session": "root", "calls": 3, "log_sha256": nil}, "status")
 	u.hook(

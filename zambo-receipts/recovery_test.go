@@ -12,12 +12,14 @@ import (
 
 func TestBrokenChainIsNoticedAndLosesNoReceipt(t *testing.T) {
 	t.Parallel()
-	for _, damage := range []string{"DELETE FROM calls WHERE seq = 2", "UPDATE calls SET status = 'error' WHERE seq = 2"} {
+	for _, damage := range []string{"DELETE FROM calls WHERE seq = 2",
+		"UPDATE calls SET status = 'error' WHERE seq = 2"} {
 		u := newUser(t, "publish: false")
 		u.hook(u.call("s", "first"), u.call("s", "second"))
 		file := u.expect(0, object{}, "wrap")["receipt_file"].(string)
 		u.sql(damage)
-		contains(t, u.hook(u.call("s", "third"), u.event("on_session_finalize", "s"), u.call("other", "tool")), "is damaged")
+		contains(t, u.hook(u.call("s", "third"), u.event("on_session_finalize", "s"), u.call("other", "tool")),
+			"is damaged")
 		contains(t, u.expect(1, object{}, "wrap", "--session=s")["error"].(string), "call 2 of 3", "forget")
 		u.expect(0, object{"calls": 2}, "verify", file)
 		u.expectChain("other", "tool ok agent")

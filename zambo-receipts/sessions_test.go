@@ -20,7 +20,8 @@ func (u *user) history(rows string) {
 	db, err := sql.Open("sqlite3", filepath.Join(u.home.Dir, "state.db"))
 	hermestest.Must(u, err)
 	defer db.Close()
-	_, err = db.Exec("CREATE TABLE sessions (id, title, cwd, session_key, started_at); INSERT INTO sessions VALUES " + rows)
+	_, err = db.Exec("CREATE TABLE sessions (id, title, cwd, session_key, started_at); INSERT INTO sessions VALUES " +
+		rows)
 	hermestest.Must(u, err)
 }
 
@@ -84,7 +85,8 @@ func TestSummaryAndAttachmentsOutlastLaterCalls(t *testing.T) {
 	contains(t, u.run(0, "", "list"), first["url"].(string), second["url"].(string))
 
 	hermestest.Must(t, os.Remove(filepath.Join(u.keyDir(), "default.json")))
-	contains(t, u.run(0, "", "wrap", "--receipt", first["log_sha256"].(string)[:8], "--out", out), "a different receipt")
+	contains(t, u.run(0, "", "wrap", "--receipt", first["log_sha256"].(string)[:8], "--out", out),
+		"a different receipt")
 	if diff := cmp.Diff(sent, read(t, out)); diff != "" {
 		t.Error(diff)
 	}

@@ -72,10 +72,10 @@ func (r *rig) runProgram(stdin []byte, program string, args ...string) []byte {
 	return output
 }
 
-func (r *rig) addCalls(session string, calls int) {
+func (r *rig) addCalls(calls int) {
 	var events []byte
 	for range calls {
-		events = append(events, r.event(session, small)...)
+		events = append(events, r.event("s", small)...)
 	}
 	r.run(events, "hook")
 }
@@ -122,7 +122,8 @@ func (r *rig) timeRecording(name string) {
 
 func BenchmarkRecord(b *testing.B) {
 	fmt.Println("\nThe targets are 0.6 and 8 starts of an empty Go program.")
-	for _, setting := range []string{"publish: false", "publish: true", "journal_results: full", "daily_calls: 100000"} {
+	for _, setting := range []string{"publish: false", "publish: true", "journal_results: full",
+		"daily_calls: 100000"} {
 		r := newRig(b)
 		r.configure(setting)
 		r.timeRecording(setting)
@@ -149,7 +150,7 @@ func BenchmarkVerify(b *testing.B) {
 		b.Skip("the peer is missing: no python3 on PATH")
 	}
 	r, file := newRig(b), filepath.Join(b.TempDir(), "receipt.json")
-	r.addCalls("s", manyCalls)
+	r.addCalls(manyCalls)
 	r.run(nil, "wrap", "--out", file)
 	var ours, theirs []byte
 	times := hermestest.Medians(7,
@@ -188,7 +189,7 @@ func (r *rig) timeCommands(title string, rounds int) {
 
 func BenchmarkShortSession(b *testing.B) {
 	r := newRig(b)
-	r.addCalls("s", 50)
+	r.addCalls(50)
 	r.timeCommands("a session of 50 calls", 15)
 }
 
@@ -198,7 +199,7 @@ func BenchmarkManySessions(b *testing.B) {
 	database, err := os.Stat(filepath.Join(r.home.DataDir("zambo-receipts"), "receipts.db"))
 	hermestest.Must(b, err)
 	fmt.Printf("\na wrapped session of one call takes %d bytes (target 2,500)\n", database.Size()/manySessions)
-	r.addCalls("s", 50)
+	r.addCalls(50)
 	r.timeCommands("the same among 50,000 sessions", 3)
 	fmt.Printf("  %-30s %12s\n", "forget", ms(hermestest.Medians(1, func() {
 		r.events++
@@ -214,13 +215,14 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // (2**20 if sys.pl
 
 func BenchmarkLongSession(b *testing.B) {
 	r := newRig(b)
-	r.addCalls("s", manyCalls/10)
+	r.addCalls(manyCalls / 10)
 	r.timeCommands("a session of 10,000 calls", 3)
 	r.configure("publish: false")
-	r.addCalls("s", 2*manyCalls-manyCalls/10)
+	r.addCalls(2*manyCalls - manyCalls/10)
 	start, page := time.Now(), filepath.Join(b.TempDir(), "r.html")
 	peak := r.runProgram(nil, "python3", "-c", peakMemory, r.binary, "wrap", "--out", page)
-	fmt.Printf("wrapping 200,000 calls as a page: %.1f s, %s MB at most (target 256)\n", time.Since(start).Seconds(), peak)
+	fmt.Printf("wrapping 200,000 calls as a page: %.1f s, %s MB at most (target 256)\n", time.Since(start).Seconds(),
+		peak)
 	r.timeRecording("200,000 calls in the session")
 }
 

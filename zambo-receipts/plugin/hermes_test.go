@@ -154,7 +154,8 @@ func TestRealHermesBackgroundReview(t *testing.T) {
 	hermes, model, zambo := start(t, echo, wrap, hermestest.Step{Text: "done"}, note)
 	addConfig(t, hermes, "memory: {nudge_interval: 1}")
 	hermes.Chat("go", "Memory updated")
-	if memory, _ := os.ReadFile(filepath.Join(hermes.Dir, "memories", "MEMORY.md")); !strings.Contains(string(memory), "Likes") {
+	if memory, _ := os.ReadFile(filepath.Join(hermes.Dir, "memories", "MEMORY.md")); !strings.Contains(string(memory),
+		"Likes") {
 		t.Fatalf("the review saved nothing in %d requests", len(model.Requests()))
 	}
 	hermes.Shell("flush")

@@ -11,7 +11,8 @@ import (
 func TestAdapter(t *testing.T) {
 	zambo, other := zambotest.New(t), zambotest.New(t)
 	hermestest.RunAdapterTests(t, "zambo-receipts", "ZAMBO="+zambo.APIURL, "OTHER_HOST="+other.URL)
-	if sent := strings.Join(zambo.Requests(), "\n"); !strings.Contains(sent, "handover") || strings.Contains(sent, "hush") {
+	if sent := strings.Join(zambo.Requests(), "\n"); !strings.Contains(sent, "handover") ||
+		strings.Contains(sent, "hush") {
 		t.Errorf("want a handover and nothing marked hush in:\n%s", sent)
 	}
 	if requests := other.Requests(); len(requests) > 0 {

@@ -23,8 +23,8 @@ func (a *app) newList() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "list [WORD]",
 		Short:   "List past sessions, newest first",
-		Long:    "Lists sessions with their public pages. WORD is looked for in titles, folders and summaries, in any case.",
-		Example: "  zambo-receipts list\n  zambo-receipts list acme --since 2027-01-01\n  zambo-receipts list --all --json",
+		Long:    "Lists sessions with their public pages. WORD is looked for in titles, folders and summaries.",
+		Example: "  zambo-receipts list\n  zambo-receipts list acme --since 2027-01-01",
 		RunE: a.inProfile(func(p *session.Profile, words []string) error {
 			if filter.Word = strings.Join(words, " "); !all {
 				filter.Limit = listLimit

@@ -23,10 +23,19 @@ func Exists(path string) bool {
 
 // Replace puts what write writes at path, whole or not at all. The folder must exist.
 func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
+	return replace(path, mode, write, (*os.File).Sync)
+}
+
+// Cache is Replace for a private file that can be made again, and so is not worth the wait for the disk.
+func Cache(path string, write func(io.Writer) error) error {
+	return replace(path, Private, write, func(*os.File) error { return nil })
+}
+
+func replace(path string, mode fs.FileMode, write func(io.Writer) error, sync func(*os.File) error) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), ".draft-*")
 	if err == nil {
 		defer os.Remove(draft.Name())
-		if err = errors.Join(draft.Chmod(mode), write(draft), draft.Sync(), draft.Close()); err == nil {
+		if err = errors.Join(draft.Chmod(mode), write(draft), sync(draft), draft.Close()); err == nil {
 			err = os.Rename(draft.Name(), path)
 		}
 	}
@@ -37,7 +46,7 @@ func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	if folder, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = folder.Sync() // Not every system can sync a folder.
+		_ = sync(folder) // Not every system can sync a folder.
 		folder.Close()
 	}
 	return nil

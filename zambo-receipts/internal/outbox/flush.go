@@ -69,7 +69,8 @@ func (s *sender) run(only *store.Session) error {
 		if r.Page != store.Waiting {
 			continue
 		}
-		if err := s.sendCalls(func(c store.WaitingCall) bool { return c.Session == r.Session && !c.Leftover }); err != nil {
+		onPage := func(c store.WaitingCall) bool { return c.Session == r.Session && !c.Leftover }
+		if err := s.sendCalls(onPage); err != nil {
 			return err
 		}
 		if err := s.sendPage(&receipts[i]); err != nil {

@@ -68,7 +68,8 @@ func (r *rig) record(id string, calls int) {
 func (r *rig) publish(id string) {
 	session := r.session(id)
 	queued := store.Receipt{Session: session.ID}
-	queued.Seal.Digest, queued.Seal.JobID, queued.Seal.Calls = aer1.Hash([]byte(session.Head)), session.JobID, session.Calls
+	queued.Seal.Digest, queued.Seal.JobID, queued.Seal.Calls = aer1.Hash([]byte(session.Head)), session.JobID,
+		session.Calls
 	queued.Summary, queued.Page, queued.Queued = "summary", store.Waiting, r.now
 	hermestest.Must(r, r.Store.AddReceipt(&queued, ""))
 	hermestest.Must(r, r.Store.SetPublication(queued))
@@ -149,7 +150,8 @@ func TestPublishing(t *testing.T) {
 			r.record("a", 1)
 			r.publish("a")
 			r.flush("COMMIT a3 handover b1")
-			if p := r.expect("a", "published, confirmed, shows 3"); !strings.HasPrefix(p.Link, r.zambo.URL+"/run/") || p.BoundAt != p.Link {
+			if p := r.expect("a", "published, confirmed, shows 3"); !strings.HasPrefix(p.Link, r.zambo.URL+"/run/") ||
+				p.BoundAt != p.Link {
 				t.Errorf("link %s, bound at %s", p.Link, p.BoundAt)
 			}
 			r.flush("")
@@ -168,11 +170,14 @@ func TestIdentity(t *testing.T) {
 	r.publish("a")
 	r.flush("COMMIT handover")
 	last, secret := r.zambo.Calls()[2], r.session("a").Secret
-	got := []any{last.Arguments["_caller_handle"], last.Meta["quota_handle"], last.Header.Get("Mcp-Session-Id"), last.Header.Get("X-Agent-Id"), last.Arguments["_session_id"]}
-	if diff := cmp.Diff([]any{"issued-handle-1", "issued-quota-handle", "mcp-session-2", "hermes-0123456789", secret}, got); diff != "" {
+	got := []any{last.Arguments["_caller_handle"], last.Meta["quota_handle"], last.Header.Get("Mcp-Session-Id"),
+		last.Header.Get("X-Agent-Id"), last.Arguments["_session_id"]}
+	if diff := cmp.Diff([]any{"issued-handle-1", "issued-quota-handle", "mcp-session-2", "hermes-0123456789", secret},
+		got); diff != "" {
 		t.Error(diff)
 	}
-	for _, private := range []string{"issued-handle", "hermes-0123456789", secret[len("hermes-"):], r.zambo.Calls()[0].Arguments["job_id"].(string)} {
+	for _, private := range []string{"issued-handle", "hermes-0123456789", secret[len("hermes-"):],
+		r.zambo.Calls()[0].Arguments["job_id"].(string)} {
 		if strings.Contains(r.zambo.Public(), private) {
 			t.Errorf("%s is public", private)
 		}

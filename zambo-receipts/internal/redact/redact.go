@@ -27,9 +27,10 @@ func newShape(clues, pattern string) shape {
 // A tool's result is often JSON inside a string, so a word may start after a spelled-out \n, and
 // a quote may carry backslashes.
 const (
-	start    = `(?:^|[^A-Za-z0-9]|\\[nrt])`
-	quote    = `\\*["']`
-	secret   = `(?:pass(?:word|wd|phrase)|secret|token|credentials?|(?:api|access|private|secret|account|auth|signing|encryption)[_ -]?key|[_-](?:key|pass|pwd))`
+	start  = `(?:^|[^A-Za-z0-9]|\\[nrt])`
+	quote  = `\\*["']`
+	secret = `(?:pass(?:word|wd|phrase)|secret|token|credentials?|` +
+		`(?:api|access|private|secret|account|auth|signing|encryption)[_ -]?key|[_-](?:key|pass|pwd))`
 	assigned = `(?i)(` + secret + `(?:` + quote + `)?(?:[ \t]|\\t)*(?:=>|[:=])(?:[ \t]|\\t)*`
 	names    = "pass: pass= word: word= wd: wd= phrase: phrase= secret: secret= oken: oken= credential key: key="
 )
@@ -39,11 +40,13 @@ var shapes = []shape{
 	newShape("private+key+", `()PRIVATE\+KEY\+[\w+/=-]+`),
 	newShape("://", `(://[^\s:/@]*:)[^\s/]+(@)`),
 	newShape("hooks.slack.com/ /api/webhooks/", `(hooks\.slack\.com/|/api/webhooks/)[\w/-]{16,}`),
-	newShape("authorization cookie", `(?i)((?:authorization|cookie)(?:`+quote+`)?[ \t]*[:=][ \t]*(?:`+quote+`)?)[^\r\n"'\\]{8,}`),
+	newShape("authorization cookie",
+		`(?i)((?:authorization|cookie)(?:`+quote+`)?[ \t]*[:=][ \t]*(?:`+quote+`)?)[^\r\n"'\\]{8,}`),
 	newShape("bearer", `(?i)(bearer[ \t]+)(?:[\w.~+/=-]{20,}|[\w.~+/=-]*\d[\w.~+/=-]{3,})`),
 	newShape("sk- xai- xox xapp- glpat- pplx-", `(`+start+`)(?:sk|xai|xox[a-z]|xapp|glpat|pplx)-[\w-]{10,}`),
 	newShape("k_live_ k_test_ whsec_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ hf_ gsk_ npm_ r8_ dop_v1_",
-		`(`+start+`)(?:(?:[sr]k_(?:live|test)|whsec|gh[pousr]|github_pat|dop_v1)_\w{10,}|(?:hf|gsk|npm|r8)_[A-Za-z0-9]{20,})`),
+		`(`+start+`)(?:(?:[sr]k_(?:live|test)|whsec|gh[pousr]|github_pat|dop_v1)_\w{10,}|`+
+			`(?:hf|gsk|npm|r8)_[A-Za-z0-9]{20,})`),
 	newShape("akia asia", `(`+start+`)A[KS]IA[A-Z0-9]{16}`),
 	newShape("aiza ya29. pypi- sg.", `(`+start+`)(?:AIza|ya29\.|pypi-|SG\.)[\w.-]{30,}`),
 	newShape("eyj", `()eyJ[\w-]{6,}\.[\w-]{6,}\.[\w-]*`),
@@ -51,7 +54,8 @@ var shapes = []shape{
 	newShape(names, assigned+quote+`)[^"'\r\n]*[^"'\r\n\\]`),
 	newShape(names, assigned+`)[^\s"'\\](?:[^\s"\\]*[^\s"'\\,;])?`),
 	newShape("curl", `(curl\b[^\r\n]*?[ \t](?:-u[ \t]*|--user[ \t=]+)(?:`+quote+`)?[^\s:"']*:)[^\s"'\\]+`),
-	newShape("-password -token -secret -api-key", `(?i)(--(?:[\w-]*-)?(?:password|token|secret|api-key)[ \t]+(?:`+quote+`)?)[^\s"'\\-][^\s"'\\]*`),
+	newShape("-password -token -secret -api-key",
+		`(?i)(--(?:[\w-]*-)?(?:password|token|secret|api-key)[ \t]+(?:`+quote+`)?)[^\s"'\\-][^\s"'\\]*`),
 }
 
 // Secrets returns a program's output with Mask in place of each credential that it recognises.
@@ -107,7 +111,8 @@ func Cut(text string, limit int) string {
 func Visible(text, keep string) string {
 	var out strings.Builder
 	for _, r := range text {
-		obeyed := unicode.IsControl(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+		obeyed := unicode.IsControl(r) ||
+			r > unicode.MaxASCII && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 		if obeyed && !strings.ContainsRune(keep, r) {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {

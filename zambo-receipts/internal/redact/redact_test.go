@@ -11,15 +11,19 @@ var body = strings.Repeat("a1B2", 9)
 
 func TestSecretsAreMasked(t *testing.T) {
 	var texts []string
-	for _, prefix := range strings.Fields("sk- sk-ant-api03- sk-or-v1- sk_live_ rk_test_ whsec_ ghp_ gho_ github_pat_ glpat- xoxb- xai- hf_ gsk_ npm_ AIza ya29. pypi- SG. 123456789:AA") {
+	for _, prefix := range strings.Fields("sk- sk-ant-api03- sk-or-v1- sk_live_ rk_test_ whsec_ ghp_ gho_ " +
+		"github_pat_ glpat- xoxb- xai- hf_ gsk_ npm_ AIza ya29. pypi- SG. 123456789:AA") {
 		texts = append(texts, "used "+prefix+body+" today", "first line\n"+prefix+body)
 	}
 	for _, form := range []string{
 		"Authorization: Basic %", "curl -H 'authorization: token %'", "Bearer %", "Cookie: a=b; session=%",
 		"postgres://admin:%@db.example/x", "redis://:p@%@db.example", "https://hooks.slack.com/services/T0/B0/%",
-		"password=%", "DB_PASSWORD: %", "export OPENAI_API_KEY=%", "AWS_SECRET_ACCESS_KEY = %", "STRIPE_KEY=%", "API key: %",
-		`{"apiKey": "%"}`, `{'client_secret': 'two words %'}`, "?access_token=%&x=1", "mysql --password %", "'password' => '%'",
-		"DB_PASS=%", "passwd\t= %", "Passphrase: %", "MYSQL_PWD=%", "credentials: %", "SECRET : %", "tool --auth-token '%'",
+		"password=%", "DB_PASSWORD: %", "export OPENAI_API_KEY=%", "AWS_SECRET_ACCESS_KEY = %", "STRIPE_KEY=%",
+		"API key: %",
+		`{"apiKey": "%"}`, `{'client_secret': 'two words %'}`, "?access_token=%&x=1", "mysql --password %",
+		"'password' => '%'",
+		"DB_PASS=%", "passwd\t= %", "Passphrase: %", "MYSQL_PWD=%", "credentials: %", "SECRET : %",
+		"tool --auth-token '%'",
 		"curl -s -u admin:% https://a.example", "curl --user 'admin:%' https://a.example",
 		"eyJhbGciOiJI.eyJzdWIiOiIx.%", "PRIVATE+KEY+zambo-receipts+12345678+%",
 		"-----BEGIN RSA PRIVATE KEY-----\n%\n-----END RSA PRIVATE KEY-----", "-----BEGIN OPENSSH PRIVATE KEY-----\n%",

@@ -76,9 +76,7 @@ func (p *Profile) Wrap(ref Ref, o WrapOptions) (*Wrapped, error) {
 	}
 	if previous := digestOf(o.Out); previous != "" && previous != r.Seal.Digest {
 		w.Replaced = previous
-		w.warn("%s held a different receipt, with log_sha256 %s; "+
-			"`wrap --receipt %.12s` writes one of this session's again",
-			o.Out, previous, previous)
+		w.warn("%s held a different receipt, which `wrap --receipt %.12s` on its session gives again", o.Out, previous)
 	}
 	if running, err := p.running(session); err != nil {
 		return nil, err
@@ -200,36 +198,4 @@ func digestOf(path string) string {
 			return redact.Cut(digest, 64)
 		}
 	}
-}
-
-// receiptsDir holds the files that receipt_file names. One is written when a command first names it.
-const receiptsDir = "receipts"
-
-func (p *Profile) filePath(r store.Receipt) string {
-	return p.Store.Path(receiptsDir, fmt.Sprintf("%s.%.12s.json", r.Seal.JobID, r.Seal.Digest))
-}
-
-// file returns the path of the receipt's JSON file, which it writes unless it is there.
-func (p *Profile) file(session store.Session, r store.Receipt) (string, error) {
-	path := p.filePath(r)
-	if disk.Exists(path) {
-		return path, nil
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return "", err
-	}
-	return path, disk.Replace(path, disk.Private, func(file io.Writer) error {
-		return r.Seal.WriteJSON(file, p.Store.ReceiptCalls(session))
-	})
-}
-
-// fileIfSound is file for the latest receipt, in a command that has more to say than this.
-func (p *Profile) fileIfSound(session store.Session, receipts []store.Receipt) *string {
-	if r := latest(receipts); r.Row != 0 {
-		path, err := p.file(session, r)
-		if p.note(err); err == nil {
-			return &path
-		}
-	}
-	return nil
 }

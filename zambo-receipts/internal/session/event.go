@@ -53,10 +53,10 @@ type event struct {
 	Task    string
 	Aliases []store.Alias
 
-	Call   store.Call
-	Key    int64 // A call's start and end have the same key.
-	PID    int
-	Public bool
+	Call    store.Call
+	Key     int64 // A call's start and end have the same key.
+	Process store.Process
+	Public  bool
 }
 
 // payload is an event in the shape that Hermes gives a shell hook.
@@ -162,7 +162,8 @@ func (s Settings) parseCall(e *event, p *payload, now time.Time) {
 		result := receipt.ResultText(x.Result.Value)
 		c.Result, c.ResultBytes = store.NewOpening(sha256.Sum256(result)), int64(len(result))
 		// The status is public, so it must be a word and not some tool's message.
-		if word := x.Status.Text(); word != "" && len(word) <= 20 && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz_") == "" {
+		word := x.Status.Text()
+		if word != "" && len(word) <= 20 && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz_") == "" {
 			c.Status = word
 		}
 		disclose(c, s.Live, result)
@@ -171,7 +172,7 @@ func (s Settings) parseCall(e *event, p *payload, now time.Time) {
 			c.Status = receipt.StatusUnfinished // Inside a script it stays unknown, since Hermes may report no end.
 		}
 		pid, _ := x.PID.Number()
-		e.PID = cmp.Or(int(pid), os.Getppid())
+		e.Process = store.Process{PID: cmp.Or(int(pid), os.Getppid()), Namespace: pidNamespace()}
 	}
 	e.ID.Content = hash([]byte(p.Hook), []byte(e.Task), []byte(c.Tool), callID, c.Arguments.SHA256(), c.Result.SHA256())
 }

@@ -63,7 +63,7 @@ func (p *Profile) Find(ref Ref) (store.Session, error) {
 // findToSign is Find, but it does not guess between sessions that were active in the last hour.
 func (p *Profile) findToSign(ref Ref) (store.Session, error) {
 	if !ref.Typed && ref.Own == "" {
-		recent, _, err := p.Store.List(store.Filter{Since: p.Now().Add(-time.Hour), Limit: maxCandidates})
+		recent, _, err := p.Store.List(store.Filter{Since: time.Now().Add(-time.Hour), Limit: maxCandidates})
 		if err != nil || len(recent) > 1 {
 			return store.Session{}, cmp.Or(err, p.ambiguous("several had calls in the last hour", recent))
 		}

@@ -46,14 +46,15 @@ func (p *Profile) forget(sessions []store.Session) (done Forgotten, err error) {
 		return done, err
 	}
 	defer unlock()
-	jobs := map[string]bool{}
+	jobs := map[string]bool{"": true} // That is the draft of a file, left by a crash.
 	for _, session := range sessions {
 		receipts, err := p.Store.Receipts(session)
 		if err != nil {
 			return done, err
 		}
 		jobs[session.JobID] = true
-		done = Forgotten{append(done.Sessions, session.Name), append(done.Pages, links(receipts)...), done.Entries + session.Sent}
+		done.Sessions, done.Pages = append(done.Sessions, session.Name), append(done.Pages, links(receipts)...)
+		done.Entries += session.Sent
 	}
 	files, _ := os.ReadDir(p.Store.Path(receiptsDir))
 	for _, file := range files {

@@ -29,7 +29,7 @@ type hook struct {
 // Serve records the events of in, and answers each on out. It never waits for Zambo.
 func Serve(home hermes.Home, in io.Reader, out io.Writer) {
 	settings, err := LoadSettings(home)
-	h := &hook{Profile: &Profile{Settings: settings, Home: home, Now: time.Now}}
+	h := &hook{Profile: &Profile{Settings: settings, Home: home}}
 	if err != nil {
 		h.note(fmt.Errorf("calls are recorded, but it sends nothing until this is mended: %w", err))
 	}
@@ -106,7 +106,7 @@ func (h *hook) startSender() error {
 // Send is the background process that a hook starts.
 func Send(home hermes.Home) error {
 	settings, err := LoadSettings(home)
-	p := &Profile{Settings: settings, Home: home, Now: time.Now}
+	p := &Profile{Settings: settings, Home: home}
 	if err != nil || !p.Publish || !disk.Exists(home.DataDir(Plugin)) {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -33,7 +32,7 @@ const movedKey = `{"version":2,"note":"The key is in profiles/.zambo-receipts of
 
 // Key returns a profile's key, which it makes on first use.
 func Key(home hermes.Home) (receipt.Key, error) {
-	p := &Profile{Home: home, Now: time.Now}
+	p := &Profile{Home: home}
 	defer p.closeStore()
 	var err error
 	if p.Store, err = store.Open(home.DataDir(Plugin)); err != nil {

@@ -57,7 +57,10 @@ func LoadSettings(home hermes.Home) (Settings, error) {
 	} else if err != nil {
 		level = store.Hash // The calls wait, with the least that could be meant, until the setting is mended.
 	}
-	return Settings{server, written.Publish && err == nil, written.Publish, level, written.AutoWrap, written.DailyCalls}, err
+	return Settings{
+		Server: server, Publish: written.Publish && err == nil, Public: written.Publish, Live: level,
+		AutoWrap: written.AutoWrap, DailyCalls: written.DailyCalls,
+	}, err
 }
 
 // Profile is a Hermes home with its settings and our data in it.
@@ -66,7 +69,6 @@ type Profile struct {
 	Home    hermes.Home
 	Store   *store.Store
 	History *history.History
-	Now     func() time.Time
 
 	// Problems lists what went wrong while the profile was opened, and need not stop a command.
 	Problems []error
@@ -76,7 +78,7 @@ type Profile struct {
 
 // Open opens a profile for a command, and first catches up on what no event may have come to do.
 func Open(home hermes.Home, settings Settings) (_ *Profile, err error) {
-	p := &Profile{Settings: settings, Home: home, History: history.Open(home.Dir), Now: time.Now}
+	p := &Profile{Settings: settings, Home: home, History: history.Open(home.Dir)}
 	if dir := home.DataDir(Plugin); !disk.Exists(dir) {
 		p.Store, err = store.Empty(dir)
 		return p, err
@@ -130,7 +132,7 @@ func (p *Profile) Close() {
 
 // Outbox returns the profile's outbox.
 func (p *Profile) Outbox() *outbox.Outbox {
-	return &outbox.Outbox{Store: p.Store, Server: p.Server, Live: p.Live, Allowance: p.DailyCalls, Now: p.Now}
+	return &outbox.Outbox{Store: p.Store, Server: p.Server, Live: p.Live, Allowance: p.DailyCalls, Now: time.Now}
 }
 
 // OutboxState describes what waits of one session, or of all if that is nil.

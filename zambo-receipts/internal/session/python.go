@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"hermes-tools/zambo-receipts/internal/disk"
 	"hermes-tools/zambo-receipts/internal/rawjson"
@@ -33,7 +34,7 @@ func (p *Profile) importPythonOutbox() error {
 			unreadable = append(unreadable, i+1)
 		}
 	}
-	kept := p.Store.Path("outbox.taken-over-" + p.Now().UTC().Format("20060102T150405") + ".jsonl")
+	kept := p.Store.Path("outbox.taken-over-" + time.Now().UTC().Format("20060102T150405") + ".jsonl")
 	if err := os.Rename(path, kept); errors.Is(err, fs.ErrNotExist) {
 		return nil // Another process did the same, and each call is stored once.
 	} else if err != nil {
@@ -56,7 +57,7 @@ func (p *Profile) parsePythonEntry(index int, line []byte) *event {
 		return nil
 	}
 	size, _ := metadata["result_bytes"].Number()
-	e.Call, e.Public = newCall(entry.Get("tool").Text(), entry.Get("ts"), metadata["duration_ms"], p.Now()), p.Public
+	e.Call, e.Public = newCall(entry.Get("tool").Text(), entry.Get("ts"), metadata["duration_ms"], time.Now()), p.Public
 	e.Call.Result, e.Call.ResultBytes, e.Call.By = store.NewOpening([32]byte(sum)), max(int64(size), 0), ""
 	disclose(&e.Call, p.Live, metadata["result"].Bytes())
 	return e

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
-	"syscall"
 	"time"
 
 	"hermes-tools/shared/hermes"
@@ -20,7 +17,7 @@ const noSession = "default"
 func (p *Profile) handler() hermes.Handler[event] {
 	return hermes.Handler[event]{
 		Pending: p.Home.PendingDir(Plugin),
-		Parse:   func(raw []byte) (*event, error) { return p.parse(raw, p.Now()) },
+		Parse:   func(raw []byte) (*event, error) { return p.parse(raw, time.Now()) },
 		Apply: func(e *event, _ bool) (hermes.Reply, error) {
 			notice, err := p.apply(e)
 			return hermes.Reply{Notice: notice}, err
@@ -45,20 +42,24 @@ func (p *Profile) apply(e *event) (notice string, err error) {
 		switch e.Hook {
 		case callStarts, callEnds:
 			return p.record(e, session, subagent)
-		case turnEnds:
-			err = p.closeStarts(func(s store.Start) bool { return s.Session == session.ID && s.Task == e.Task })
-			err = errors.Join(err, p.Store.UnlinkTask(e.Task))
+		case turnStarts, turnEnds:
+			err = p.closeStarts(func(s store.Start) bool {
+				return s.Session == session.ID && (s.Task == e.Task || isAbandoned(s))
+			})
+			if err == nil && e.Hook == turnEnds {
+				err = p.Store.UnlinkTask(e.Task)
+			}
 		case sessionEnds: // It may be sent again after the session has been resumed.
 			var seen bool
 			if seen, err = p.Store.Seen(session, e.ID); err == nil && !seen && !subagent && session.ID != 0 {
 				wrap = p.AutoWrap
 				// The review and subagents may outlive the session's end, and then report their own.
 				err = p.closeStarts(func(s store.Start) bool {
-					return s.Session == session.ID && (s.By == receipt.ByAgent || !isRunning(s.PID))
+					return s.Session == session.ID && (s.By == receipt.ByAgent || isAbandoned(s))
 				})
 			}
 		}
-		return errors.Join(err, p.Store.SetMeta("last_event", p.Now()))
+		return errors.Join(err, p.Store.SetMeta("last_event", time.Now()))
 	})
 	if err != nil || !wrap {
 		return "", err
@@ -92,7 +93,7 @@ func (p *Profile) record(e *event, session store.Session, subagent bool) error {
 	publishable := e.Public && call.By != receipt.ByReview
 	if e.Hook == callStarts {
 		return p.Store.AddStart(store.Start{
-			Call: call, Session: session.ID, Key: e.Key, Task: e.Task, PID: e.PID, Publishable: publishable,
+			Call: call, Session: session.ID, Key: e.Key, Task: e.Task, Process: e.Process, Publishable: publishable,
 		})
 	}
 	err := p.Store.EndStart(session, e.Key)
@@ -112,44 +113,5 @@ func (p *Profile) record(e *event, session store.Session, subagent bool) error {
 
 func (p *Profile) append(session store.Session, call store.Call, publishable bool) error {
 	call.ID, call.Signer = store.NewUUID(), p.signer
-	return p.Store.Append(&session, call, publishable, p.Now())
-}
-
-// closeStarts puts the chosen calls, whose end will never be reported, into their chains. It needs a transaction.
-func (p *Profile) closeStarts(choose func(store.Start) bool) error {
-	starts, err := p.Store.Starts()
-	for _, start := range starts {
-		if !choose(start) {
-			continue
-		}
-		session, err := p.Store.Session(start.Session)
-		if err == nil {
-			err = errors.Join(p.append(session, start.Call, start.Publishable), p.Store.DeleteStart(start))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return err
-}
-
-// maxRunning ends the wait for a call whose process id may since have gone to another program.
-const maxRunning = 6 * time.Hour
-
-// closeAbandoned closes the calls that were running when their Hermes died.
-func (p *Profile) closeAbandoned() error {
-	abandoned := func(s store.Start) bool { return !isRunning(s.PID) || p.Now().Sub(s.At) > maxRunning }
-	if starts, err := p.Store.Starts(); err != nil || !slices.ContainsFunc(starts, abandoned) {
-		return err
-	}
-	return p.Store.Update(func() error { return p.closeStarts(abandoned) })
-}
-
-func isRunning(pid int) bool {
-	process, err := os.FindProcess(pid)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = process.Release() }()
-	return !errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
+	return p.Store.Append(&session, call, publishable, time.Now())
 }

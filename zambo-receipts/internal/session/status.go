@@ -131,8 +131,9 @@ func (p *Profile) Status(ref Ref) (*Status, error) {
 	last, page := latest(receipts), lastPage(receipts)
 	s := &Status{
 		Session: session.Name, Calls: session.Calls, Running: running, Journaled: session.Sent,
-		Dropped: max(session.Queued-session.Sent-waiting.Waiting.Calls, 0), Unwrapped: max(session.Calls-last.Seal.Calls, 0),
-		PageID: orNull(page.PageID), Link: orNull(page.Link), LastLink: orNull(page.Link), ReceiptState: describe(last),
+		Dropped:   max(session.Queued-session.Sent-waiting.Waiting.Calls, 0),
+		Unwrapped: max(session.Calls-last.Seal.Calls, 0),
+		PageID:    orNull(page.PageID), Link: orNull(page.Link), LastLink: orNull(page.Link), ReceiptState: describe(last),
 		State: waiting, Profile: p.Home.Profile, Plugin: pluginWord(plugin), Note: receipt.Caveat,
 	}
 	if s.File = p.fileIfSound(session, receipts); s.Calls == 0 {
@@ -161,11 +162,6 @@ func (p *Profile) describeProfile(s *Status, ref Ref) (lastEvent time.Time, err 
 	s.State, err = p.OutboxState(nil)
 	err = errors.Join(err, linkErr, findErr, p.Store.Meta("last_event", &lastEvent))
 	return slices.MaxFunc([]time.Time{lastEvent, newest.LastCall}, time.Time.Compare), err
-}
-
-func (p *Profile) running(session store.Session) (int, error) {
-	starts, err := p.Store.Starts()
-	return len(slices.DeleteFunc(starts, func(s store.Start) bool { return s.Session != session.ID })), err
 }
 
 func pluginWord(state hermes.PluginState) string {
@@ -213,9 +209,10 @@ func (p *Profile) chatSentence(session store.Session, receipts []store.Receipt, 
 	case page.Seal.Calls == session.Calls:
 		return fmt.Sprintf("The receipt for %s is at %s\n%s", calls, page.Link, receipt.Caveat)
 	case page.Link != "":
-		return fmt.Sprintf("The receipt for the first %d of %s is at %s\n%s", page.Seal.Calls, calls, page.Link, receipt.Caveat)
+		return fmt.Sprintf("The receipt for the first %d of %s is at %s\n%s", page.Seal.Calls, calls, page.Link,
+			receipt.Caveat)
 	case !p.Publish:
-		return fmt.Sprintf("Publishing is off, so there is no link for %s. Whoever runs this agent can send you the receipt.", calls)
+		return fmt.Sprintf("Publishing is off, so there is no link for %s. Ask whoever runs this agent.", calls)
 	case last.Page == store.Waiting:
 		return fmt.Sprintf("The receipt for %s is signed and waits to be published. Try /receipt again later.", calls)
 	}

@@ -68,7 +68,7 @@ func (p *Profile) sign(session store.Session, request Request) (store.Receipt, e
 	if seal.Goal == outbox.DefaultGoal { // Release 0.1.0 signed this filler.
 		seal.Goal = ""
 	}
-	seal.JobID, seal.ID, seal.At = session.JobID, store.NewUUID(), p.Now().UTC().Format(aer1.TimeLayout)
+	seal.JobID, seal.ID, seal.At = session.JobID, store.NewUUID(), time.Now().UTC().Format(aer1.TimeLayout)
 	// Signing a long session takes a while, so it is done before the transaction.
 	if err := seal.Sign(p.Store.ReceiptCalls(session), key); err != nil {
 		return last, err
@@ -106,7 +106,7 @@ func (p *Profile) orOutline(summary string, session store.Session) (string, erro
 		}
 		parts = append(parts, fmt.Sprintf("%s (%d)", tool, counts[tool]))
 	}
-	return fmt.Sprintf("%s%s: %s.", outlineStart, receipt.Count(session.Calls, "tool call"), strings.Join(parts, ", ")), err
+	return outlineStart + receipt.Count(session.Calls, "tool call") + ": " + strings.Join(parts, ", ") + ".", err
 }
 
 // queue puts a receipt in the outbox. Its page says only what was given for a public page, now or earlier. Unless
@@ -140,7 +140,7 @@ func (p *Profile) queue(session store.Session, r store.Receipt, text Request, as
 		}
 		summary, outlineErr := p.orOutline(text.Summary, session)
 		r.Summary, r.Goal = summary, text.Goal
-		r.Page, r.Queued, r.RefusedOn, r.Problem = store.Waiting, p.Now().Truncate(time.Millisecond), "", ""
+		r.Page, r.Queued, r.RefusedOn, r.Problem = store.Waiting, time.Now().Truncate(time.Millisecond), "", ""
 		return errors.Join(err, outlineErr, p.Store.SetPublication(r))
 	})
 	return queued, err
@@ -159,7 +159,7 @@ func (p *Profile) wrapEnded(id int64) (notice string, err error) {
 	if queued, err := p.queue(session, r, Request{}, false); err != nil || !queued {
 		return "", err
 	}
-	return fmt.Sprintf("The receipt for this session's %s is signed and on its way to Zambo; /receipt gives the link. %s",
+	return fmt.Sprintf("The receipt for this session's %s is on its way to Zambo; /receipt gives the link. %s",
 		receipt.Count(r.Seal.Calls, "tool call"), receipt.Caveat), nil
 }
 
@@ -168,7 +168,7 @@ func (p *Profile) WrapIdle(limit int) error {
 	if err := p.closeAbandoned(); err != nil {
 		return err
 	}
-	sessions, failures := p.Store.Idle(p.Now().Add(-idleAfter), limit)
+	sessions, failures := p.Store.Idle(time.Now().Add(-idleAfter), limit)
 	for _, session := range sessions {
 		if _, err := p.sign(session, Request{}); errors.Is(err, store.ErrBrokenChain) {
 			failures = errors.Join(failures, err, p.Store.MarkWrapped(session)) // Once is enough to say so.

@@ -99,8 +99,8 @@ var ErrBrokenChain = errors.New("is damaged")
 func (s *Store) Calls(session Session) iter.Seq2[Call, error] {
 	return func(yield func(Call, error) bool) {
 		sound, head := 0, aer1.Genesis
-		for c, err := range rows(s, (*Call).columns,
-			"SELECT "+callColumns+" FROM calls WHERE session = ? AND seq <= ? ORDER BY seq", session.ID, session.Calls) {
+		const query = "SELECT " + callColumns + " FROM calls WHERE session = ? AND seq <= ? ORDER BY seq"
+		for c, err := range rows(s, (*Call).columns, query, session.ID, session.Calls) {
 			if c.setSaltedDigests(); err == nil && c.Digest(session.JobID, c.Signer, head) != c.EntryDigest {
 				break
 			}
@@ -110,8 +110,8 @@ func (s *Store) Calls(session Session) iter.Seq2[Call, error] {
 			sound, head = sound+1, c.EntryDigest
 		}
 		if sound != session.Calls || head != session.Head {
-			yield(Call{}, fmt.Errorf("session %s %w: call %d of %d is changed or missing; restore it with `hermes import`, "+
-				"or copy its receipts out of %s and start it afresh with `zambo-receipts forget`",
+			yield(Call{}, fmt.Errorf("session %s %w: call %d of %d is changed or missing; restore it with "+
+				"`hermes import`, or copy its receipts out of %s and start it afresh with `zambo-receipts forget`",
 				session.Name, ErrBrokenChain, sound+1, session.Calls, s.Path("receipts")))
 		}
 	}
@@ -159,6 +159,12 @@ func (s *Store) MarkSeen(session Session, e EventID) error {
 	return s.exec("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?)", session.ID, e.Content, e.Shell, e.ID)
 }
 
+// Process is the Hermes process that runs a call.
+type Process struct {
+	PID       int
+	Namespace string // A process id means nothing outside its container.
+}
+
 // Start is a call that has begun.
 type Start struct {
 	Call        // This is what enters the chain if no end is reported.
@@ -166,20 +172,21 @@ type Start struct {
 	Session     int64
 	Key         int64 // The report of its end has the same key.
 	Task        string
-	PID         int // This is the Hermes process that runs it.
+	Process     Process
 	Publishable bool
 }
 
-const startColumns = "session, call_key, task, pid, tool, at, status, made_by, arguments, send, public"
+const startColumns = "session, call_key, task, pid, namespace, tool, at, status, made_by, arguments, send, public"
 
 func (c *Start) columns() []any {
-	return []any{&c.Session, &c.Key, &c.Task, &c.PID, &c.Tool, asMillis{&c.At}, &c.Status, &c.By,
-		(*[]byte)(&c.Arguments), &c.Send, &c.Publishable}
+	return []any{&c.Session, &c.Key, &c.Task, &c.Process.PID, &c.Process.Namespace, &c.Tool, asMillis{&c.At},
+		&c.Status, &c.By, (*[]byte)(&c.Arguments), &c.Send, &c.Publishable}
 }
 
 // AddStart notes that a call has begun.
 func (s *Store) AddStart(start Start) error {
-	return s.exec("INSERT INTO starts ("+startColumns+") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", start.columns()...)
+	return s.exec("INSERT INTO starts ("+startColumns+") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		start.columns()...)
 }
 
 // Starts returns the calls of all sessions that have begun and not ended, oldest first.

@@ -134,8 +134,8 @@ func (s *Store) TrimOutbox(since time.Time, limit int) error {
 // Dequeue takes a call out of the outbox, because it was sent or because Zambo refused it.
 func (s *Store) Dequeue(call WaitingCall, sent bool) error {
 	return s.Update(func() error {
-		return s.exec("UPDATE calls SET send = 0, text = '' WHERE id = ?; UPDATE sessions SET sent = sent + ? WHERE id = ?",
-			call.Row, sent, call.Session)
+		return s.exec(`UPDATE calls SET send = 0, text = '' WHERE id = ?;
+			UPDATE sessions SET sent = sent + ? WHERE id = ?`, call.Row, sent, call.Session)
 	})
 }
 

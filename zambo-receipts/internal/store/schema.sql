@@ -45,6 +45,7 @@ CREATE TABLE starts (
 	call_key  INTEGER NOT NULL,
 	task      TEXT NOT NULL,
 	pid       INTEGER NOT NULL,
+	namespace TEXT NOT NULL,
 	tool      TEXT NOT NULL,
 	at        INTEGER NOT NULL,
 	status    TEXT NOT NULL,

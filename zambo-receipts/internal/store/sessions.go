@@ -182,14 +182,18 @@ func (s *Store) MarkWrapped(session Session) error {
 
 // Delete removes all that is stored of the sessions, and leaves none of it in the database's free pages or its log.
 func (s *Store) Delete(sessions []Session) error {
-	err := s.Update(func() (err error) {
+	err := s.Update(func() error {
+		if err := s.exec("PRAGMA secure_delete = ON"); err != nil { // VACUUM needs room that the disk may lack.
+			return err
+		}
 		for _, session := range sessions {
 			for _, table := range []string{"calls", "starts", "events", "receipts"} {
 				if err := s.exec("DELETE FROM "+table+" WHERE session = ?", session.ID); err != nil {
 					return err
 				}
 			}
-			err := s.exec("DELETE FROM aliases WHERE session = ?; DELETE FROM sessions WHERE id = ?", session.Name, session.ID)
+			err := s.exec("DELETE FROM aliases WHERE session = ?; DELETE FROM sessions WHERE id = ?", session.Name,
+				session.ID)
 			if err := errors.Join(err, os.RemoveAll(s.DamagedDir(session.Name))); err != nil {
 				return err
 			}

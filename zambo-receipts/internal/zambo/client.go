@@ -95,7 +95,8 @@ func (c *Client) Greet() error {
 		return nil
 	}
 	answer, err := c.post("initialize", Args{
-		"protocolVersion": "2025-03-26", "capabilities": Args{}, "clientInfo": Args{"name": "zambo-receipts", "version": "1"},
+		"protocolVersion": "2025-03-26", "capabilities": Args{},
+		"clientInfo": Args{"name": "zambo-receipts", "version": "1"},
 	}, callTimeout)
 	if err != nil {
 		return &Error{NotExecuted, err.Error()}
@@ -146,7 +147,8 @@ func (c *Client) post(method string, params Args, timeout time.Duration) (reply,
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { written.Store(true) }})
-	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, c.url.String(), bytes.NewReader(body)) // the URL has been parsed
+	// This cannot fail, since the URL has been parsed.
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, c.url.String(), bytes.NewReader(body))
 	request.Header = http.Header{
 		"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 		"X-Agent-Id": {c.AgentID}, "X-Agent-Name": {"zambo-receipts"},
@@ -161,7 +163,8 @@ func (c *Client) post(method string, params Args, timeout time.Duration) (reply,
 		return reply{}, &Error{NotExecuted, fmt.Sprintf("%s is unreachable: %v", c.Origin(), err)}
 	}
 	defer response.Body.Close()
-	answer := reply{response.StatusCode, readMessage(response.Header.Get("Content-Type"), io.LimitReader(response.Body, maxReplyBytes))}
+	limited := io.LimitReader(response.Body, maxReplyBytes)
+	answer := reply{response.StatusCode, readMessage(response.Header.Get("Content-Type"), limited)}
 	c.learn(response.Header, answer.message.Get("result"))
 	return answer, nil
 }

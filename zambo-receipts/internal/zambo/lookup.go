@@ -27,7 +27,8 @@ type Ref struct {
 }
 
 func isID(text string) bool {
-	return text != "" && len(text) <= 128 && strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789_-") == ""
+	return text != "" && len(text) <= 128 &&
+		strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789_-") == ""
 }
 
 // ParseRef reads an id or link as people paste them.
@@ -59,7 +60,8 @@ func (s Server) Lookup(ref Ref) (*aer1.Report, error) {
 		err = s.addHandover(report)
 	}
 	if ref.Host != "" && !strings.EqualFold(ref.Host, s.url.Host) {
-		report.Note("the link's own host, %s, was not contacted and may show something else; the id was looked up at %s", ref.Host, s.Origin())
+		report.Note("the link's own host, %s, was not contacted and may show something else; "+
+			"the id was looked up at %s", ref.Host, s.Origin())
 	}
 	return report, err
 }
@@ -67,7 +69,8 @@ func (s Server) Lookup(ref Ref) (*aer1.Report, error) {
 func (s Server) find(ref Ref) (*aer1.Report, error) {
 	switch ref.Folder {
 	case "workflow":
-		return new(aer1.Report), fmt.Errorf("%w: a workflow id names no record; use the /run/ or /handover/ link", ErrNotFound)
+		return new(aer1.Report), fmt.Errorf("%w: a workflow id names no record; use the /run/ or /handover/ link",
+			ErrNotFound)
 	case "handover":
 		return s.handover(ref.ID)
 	}

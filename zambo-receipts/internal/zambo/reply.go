@@ -107,8 +107,8 @@ func (r reply) outcome() (Issued, error) {
 	}
 	code := firstText(o["error"].Get("code"), o["error"], o["rejection"].Get("code"), o["rejection"], o["code"])
 	said := cmp.Or(firstText(o["error"].Get("message"), o["message"], o["human_line"]), text)
-	reason := redact.Cut(cmp.Or(strings.Trim(code+": "+said, ": "), fmt.Sprintf("HTTP %d with no result", r.status)), 200)
-	return Issued{}, &Error{r.classify(code, said, o, refused), "Zambo answered " + reason}
+	reason := cmp.Or(strings.Trim(code+": "+said, ": "), fmt.Sprintf("HTTP %d with no result", r.status))
+	return Issued{}, &Error{r.classify(code, said, o, refused), "Zambo answered " + redact.Cut(reason, 200)}
 }
 
 func firstText(values ...rawjson.Value) string {

@@ -51,11 +51,14 @@ func TestReplies(t *testing.T) {
 		{200, `{"result":{"structuredCon`, Unknown, ""},
 		{200, `{"error":{"code":-32603,"message":"internal"}}`, Unknown, ""},
 	} {
-		stream := ": ping\n\ndata: {\"method\":\"notifications/progress\"}\n\nevent: message\ndata: " + strings.Replace(c.body, "{", "{\r\ndata:", 1)
-		for kind, body := range map[string]string{"application/json": c.body, "text/event-stream; charset=utf-8": stream} {
+		stream := ": ping\n\ndata: {\"method\":\"notifications/progress\"}\n\nevent: message\ndata: " +
+			strings.Replace(c.body, "{", "{\r\ndata:", 1)
+		for kind, body := range map[string]string{"application/json": c.body,
+			"text/event-stream; charset=utf-8": stream} {
 			issued, err := reply{c.status, readMessage(kind, strings.NewReader(body))}.outcome()
 			if OutcomeOf(err) != c.outcome || issued.Receipt != c.id {
-				t.Errorf("%d %s as %s: outcome %d, id %q; want %d, %q", c.status, c.body, kind, OutcomeOf(err), issued.Receipt, c.outcome, c.id)
+				t.Errorf("%d %s as %s: outcome %d, id %q; want %d, %q", c.status, c.body, kind, OutcomeOf(err),
+					issued.Receipt, c.outcome, c.id)
 			}
 		}
 	}
@@ -73,7 +76,8 @@ func FuzzReply(f *testing.F) {
 	f.Add(402, `{"result":{"content":[{"text":"{\"id\":\"x\"}"}]}}`, false)
 	f.Fuzz(func(t *testing.T, status int, body string, stream bool) {
 		kind := map[bool]string{true: "text/event-stream"}[stream]
-		if issued, err := (reply{status, readMessage(kind, strings.NewReader(body))}).outcome(); issued.Receipt != "" && (err != nil || !isID(issued.Receipt)) {
+		if issued, err := (reply{status, readMessage(kind, strings.NewReader(body))}).outcome(); issued.Receipt != "" &&
+			(err != nil || !isID(issued.Receipt)) {
 			t.Errorf("%v with error %v", issued, err)
 		}
 	})
@@ -155,7 +159,8 @@ func TestClosingReceiptBringsInItsHandover(t *testing.T) {
 		t.Errorf("got %d journal entries, %v", len(report.Journal), err)
 	}
 	served = "<html>"
-	if report, err := server.Lookup(ref); err != nil || !strings.Contains(fmt.Sprint(report.NotChecked), "the handover that") {
+	if report, err := server.Lookup(ref); err != nil ||
+		!strings.Contains(fmt.Sprint(report.NotChecked), "the handover that") {
 		t.Errorf("without the handover: %v, not checked %v", err, report.NotChecked)
 	}
 	served = strings.ReplaceAll(string(handover), "rowcheck-probe", "rowcheck-proof")

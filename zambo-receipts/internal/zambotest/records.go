@@ -44,15 +44,19 @@ func parameters(call Call) string {
 // issue makes a receipt and serves it. It returns the record and its hashed bytes.
 func (s *store) issue(tool, class string, output Object) (record Object, payload []byte) {
 	context := Object{"name": tool, "scope": "public", "version": "4.1.4"}
-	payload = encode(Object{"issuer_claims": Object{"provenance_class": class}, "output": output, "receipt_schema_version": "0.4", "tool": context})
+	payload = encode(Object{"issuer_claims": Object{"provenance_class": class}, "output": output,
+		"receipt_schema_version": "0.4", "tool": context})
 	id := newID()
 	record = Object{
-		"id": id, "created_at": time.Now().UTC().Format(aer1.TimeLayout), "receipt_schema_version": "0.4", "tool": context,
-		"provenance_class": class, "canonical_bytes": base64.StdEncoding.EncodeToString(payload), "output_hash": "sha256:" + aer1.Hash(payload),
+		"id": id, "created_at": time.Now().UTC().Format(aer1.TimeLayout), "receipt_schema_version": "0.4",
+		"tool":             context,
+		"provenance_class": class, "canonical_bytes": base64.StdEncoding.EncodeToString(payload),
+		"output_hash":         "sha256:" + aer1.Hash(payload),
 		"verification_status": "verified", "receipt_profile": "zambo-hosted-receipt/1",
 	}
 	record["metadata_hash"] = aer1.MetadataHash(rawjson.Value(encode(record)).Object())
-	s.records[receiptPath(id)] = encode(Object{"api_version": 2, "id": id, "receipt": record, "verification_status": "verified"})
+	s.records[receiptPath(id)] = encode(Object{"api_version": 2, "id": id, "receipt": record,
+		"verification_status": "verified"})
 	s.public = append(s.public, string(payload))
 	return record, payload
 }
@@ -66,7 +70,8 @@ func withLink(output, record Object) Object {
 }
 
 func (s *store) refuse(call Call, code string) Object {
-	output := Object{"executed": false, "receipt_type": "pre_execution_rejection", "requested_tool": call.Tool, "error": Object{"code": code, "message": "The call was not run."}}
+	output := Object{"executed": false, "receipt_type": "pre_execution_rejection", "requested_tool": call.Tool,
+		"error": Object{"code": code, "message": "The call was not run."}}
 	record, _ := s.issue(call.Tool, "OBSERVED VIA GATEWAY", output)
 	return withLink(output, record)
 }
@@ -80,7 +85,8 @@ func (s *store) journal(call Call, key string) Object {
 	}
 	output := Object{"status": "logged", "provenance_class": aer1.LoggedByAgent, "entry": Object{
 		"entry_id": newID(), "sequence": 1, "tool_name": call.Name(), "metadata": metadata,
-		"executor_identity": call.Arguments["executor_identity"], "external_executor": call.Arguments["external_executor"],
+		"executor_identity": call.Arguments["executor_identity"],
+		"external_executor": call.Arguments["external_executor"],
 	}}
 	record, _ := s.issue(call.Tool, aer1.LoggedByAgent, output)
 	id := record["id"].(string)
@@ -107,8 +113,10 @@ func (s *store) handover(call Call) Object {
 	}
 	add("prompt_shield", "EXECUTED BY ZAMBO", Object{"recommendation": "safe"})
 	id := newID()
-	bound := Object{"merkle_version": aer1.SeqOutputLeaves, "merkle_root": aer1.MerkleRoot(aer1.SeqOutputLeaves, steps), "steps_digest": aer1.StepsDigest(steps)}
-	output, bundle := Object{"handover_id": id, "count": len(steps), "children": children}, Object{"kind": "zambo_handover", "id": id, "steps": rows}
+	bound := Object{"merkle_version": aer1.SeqOutputLeaves, "merkle_root": aer1.MerkleRoot(aer1.SeqOutputLeaves, steps),
+		"steps_digest": aer1.StepsDigest(steps)}
+	output, bundle := Object{"handover_id": id, "count": len(steps), "children": children},
+		Object{"kind": "zambo_handover", "id": id, "steps": rows}
 	maps.Copy(output, bound)
 	maps.Copy(bundle, bound)
 	closing, _ := s.issue("workflow_close", "EXECUTED BY ZAMBO", output)
@@ -119,5 +127,6 @@ func (s *store) handover(call Call) Object {
 	s.records["/handover/"+id+".json"] = encode(bundle)
 	s.public = append(s.public, string(encode(bundle)))
 	own, _ := s.issue(call.Tool, "EXECUTED BY ZAMBO", Object{"status": "created"})
-	return withLink(Object{"handover_id": id, "workflow_receipt_url": linkOrigin + "/run/" + closing["id"].(string)}, own)
+	return withLink(Object{"handover_id": id, "workflow_receipt_url": linkOrigin + "/run/" + closing["id"].(string)},
+		own)
 }

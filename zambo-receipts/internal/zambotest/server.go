@@ -207,7 +207,8 @@ func (s *Server) serveMCP(w http.ResponseWriter, r *http.Request, body []byte) {
 		handle := fmt.Sprintf("issued-handle-%d", s.handles)
 		w.Header().Set("X-Zambo-Caller-Handle", handle)
 		w.Header().Set("Mcp-Session-Id", fmt.Sprintf("mcp-session-%d", s.handles))
-		s.answer(w, http.StatusOK, request.ID, Object{"protocolVersion": "2025-03-26", "_meta": Object{"caller_handle": handle}})
+		s.answer(w, http.StatusOK, request.ID,
+			Object{"protocolVersion": "2025-03-26", "_meta": Object{"caller_handle": handle}})
 		return
 	}
 	call := Call{request.Params.Name, request.Params.Arguments, request.Params.Meta, r.Header}
@@ -240,7 +241,8 @@ func (s *Server) serveMCP(w http.ResponseWriter, r *http.Request, body []byte) {
 func (s *Server) answer(w http.ResponseWriter, status int, id any, result Object) {
 	format, kind := "%s", "application/json"
 	if s.behaviour.SSE {
-		format, kind = `data: {"jsonrpc":"2.0","method":"notifications/progress"}`+"\r\n\r\nevent: message\r\ndata: %s\r\n\r\n", "text/event-stream"
+		const progress = `data: {"jsonrpc":"2.0","method":"notifications/progress"}`
+		format, kind = progress+"\r\n\r\nevent: message\r\ndata: %s\r\n\r\n", "text/event-stream"
 	}
 	w.Header().Set("Content-Type", kind)
 	w.WriteHeader(status)

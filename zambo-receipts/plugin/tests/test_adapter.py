@@ -35,7 +35,10 @@ class ReceiptsTest(host.AdapterTest):
         self.assertEqual((wrapped["calls"], self.status()["receipt_url"]), (1, wrapped["url"]))
         verified = self.host.tool("zambo_verify_receipt", {"receipt_id": wrapped["url"]})
         self.assertEqual((verified["record_found"], verified["verdict"]), (True, "verified"))
-        self.assertIn(wrapped["url"], self.load().commands["receipt"]("", session_id="hush-session"), "after a restart too")
+        restarted = self.load().commands["receipt"]
+        self.assertIn(wrapped["url"], restarted("", session_id="hush-session"))
+        self.assertNotIn("/run/", restarted("", session_id="another") + restarted(""))
+        self.assertIsNone(self.status("another")["last_url"])
         self.assertIn("verified", self.host.commands["receipt"](wrapped["receipt_id"]).lower())
 
     def test_finalize_publishes(self):

@@ -1,0 +1,65 @@
+package session
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"hermes-tools/zambo-receipts/internal/store"
+)
+
+// closeStarts puts the chosen calls, whose end will never be reported, into their chains. It needs a transaction.
+func (p *Profile) closeStarts(choose func(store.Start) bool) error {
+	starts, err := p.Store.Starts()
+	for _, start := range starts {
+		if !choose(start) {
+			continue
+		}
+		session, err := p.Store.Session(start.Session)
+		if err == nil {
+			err = errors.Join(p.append(session, start.Call, start.Publishable), p.Store.DeleteStart(start))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// closeAbandoned closes the calls that were running when their Hermes died.
+func (p *Profile) closeAbandoned() error {
+	if starts, err := p.Store.Starts(); err != nil || !slices.ContainsFunc(starts, isAbandoned) {
+		return err
+	}
+	return p.Store.Update(func() error { return p.closeStarts(isAbandoned) })
+}
+
+// maxRunning ends the wait for a process that is in another container, or whose id has gone to another program.
+const maxRunning = 6 * time.Hour
+
+func isAbandoned(start store.Start) bool {
+	if old := time.Since(start.At) > maxRunning; old || start.Process.Namespace != pidNamespace() {
+		return old
+	}
+	process, err := os.FindProcess(start.Process.PID)
+	if err != nil {
+		return true
+	}
+	defer func() { _ = process.Release() }()
+	return errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
+}
+
+// pidNamespace is empty on systems other than Linux.
+var pidNamespace = sync.OnceValue(func() string {
+	name, _ := os.Readlink("/proc/self/ns/pid")
+	return name
+})
+
+// running counts the session's calls that have begun and not ended.
+func (p *Profile) running(session store.Session) (int, error) {
+	starts, err := p.Store.Starts()
+	return len(slices.DeleteFunc(starts, func(s store.Start) bool { return s.Session != session.ID })), err
+}
