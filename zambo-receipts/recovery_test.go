@@ -1,6 +1,7 @@
 package main
 
 import (
+	"database/sql"
 	"os"
 	"path/filepath"
 	"strings"
@@ -70,4 +71,27 @@ func TestCloneGetsItsOwnKeyAndSendsNothingAgain(t *testing.T) {
 	if key == u.run(0, "", "key", "-p", "clone") {
 		t.Error("a new profile got the key of one that had its name")
 	}
+}
+
+func TestRestoredBackupIgnoresTheOldLogAndRepeatsNoPage(t *testing.T) {
+	t.Parallel()
+	u, backup := newUser(t, "auto_journal: false"), filepath.Join(t.TempDir(), "backup.db")
+	u.zambo.Set(zambotest.Behaviour{Down: true})
+	u.hook(u.call("s", "before"))
+	u.expect(1, object{"page": "waiting"}, "wrap", "--publish")
+	const asHermesDoes = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).backup(sqlite3.connect(sys.argv[2]))"
+	hermestest.Must(t, u.home.Command("python3", "-c", asHermesDoes, u.data("receipts.db"), backup).Run())
+
+	holder, err := sql.Open("sqlite3", u.data("receipts.db")) // As with a running hook, the log is never removed.
+	hermestest.Must(t, err)
+	defer holder.Close()
+	hermestest.Must(t, holder.QueryRow("SELECT 1 FROM calls").Scan(new(int)))
+	u.zambo.Set(zambotest.Behaviour{})
+	u.hook(u.call("s", "after"))
+	u.run(0, "", "flush")
+
+	hermestest.Must(t, os.Rename(backup, u.data("receipts.db")))
+	u.expectChain("s", "before ok agent")
+	u.expectExecuted("session_log_digest", "handover")
+	u.expect(0, object{"page": "unknown", "outbox_pending": 0}, "status")
 }

@@ -119,8 +119,10 @@ func (s *Store) open() error {
 		return fmt.Errorf("%s has version %d, which needs a newer zambo-receipts", path, found)
 	case found == 0:
 		return s.exec("BEGIN;" + schema + "COMMIT; PRAGMA journal_mode = WAL")
-	case unused:
-		return s.exec("PRAGMA schema_version = 2; PRAGMA journal_mode = WAL; PRAGMA wal_checkpoint(TRUNCATE)")
+	case unused: // A page that was waiting at the time of the backup may have been made since.
+		return s.exec(`UPDATE receipts SET publication = json_set(publication, '$.page', 'unknown')
+				WHERE waiting AND publication ->> 'page' = 'waiting';
+			PRAGMA schema_version = 2; PRAGMA journal_mode = WAL; PRAGMA wal_checkpoint(TRUNCATE)`)
 	}
 	return nil
 }
