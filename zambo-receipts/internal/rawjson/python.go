@@ -32,7 +32,10 @@ func String(text string) Value { return AppendString(make([]byte, 0, len(text)+2
 // AppendString appends text as a JSON string in the canonical form.
 func AppendString(dst []byte, text string) []byte {
 	quoted, _ := jsontext.AppendQuote(dst, text) // What is not Unicode becomes U+FFFD.
-	return append(quoted[:len(dst)], Value(quoted[len(dst):]).Canonical()...)
+	if added := quoted[len(dst):]; plainPrefix(added) < len(added) {
+		return appendString(dst, bytes.Clone(added))
+	}
+	return quoted
 }
 
 type style struct {
