@@ -66,12 +66,10 @@ func BenchmarkCatchUp(b *testing.B) {
 	wait := longestGate(b, home, func() {
 		time.Sleep(300 * time.Millisecond)
 		hermestest.Must(b, os.Rename(file+".later", file))
-		command := home.Command("status")
-		first = timed(func() { run(b, command) })
-		fmt.Printf("\nprocessor time: %v\n", command.ProcessState.UserTime()+command.ProcessState.SystemTime())
+		first = timed(func() { home.Run("status") })
 	})
 	home.Expect("750000 250000 100000", "report --days 400", "by_model.*.rows")
-	fmt.Printf("first catch-up of %d sessions (target 10 s): %v, while the gate took at most %v\n", sessions, first,
+	fmt.Printf("\nfirst catch-up of %d sessions (target 10 s): %v, while the gate took at most %v\n", sessions, first,
 		wait)
 
 	empty, r := hermestest.EmptyProgram(b), &requests{b: b}
@@ -86,6 +84,10 @@ func BenchmarkCatchUp(b *testing.B) {
 	fmt.Printf("with nothing new (target: 8 times an empty program, %v): check %v, a fresh hook %v\n",
 		times[0], times[1], times[2])
 
+	times = hermestest.Medians(15, func() { state.Call("new", "", time.Now(), 0.01) }, func() { home.Run("check") })
+	fmt.Printf("check, with one new call in state.db: %v\n", times[1])
+
+	// Hermes writes to state.db when it starts, so each report that follows one has to look for new calls.
 	report := func() { home.Run("report", "--days", "30") }
 	if missing != nil {
 		fmt.Printf("a month's report: %v; there is no hermes on PATH to compare it with\n",
@@ -95,7 +97,4 @@ func BenchmarkCatchUp(b *testing.B) {
 		fmt.Printf("a month's report: %v; hermes insights: %v, or %.0f times as long\n",
 			times[0], times[1], float64(times[1])/float64(times[0]))
 	}
-
-	times = hermestest.Medians(15, func() { state.Call("new", "", time.Now(), 0.01) }, func() { home.Run("check") })
-	fmt.Printf("check, with one new call in state.db: %v\n", times[1])
 }
