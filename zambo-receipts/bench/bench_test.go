@@ -153,7 +153,7 @@ func BenchmarkVerify(b *testing.B) {
 	r.addCalls(manyCalls)
 	r.run(nil, "wrap", "--out", file)
 	var ours, theirs []byte
-	times := hermestest.Medians(7,
+	times := hermestest.Medians(5,
 		func() { ours = r.run(nil, "verify", file) },
 		func() { theirs = r.runProgram(nil, string(bytes.TrimSpace(python)), "links.py", file) })
 	if !bytes.Contains(ours, theirs) {

@@ -58,7 +58,8 @@ func (p *Profile) Wrap(ref Ref, o WrapOptions) (*Wrapped, error) {
 		return nil, err
 	}
 	w := &Wrapped{Session: session.Name, Out: o.Out, Note: receipt.Caveat}
-	if err := errors.Join(w.clean("summary", &o.Summary), w.clean("goal", &o.Goal)); err != nil {
+	ids, err := p.Store.HermesIDs(session)
+	if err := errors.Join(err, w.clean("summary", &o.Summary, ids), w.clean("goal", &o.Goal, ids)); err != nil {
 		return nil, err
 	}
 	r, err := p.earlier(session, o.Earlier)
@@ -106,14 +107,16 @@ func (w *Wrapped) warn(format string, args ...any) {
 }
 
 // clean makes a summary or goal fit to hand out, without credentials or the session's id, and says what it changed.
-func (w *Wrapped) clean(name string, text *string) error {
+func (w *Wrapped) clean(name string, text *string, sessionIDs []string) error {
 	if length := utf8.RuneCountInString(*text); length > maxSummaryLength {
 		return fmt.Errorf("a %s may have %d characters, and this one has %d", name, maxSummaryLength, length)
 	}
 	given := strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(*text, "\uFFFD"), "\r\n", "\n"))
 	*text = redact.Prose(given)
-	if len(w.Session) >= 8 && strings.ContainsAny(w.Session, "0123456789") { // Hermes's ids do, and plain words do not.
-		*text = strings.ReplaceAll(*text, w.Session, redact.Mask)
+	for _, id := range sessionIDs {
+		if len(id) >= 8 && strings.ContainsAny(id, "0123456789") { // Hermes's ids do, and plain words do not.
+			*text = strings.ReplaceAll(*text, id, redact.Mask)
+		}
 	}
 	if *text != given {
 		w.warn("part of the %s looks like a credential or the session's id, so it is signed as %q", name, *text)
