@@ -68,7 +68,8 @@ func TestProseKeepsAPersonsWords(t *testing.T) {
 	for _, text := range []string{
 		"Fixed the reset password: customers can log in", "New API key: rotated.", "The secret: don't panic",
 		"Authorization: admins of 3 teams can now export CSV.", "Cookie: the banner is gone", "Token: JWTs expire",
-		"Added a --password option and sk-learn-pipeline", "Passwort-Token: geändert", "password: 顧客がログインできます",
+		"Added a --password option and sk-learn-pipeline",
+		"Passwort-Token: geändert", "password: 顧客がログインできます",
 	} {
 		if got := Prose(text); got != text {
 			t.Errorf("Prose(%q) = %q", text, got)

@@ -133,8 +133,9 @@ func (p *Profile) Status(ref Ref) (*Status, error) {
 		Session: session.Name, Calls: session.Calls, Running: running, Journaled: session.Sent,
 		Dropped:   max(session.Queued-session.Sent-waiting.Waiting.Calls, 0),
 		Unwrapped: max(session.Calls-last.Seal.Calls, 0),
-		PageID:    orNull(page.PageID), Link: orNull(page.Link), LastLink: orNull(page.Link), ReceiptState: describe(last),
-		State: waiting, Profile: p.Home.Profile, Plugin: pluginWord(plugin), Note: receipt.Caveat,
+		PageID:    orNull(page.PageID), Link: orNull(page.Link), LastLink: orNull(page.Link),
+		ReceiptState: describe(last), State: waiting, Profile: p.Home.Profile, Plugin: pluginWord(plugin),
+		Note: receipt.Caveat,
 	}
 	if s.File = p.fileIfSound(session, receipts); s.Calls == 0 {
 		s.Note = ErrNoCalls.Error()
