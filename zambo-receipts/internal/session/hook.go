@@ -11,6 +11,7 @@ import (
 
 	"hermes-tools/shared/hermes"
 	"hermes-tools/zambo-receipts/internal/disk"
+	"hermes-tools/zambo-receipts/internal/store"
 )
 
 const (
@@ -110,9 +111,13 @@ func Send(home hermes.Home) error {
 	if err != nil || !p.Publish || !disk.Exists(home.DataDir(Plugin)) {
 		return err
 	}
-	if err := p.open(); err != nil {
+	// This leaves the Python plugin's outbox to a process that can tell somebody what was wrong with it.
+	if p.Store, err = store.Open(home.DataDir(Plugin)); err != nil {
 		return err
 	}
 	defer p.closeStore()
+	if _, err := p.key(); err != nil { // A clone finds out here that its outbox is not its own.
+		return err
+	}
 	return p.Outbox().FlushInBackground()
 }
