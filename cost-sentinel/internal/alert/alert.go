@@ -5,10 +5,8 @@
 package alert
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -20,14 +18,16 @@ import (
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/jsonfile"
-	"hermes-tools/shared/hermes"
 )
 
-// Timeout is how long the program may run.
-const Timeout = 30 * time.Second
+const timeout = 30 * time.Second
 
-// DeliverCommand is the hidden subcommand that calls Run for Start.
-const DeliverCommand = "deliver-alert"
+// Start runs this binary's hidden DeliverCommand with the folder as its argument. The text goes in TextVariable,
+// where other users cannot see it.
+const (
+	DeliverCommand = "deliver-alert"
+	TextVariable   = "COST_SENTINEL_ALERT"
+)
 
 // environment lists what the program gets of the shell in which it was set. Hermes's own environment holds API
 // keys, and its PATH and profile are not the ones that the command was tested with.
@@ -71,11 +71,13 @@ func (a Alert) Set(command []string) error {
 			c.Env = append(c.Env, name+"="+value)
 		}
 	}
-	return errors.Join(jsonfile.Write(a.configPath(), c), remove(a.failurePath()))
+	return errors.Join(jsonfile.Write(a.configPath(), c), os.RemoveAll(a.failurePath()))
 }
 
 // Clear removes the command.
-func (a Alert) Clear() error { return errors.Join(remove(a.configPath()), remove(a.failurePath())) }
+func (a Alert) Clear() error {
+	return errors.Join(os.RemoveAll(a.configPath()), os.RemoveAll(a.failurePath()))
+}
 
 // IsSet reports whether there is a command.
 func (a Alert) IsSet() bool {
@@ -98,46 +100,28 @@ func (a Alert) LastFailure() (failure *Failure) {
 
 // Start has a text delivered by a process of its own, which outlives the caller and which the caller need not wait
 // for. Hermes often exits right after a refusal.
-func (a Alert) Start(home hermes.Home, text string) {
-	if !a.IsSet() {
+func (a Alert) Start(text string) {
+	self, _ := os.Executable() // Without a path, the start fails.
+	delivery := exec.Command(self, DeliverCommand, a.Dir)
+	delivery.Env = append(os.Environ(), TextVariable+"="+text)
+	detach(delivery)
+	if err := delivery.Start(); err != nil {
+		_ = a.record("it could not be started: " + err.Error())
 		return
 	}
-	if err := startDelivery(home, text); err != nil {
-		_ = a.record("it could not be started: " + err.Error())
-	}
-}
-
-func startDelivery(home hermes.Home, text string) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	delivery := exec.Command(self, DeliverCommand)
-	delivery.Env = append(os.Environ(), "HERMES_HOME="+home.Dir)
-	detach(delivery)
-	stdin, err := delivery.StdinPipe()
-	if err != nil {
-		return err
-	}
-	if err := delivery.Start(); err != nil {
-		return err
-	}
-	// The text is far smaller than a pipe's buffer, so this does not wait for the reader.
-	_, err = fmt.Fprintln(stdin, text)
-	err = errors.Join(err, stdin.Close())
 	go func() { _ = delivery.Wait() }()
-	return err
 }
 
-// Run runs the command on a text until it ends or ctx does, and puts the outcome on record. Its output goes to a
-// file, or with nil nowhere.
-func (a Alert) Run(ctx context.Context, text []byte, output *os.File) error {
+// Run runs the command on a text, and puts the outcome on record. Its output goes to a file, or with nil nowhere.
+func (a Alert) Run(ctx context.Context, text string, output *os.File) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	var c config
 	if err := read(a.configPath(), &c); err != nil || len(c.Command) == 0 {
 		return a.record("alert.json cannot be read; set the command again")
 	}
 	command := exec.CommandContext(ctx, c.Command[0], c.Command[1:]...)
-	command.Env, command.Dir, command.Stdin = append([]string{}, c.Env...), a.Dir, bytes.NewReader(text)
+	command.Env, command.Dir, command.Stdin = append([]string{}, c.Env...), a.Dir, strings.NewReader(text+"\n")
 	if output != nil {
 		command.Stdout, command.Stderr = output, output
 	}
@@ -149,7 +133,7 @@ func (a Alert) Run(ctx context.Context, text []byte, output *os.File) error {
 	exit, ran := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil:
-		return remove(a.failurePath())
+		return os.RemoveAll(a.failurePath())
 	case ctx.Err() != nil:
 		return a.record("it did not end in time and was stopped")
 	case ran:
@@ -172,11 +156,4 @@ func read(path string, value any) error {
 		return err
 	}
 	return json.Unmarshal(data, value)
-}
-
-func remove(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }

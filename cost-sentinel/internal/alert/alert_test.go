@@ -23,7 +23,7 @@ func TestAProgramThatHangsIsStoppedWithItsChildren(t *testing.T) {
 		_, _ = reader.Read(make([]byte, 1))
 		timeOut()
 	}()
-	if err := a.Run(ctx, nil, writer); err == nil || !strings.Contains(a.LastFailure().Reason, "was stopped") {
+	if err := a.Run(ctx, "", writer); err == nil || !strings.Contains(a.LastFailure().Reason, "was stopped") {
 		t.Errorf("got %v and %+v", err, a.LastFailure())
 	}
 	writer.Close()
@@ -40,7 +40,7 @@ func TestTheCommandStaysPrivate(t *testing.T) {
 		t.Errorf("got %v, %v", info, err)
 	}
 	hermestest.Must(t, os.Remove(program))
-	if err := a.Run(t.Context(), nil, nil); err == nil || strings.Contains(a.LastFailure().Reason, "SECRET") {
+	if err := a.Run(t.Context(), "", nil); err == nil || strings.Contains(a.LastFailure().Reason, "SECRET") {
 		t.Errorf("got %v and %+v", err, a.LastFailure())
 	}
 }

@@ -62,9 +62,9 @@ func (p Period) FirstDay(now time.Time) string {
 
 // Limit is the most that may be spent in a period.
 type Limit struct {
-	Period  Period
-	Profile string // Profile is empty for a limit that all profiles share.
-	Amount  NanoUSD
+	Period  Period  `json:"per"`
+	Profile string  `json:"profile"` // Profile is empty for a limit that all profiles share.
+	Amount  NanoUSD `json:"limit_usd"`
 }
 
 const limitSuffix = "_limit_usd"

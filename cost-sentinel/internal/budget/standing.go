@@ -2,23 +2,20 @@ package budget
 
 import (
 	"fmt"
-	"maps"
 	"time"
-
-	"github.com/go-json-experiment/json"
 )
 
 // Standing is one limit beside what counts against it.
 type Standing struct {
 	Limit
-	Spender string // Spender is the profile whose spend counts, or empty for all profiles.
-	Session string // Session is the root session whose spend counts against a session limit.
-	Machine string // Machine is this machine's name, if it shares the budget with others.
+	Spender string `json:"profile,omitzero"`    // Spender is the profile whose spend counts, or empty for all.
+	Session string `json:"session_id,omitzero"` // Session is the root session, for a session limit.
+	Machine string `json:"-"`                   // Machine is this machine's name, if it shares the budget.
 
-	Spent   NanoUSD // Spent is the cost of the booked calls.
-	Assumed NanoUSD // Assumed is the part of Spent that is a guess.
-	Held    NanoUSD // Held is set aside for requests in flight.
-	Allowed NanoUSD // Allowed is the spend up to which `resume USD` lets requests through, or 0.
+	Spent   NanoUSD `json:"spend_usd"`            // Spent is the cost of the booked calls.
+	Assumed NanoUSD `json:"assumed_usd"`          // Assumed is the part of Spent that is a guess.
+	Held    NanoUSD `json:"held_usd,omitzero"`    // Held is set aside for requests in flight.
+	Allowed NanoUSD `json:"allowed_usd,omitzero"` // Allowed is the ceiling that `resume USD` has set, or 0.
 }
 
 // Reached reports whether booked calls alone have used the limit up.
@@ -29,9 +26,6 @@ func (s Standing) Ceiling() NanoUSD { return max(s.Amount, s.Allowed) }
 
 // Exhausted reports whether booked calls alone are at the ceiling, so that waiting will not make room.
 func (s Standing) Exhausted() bool { return s.Spent >= s.Ceiling() }
-
-// Remaining returns what is left of the limit, never less than zero.
-func (s Standing) Remaining() NanoUSD { return max(0, s.Amount-s.Spent) }
 
 // Percent returns the share of the limit that is spent, rounded down to a whole number.
 func (s Standing) Percent() int64 {
@@ -86,58 +80,25 @@ func (b Budget) Warning(s Standing) int64 {
 	return 0
 }
 
-// Allowances is what `resume USD` has granted. Amounts are plain nano-dollars, as they are stored.
-type Allowances struct {
-	Last     int64                `json:"last"` // Last is the USD of the latest command, for the record.
-	Ceilings map[string]allowance `json:"ceilings"`
+// MaxHold is how long a request that is never heard of again keeps its hold.
+const MaxHold = 15 * time.Minute
+
+// RecentCalls is how many of a model's last calls tell what its next may cost.
+const RecentCalls = 5
+
+// Hold is money set aside for a request in flight.
+type Hold struct {
+	ID      string
+	Amount  NanoUSD
+	Machine string // Machine is empty for this one.
 }
 
-type allowance struct {
-	Ceiling int64  `json:"ceiling"`
-	Day     string `json:"day"` // Day is when it was granted.
-}
-
-// allowanceDays outlasts any month. Nothing says when a session has ended, so its allowance is kept as long.
-const allowanceDays = 31
-
-// ParseAllowances is the inverse of Allowances.String. It takes unreadable text for no allowance.
-func ParseAllowances(text string) (a Allowances) {
-	if text != "" && json.Unmarshal([]byte(text), &a) != nil {
-		return Allowances{}
-	}
-	return a
-}
-
-func (a Allowances) String() string {
-	text, _ := json.Marshal(a, json.Deterministic(true))
-	return string(text)
-}
-
-// Of returns the spend up to which requests pass a limit, or 0.
-func (a Allowances) Of(s Standing, now time.Time) NanoUSD {
-	if len(a.Ceilings) == 0 {
-		return 0
-	}
-	return NanoUSD(a.Ceilings[allowanceKey(s, now)].Ceiling)
-}
-
-// Grant returns the allowances with room for a further amount at each of the given limits. The room is counted from
-// what is spent, so a limit that was overshot gets all of it, and granting it twice in a row does not double it.
-func (a Allowances) Grant(more NanoUSD, standings []Standing, now time.Time) Allowances {
-	granted := Allowances{Last: int64(more), Ceilings: map[string]allowance{}}
-	maps.Copy(granted.Ceilings, a.Ceilings)
-	oldest := DaysBefore(now, allowanceDays)
-	maps.DeleteFunc(granted.Ceilings, func(_ string, old allowance) bool { return old.Day < oldest })
-	for _, s := range standings {
-		granted.Ceilings[allowanceKey(s, now)] = allowance{int64(max(s.Spent, s.Amount) + more), DayOf(now)}
-	}
-	return granted
-}
-
-// allowanceKey keeps apart the profiles of one name on different machines, since all machines get the allowances.
-func allowanceKey(s Standing, now time.Time) string {
-	if s.Spender == "" {
-		return s.Subject(now)
-	}
-	return s.Subject(now) + " " + s.Machine
+// Notice is a warning or a refusal, with the request that it arose from.
+type Notice struct {
+	Seconds  float64 `json:"ts"`
+	Profile  string  `json:"profile"`
+	Session  string  `json:"session_id"` // Session is the root session.
+	Platform string  `json:"platform"`
+	Model    string  `json:"model"`
+	Text     string  `json:"reason"`
 }

@@ -57,16 +57,5 @@ func combine(a, b Tokens, f func(a, b int64) int64) Tokens {
 	}
 }
 
-// IsSide reports whether hooks report the call as a side call. A call of the kind History has Hermes's name
-// for its task in Turn. The review that follows a long turn is a task there, but it runs the main loop.
-func (c *Call) IsSide() bool {
-	return c.Kind == Aux || c.Kind == History && c.Turn != "" && c.Turn != "background_review"
-}
-
-// HasUsage reports whether a call's tokens were reported, in which case Hermes counts them too.
-func (c *Call) HasUsage() bool {
-	return c.Kind != Failed && c.Cost.Source != Unreported && c.Tokens.Total() > 0
-}
-
 // ClockSlack is by how many seconds a hook and Hermes's own history may differ on when a call ended.
 const ClockSlack = 1.0

@@ -14,7 +14,6 @@ import (
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/message"
 	"hermes-tools/cost-sentinel/internal/sentinel"
-	"hermes-tools/shared/hermes"
 )
 
 // newAlert is not among the commands of a chat.
@@ -26,12 +25,12 @@ func (a *app) newAlert() *cobra.Command {
 		Example: a.examples("alert -- hermes send --to telegram", "alert -- curl -fsS -T - https://ntfy.example/spend",
 			"alert --test"),
 		RunE: func(command *cobra.Command, args []string) error {
-			if len(args) > 0 && (command.ArgsLenAtDash() != 0 || clearIt) {
-				return budget.Invalid("give either --clear, or -- and then the command")
+			if len(args) > 0 && command.ArgsLenAtDash() != 0 || clearIt && (len(args) > 0 || test) {
+				return budget.Invalid("give --clear by itself, or -- and then the command")
 			}
-			home, err := hermes.FindHome(a.profile)
+			home, err := a.home()
 			if err != nil {
-				return budget.Invalid("%v", err)
+				return err
 			}
 			installed := sentinel.AlertOf(home)
 			if len(args) > 0 {
@@ -47,7 +46,6 @@ func (a *app) newAlert() *cobra.Command {
 	}
 	command.Flags().BoolVar(&test, "test", false, "run the program now, with a test message")
 	command.Flags().BoolVar(&clearIt, "clear", false, "remove the program")
-	command.MarkFlagsMutuallyExclusive("test", "clear")
 	return command
 }
 
@@ -59,7 +57,10 @@ func (a *app) showAlert(installed alert.Alert, test bool) error {
 	case test && command == nil:
 		return budget.Invalid("no alert is set")
 	case test:
-		if err := runAlert(installed, []byte("cost-sentinel: this is a test of the alert.\n"), os.Stderr); err != nil {
+		// The program has a session of its own, so Ctrl-C does not reach it by itself.
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+		defer stop()
+		if err := installed.Run(ctx, "cost-sentinel: this is a test of the alert.", os.Stderr); err != nil {
 			return err
 		}
 	}
@@ -84,26 +85,9 @@ func (a *app) showAlert(installed alert.Alert, test bool) error {
 
 func (a *app) newDeliverAlert() *cobra.Command {
 	return &cobra.Command{
-		Use: alert.DeliverCommand, Hidden: true, Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			home, err := hermes.HookHome(a.profile)
-			if err != nil {
-				return err
-			}
-			text, err := io.ReadAll(a.Stdin)
-			if err != nil {
-				return err
-			}
-			return runAlert(sentinel.AlertOf(home), text, nil)
+		Use: alert.DeliverCommand + " DIR", Hidden: true, Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return alert.Alert{Dir: args[0]}.Run(command.Context(), os.Getenv(alert.TextVariable), nil)
 		},
 	}
-}
-
-// runAlert stops the program at the timeout, and on Ctrl-C, which does not reach it by itself.
-func runAlert(installed alert.Alert, text []byte, output *os.File) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	ctx, cancel := context.WithTimeout(ctx, alert.Timeout)
-	defer cancel()
-	return installed.Run(ctx, text, output)
 }

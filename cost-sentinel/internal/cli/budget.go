@@ -63,16 +63,6 @@ func checkProfile(limit budget.Limit) error {
 	return nil
 }
 
-// needs is cobra.ExactArgs with a message that says what the arguments are.
-func needs(count int, complaint string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
-		if len(args) != count {
-			return errors.New(complaint)
-		}
-		return nil
-	}
-}
-
 func (a *app) newMode(mode budget.Mode, short string) *cobra.Command {
 	return &cobra.Command{
 		Use: string(mode), Short: short, Args: cobra.NoArgs,
@@ -86,7 +76,7 @@ func (a *app) setMode(mode budget.Mode) error {
 	if _, broken := errors.AsType[*ledger.Error](err); !broken || mode == budget.Block {
 		return err
 	}
-	home, _ := hermes.FindHome(a.profile) // It was found a moment ago.
+	home, _ := a.home() // It was found a moment ago.
 	if fileErr := sentinel.OverrideMode(home, mode); fileErr != nil {
 		return errors.Join(err, fileErr)
 	}
@@ -135,15 +125,14 @@ func (a *app) allow(amount string) error {
 		if err != nil {
 			return err
 		}
-		a.mentionTrouble(s)
 		result := struct {
 			report.Budget
 			Reached []report.Limit `json:"reached"`
-		}{report.NewBudget(o.Budget), report.NewLimits(o.Budget, reached...)}
+		}{report.NewBudget(o.Budget), report.NewLimits(o.Budget, reached)}
 		return a.print(result, func(w io.Writer) {
 			fmt.Fprintf(w, "%s more may be spent, and then requests stop again.\n", more.Exact())
-			for _, st := range reached[:min(len(reached), shownLines)] {
-				fmt.Fprintln(w, message.Spending(st, message.Run(st.Session, "")))
+			for _, limit := range result.Reached[:min(len(reached), shownLines)] {
+				fmt.Fprintln(w, limit)
 			}
 		})
 	})
@@ -172,36 +161,26 @@ func (a *app) addDryRun(command *cobra.Command) *cobra.Command {
 	return command
 }
 
-// change makes a change and hands its outcome to show.
-func (a *app) change(
-	change func(*sentinel.Sentinel) (sentinel.Outcome, error), show func(*sentinel.Sentinel, sentinel.Outcome) error,
-) error {
-	return a.with(func(s *sentinel.Sentinel) error {
-		outcome, err := change(s)
-		if err != nil {
-			return err
-		}
-		a.mentionTrouble(s)
-		return show(s, outcome)
-	})
-}
-
 // changeBudget makes a change, and prints the budget and what the change replaced.
 func (a *app) changeBudget(change func(*sentinel.Sentinel) (sentinel.Outcome, error)) error {
 	if a.dryRun {
 		return a.print(struct{}{}, func(io.Writer) {})
 	}
-	return a.change(change, func(s *sentinel.Sentinel, o sentinel.Outcome) error {
+	return a.with(func(s *sentinel.Sentinel) error {
+		o, err := change(s)
+		if err != nil {
+			return err
+		}
 		ungated := report.Ungated(s.Home)
 		result := struct {
 			report.Budget
-			ProfileLimits []profileLimit `json:"profile_limits"`
+			ProfileLimits []budget.Limit `json:"profile_limits"`
 			Replaced      string         `json:"replaced"`
 			Uncovered     []string       `json:"uncovered_profiles"`
 		}{Budget: report.NewBudget(o.Budget), Replaced: message.Replaced(o.Replaced, o.Budget)}
 		for _, l := range o.Budget.Limits {
 			if l.Profile != "" {
-				result.ProfileLimits = append(result.ProfileLimits, profileLimit(l))
+				result.ProfileLimits = append(result.ProfileLimits, l)
 			}
 		}
 		for _, c := range ungated {
@@ -217,12 +196,6 @@ func (a *app) changeBudget(change func(*sentinel.Sentinel) (sentinel.Outcome, er
 			}
 		})
 	})
-}
-
-type profileLimit struct {
-	Period  budget.Period  `json:"per"`
-	Profile string         `json:"profile"`
-	Amount  budget.NanoUSD `json:"limit_usd"`
 }
 
 func (a *app) writeBudget(w io.Writer, b budget.Budget) {

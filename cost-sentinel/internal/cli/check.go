@@ -23,7 +23,6 @@ func (a *app) newCheck() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				a.mentionTrouble(s)
 				if err := a.print(verdict, func(w io.Writer) { writeVerdict(w, verdict) }); err != nil {
 					return err
 				}
@@ -48,14 +47,8 @@ func writeVerdict(w io.Writer, v *report.Verdict) {
 		verdict = "Over budget"
 	}
 	for _, l := range v.Limits {
-		if l.Reached != v.OverBudget {
-			continue
+		if l.Reached == v.OverBudget {
+			fmt.Fprintf(w, "%s: %s\n", verdict, l)
 		}
-		var whose string
-		if l.Own {
-			whose = " of profile " + cell(l.Profile)
-		}
-		fmt.Fprintf(w, "%s: %s of the %s %s limit%s is spent.\n",
-			verdict, l.Spend, l.Limit.Exact(), l.Per.Adjective(), whose)
 	}
 }

@@ -34,13 +34,17 @@ type app struct {
 	Env
 	profile string
 	json    bool
-	program message.Program // what the user types before a subcommand: cost-sentinel, or /cost
+	csv     bool
 	dryRun  bool
-	running bool // the arguments have been accepted
+	program message.Program // program is what the user types before a subcommand: cost-sentinel, or /cost.
+	running bool            // running is set once the arguments have been accepted.
 }
 
-// errOverBudget is the answer no. What there was to say has been printed.
-var errOverBudget = errors.New("over budget")
+// These errors only choose the exit status. What there was to say has been printed.
+var (
+	errOverBudget = errors.New("over budget")
+	errShown      = errors.New("failed")
+)
 
 // Run runs a command and returns its exit status.
 func Run(env Env, args []string) int {
@@ -86,7 +90,7 @@ func (a *app) examples(commands ...string) string {
 }
 
 func (a *app) execute(root *cobra.Command, args []string) int {
-	root.SetArgs(append([]string{}, args...)) // for nil, cobra would take the process's
+	root.SetArgs(append([]string{}, args...)) // For nil, cobra would take the process's arguments.
 	command, err := root.ExecuteC()
 	switch {
 	case err == nil:
@@ -96,7 +100,7 @@ func (a *app) execute(root *cobra.Command, args []string) int {
 	case errors.Is(err, errShown):
 		return 1
 	case !a.running && root.PersistentFlags().Lookup("json") != nil:
-		a.json = a.json || slices.Contains(args, "--json") // parsing may have stopped short of it
+		a.json = a.json || slices.Contains(args, "--json") // Parsing may have stopped short of it.
 	}
 	if a.json {
 		_ = a.printJSON(struct {
@@ -130,25 +134,44 @@ func (a *app) complain(err error) {
 	}
 }
 
-// mentionTrouble tells of what is wrong but did not keep a command from working.
-func (a *app) mentionTrouble(s *sentinel.Sentinel) {
-	if err := errors.Join(s.Trouble, unreachable(s)); err != nil {
-		a.complain(err)
-	}
-}
-
-// with runs work on the open ledger.
-func (a *app) with(work func(*sentinel.Sentinel) error) error {
+func (a *app) home() (hermes.Home, error) {
 	home, err := hermes.FindHome(a.profile)
 	if err != nil {
-		return budget.Invalid("%v", err)
+		return home, budget.Invalid("%v", err)
 	}
-	s, err := sentinel.Open(home, a.Now, a.newProgress())
+	return home, nil
+}
+
+// open runs work on the open ledger.
+func (a *app) open(work func(*sentinel.Sentinel) error) error {
+	home, err := a.home()
+	if err != nil {
+		return err
+	}
+	last := time.Now()
+	s, err := sentinel.Open(home, a.Now, func(profile string, done, total int) {
+		if time.Since(last) >= time.Second && a.program == message.Shell { // A chat gets only the answer.
+			a.complain(fmt.Errorf("reading Hermes's history of profile %s: %d of %d sessions", profile, done, total))
+			last = time.Now()
+		}
+	})
 	if err != nil {
 		return err
 	}
 	defer s.Close()
 	return work(s)
+}
+
+// with is open, followed by a word on stderr about whatever is wrong but did not keep the command from working.
+func (a *app) with(work func(*sentinel.Sentinel) error) error {
+	return a.open(func(s *sentinel.Sentinel) error {
+		err := work(s)
+		trouble := errors.Join(s.Trouble, unreachable(s))
+		if trouble != nil && (err == nil || errors.Is(err, errOverBudget)) {
+			a.complain(trouble)
+		}
+		return err
+	})
 }
 
 // print writes a result as JSON or as text.
@@ -165,6 +188,27 @@ func (a *app) printJSON(result any) error {
 	out := jsontext.NewEncoder(a.Stdout, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true),
 		jsontext.AllowDuplicateNames(true))
 	return json.MarshalEncode(out, result)
+}
+
+// needs is cobra.ExactArgs with a message that says what the arguments are.
+func needs(count int, complaint string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != count {
+			return errors.New(complaint)
+		}
+		return nil
+	}
+}
+
+// addDateFlag adds a flag that takes a day as YYYY-MM-DD.
+func addDateFlag(command *cobra.Command, day *string, name, usage string) {
+	command.Flags().Func(name, usage, func(text string) error {
+		if _, err := time.Parse(time.DateOnly, text); err != nil {
+			return fmt.Errorf("--%s takes a date such as 2026-12-15", name)
+		}
+		*day = text
+		return nil
+	})
 }
 
 // oneOf returns the choice that a word names, in any case.

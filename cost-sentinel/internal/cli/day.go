@@ -18,7 +18,11 @@ func (a *app) newReset() *cobra.Command {
 		Short: "Take today's calls, in the current scope, out of every total",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return a.change((*sentinel.Sentinel).Reset, func(s *sentinel.Sentinel, o sentinel.Outcome) error {
+			return a.with(func(s *sentinel.Sentinel) error {
+				o, err := s.Reset()
+				if err != nil {
+					return err
+				}
 				whose := "all profiles"
 				if o.Budget.Scope == budget.Profile {
 					whose = "profile " + s.Home.Profile
@@ -42,11 +46,15 @@ func (a *app) newTimezone() *cobra.Command {
 		Example: a.examples("timezone Asia/Kolkata"),
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return a.with(func(s *sentinel.Sentinel) error { return a.showZone(s, "") })
-			}
-			return a.change(func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetZone(args[0]) },
-				func(s *sentinel.Sentinel, o sentinel.Outcome) error { return a.showZone(s, o.Replaced.Value) })
+			return a.with(func(s *sentinel.Sentinel) (err error) {
+				var o sentinel.Outcome
+				if len(args) > 0 {
+					if o, err = s.SetZone(args[0]); err != nil {
+						return err
+					}
+				}
+				return a.showZone(s, o.Replaced.Value)
+			})
 		},
 	}
 }

@@ -66,7 +66,6 @@ func (a *app) join(s *sentinel.Sentinel, url, name string) error {
 	if err != nil {
 		return err
 	}
-	a.mentionTrouble(s)
 	var b budget.Budget
 	state := s.Fleet.State()
 	result := membership{Joined: true, Machine: state.Machine, Database: state.Database, TookBudget: &joined.TookBudget}

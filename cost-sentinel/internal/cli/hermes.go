@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -26,7 +25,6 @@ func (a *app) newInstall() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			// The ledger is migrated here, where nobody waits for a gate.
 			return a.with(func(s *sentinel.Sentinel) error {
-				a.mentionTrouble(s)
 				done, err := s.Home.Install(sentinel.Name, a.Version, plugin.Files(), all)
 				if err != nil {
 					return err
@@ -58,9 +56,6 @@ func (a *app) newHook() *cobra.Command {
 
 const maxChatBytes = 4096
 
-// errShown is a failure that has been printed.
-var errShown = errors.New("failed")
-
 // newChat runs the text after /cost. Its commands are built without -p, install, fleet, alert and hook,
 // and none of them takes a path.
 func (a *app) newChat() *cobra.Command {
@@ -74,7 +69,7 @@ func (a *app) newChat() *cobra.Command {
 				return budget.Invalid("a /cost command has at most %d bytes", maxChatBytes)
 			}
 			chat := &app{Env: a.Env, profile: a.profile, program: message.Chat}
-			chat.Stderr = a.Stdout // a chat has one channel
+			chat.Stderr = a.Stdout // A chat has one channel.
 			root := chat.newRoot()
 			root.CompletionOptions.DisableDefaultCmd = true
 			root.Long, root.Short = "", ""
@@ -118,7 +113,7 @@ func splitWords(text string) (words []string) {
 			words, word = append(words, string(word)), nil
 		}
 	}
-	if len(word) > 0 { // a quote was left open
+	if len(word) > 0 { // A quote was left open.
 		words = append(words, strings.TrimSpace(string(word)))
 	}
 	return words

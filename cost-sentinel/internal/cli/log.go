@@ -17,7 +17,7 @@ import (
 const maxLogCalls = 100_000
 
 func (a *app) newLog() *cobra.Command {
-	var all, asCSV bool
+	var all bool
 	var limit int
 	var session string
 	command := &cobra.Command{
@@ -29,8 +29,6 @@ func (a *app) newLog() *cobra.Command {
 			switch {
 			case limit < 1 || limit > maxLogCalls:
 				return budget.Invalid("--limit takes 1 to %d, not %d", maxLogCalls, limit)
-			case asCSV && a.json:
-				return budget.Invalid("give --json or --csv, not both")
 			case session != "" && !command.Flags().Changed("limit"):
 				limit = maxLogCalls
 			}
@@ -39,15 +37,10 @@ func (a *app) newLog() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				a.mentionTrouble(s)
-				if asCSV {
+				if a.csv {
 					return writeLogCSV(a.Stdout, log)
 				}
-				return a.print(log, func(w io.Writer) {
-					writeCalls(w, log.Calls, log.Zone)
-					writeRefusals(w, log.Refusals, log.Zone)
-					writeChanges(w, log.Changes, log.Zone)
-				})
+				return a.print(log, func(w io.Writer) { writeLog(w, log) })
 			})
 		},
 	}
@@ -55,7 +48,7 @@ func (a *app) newLog() *cobra.Command {
 	flags.BoolVar(&all, "all", false, "add failed calls, calls that were reset, refusals and changes to the budget")
 	flags.IntVarP(&limit, "limit", "n", 20, "how many calls; with --session, the default is all")
 	flags.StringVar(&session, "session", "", "list only the session with this `ID`, and its subagents")
-	flags.BoolVar(&asCSV, "csv", false, "print CSV, without the changes")
+	a.addCSVFlag(command, "print CSV, without the changes")
 	return command
 }
 
@@ -89,26 +82,24 @@ func writeCalls(w io.Writer, calls []report.Call, zone *time.Location) {
 	table.Flush()
 }
 
-func writeRefusals(w io.Writer, refusals []budget.Notice, zone *time.Location) {
-	if len(refusals) == 0 {
-		return
+func writeLog(w io.Writer, log *report.Log) {
+	writeCalls(w, log.Calls, log.Zone)
+	heading := "\nTIME (" + log.Zone.String() + ")\tPROFILE\t"
+	if len(log.Refusals) > 0 {
+		table := newTable(w, heading+"SESSION\tREFUSED BECAUSE")
+		for _, r := range log.Refusals {
+			fmt.Fprintf(table, "%s\t%s\t%s\n",
+				whenAndWho(r.Seconds, log.Zone, r.Profile, ""), cell(r.Session), cell(r.Text))
+		}
+		table.Flush()
 	}
-	table := newTable(w, "\nTIME ("+zone.String()+")\tPROFILE\tSESSION\tREFUSED BECAUSE")
-	for _, r := range refusals {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", whenAndWho(r.Seconds, zone, r.Profile, ""), cell(r.Session), cell(r.Text))
+	if len(log.Changes) > 0 {
+		table := newTable(w, heading+"CHANGE")
+		for _, c := range log.Changes {
+			fmt.Fprintf(table, "%s\t%s\n", whenAndWho(c.Seconds, log.Zone, c.Profile, c.Machine), cell(c.Command))
+		}
+		table.Flush()
 	}
-	table.Flush()
-}
-
-func writeChanges(w io.Writer, changes []report.Change, zone *time.Location) {
-	if len(changes) == 0 {
-		return
-	}
-	table := newTable(w, "\nTIME ("+zone.String()+")\tPROFILE\tCHANGE")
-	for _, c := range changes {
-		fmt.Fprintf(table, "%s\t%s\n", whenAndWho(c.Seconds, zone, c.Profile, c.Machine), cell(c.Command))
-	}
-	table.Flush()
 }
 
 // writeLogCSV writes the refusals after the calls, as rows of the kind "refused".
@@ -127,10 +118,10 @@ func writeLogCSV(w io.Writer, log *report.Log) error {
 		problem := strings.TrimSpace(c.ErrorType + " " + c.ErrorMessage)
 		texts := []string{c.Kind, c.Machine, c.Profile, c.Session, c.Platform, c.Model, c.Provider, c.Status, problem}
 		for _, text := range texts {
-			record = append(record, inert(text))
+			record = append(record, csvText(text))
 		}
 		record = appendCounts(record, c.Input, c.Output, c.CacheRead, c.CacheWrite)
-		_ = out.Write(append(record, decimalOrEmpty(c.Cost), strconv.FormatBool(c.Reset))) // Error has it.
+		_ = out.Write(append(record, decimalOrEmpty(c.Cost), strconv.FormatBool(c.Reset))) // Error reports it.
 	}
 	out.Flush()
 	return out.Error()

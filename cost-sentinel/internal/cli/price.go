@@ -12,11 +12,12 @@ import (
 	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/cost-sentinel/internal/message"
 	"hermes-tools/cost-sentinel/internal/price"
+	"hermes-tools/cost-sentinel/internal/report"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
 
 type priceOptions struct {
-	rates       [5]string // in the order of message.RateFlags
+	rates       [5]string // rates is in the order of message.RateFlags.
 	free, clear bool
 	since       string
 }
@@ -40,12 +41,16 @@ func (a *app) newPrice() *cobra.Command {
 				return budget.Invalid("a model's name has 1 to %d characters", budget.MaxName)
 			case o.since != "" && (rates == nil || model == price.AnyModel):
 				return budget.Invalid("--since goes with one model's rates or with --free")
-			case rates == nil && !o.clear:
-				return a.with(func(s *sentinel.Sentinel) error { return a.showPrice(s, model, nil) })
 			}
-			set := func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetPrice(model, rates, o.since) }
-			return a.change(set, func(s *sentinel.Sentinel, o sentinel.Outcome) error {
-				return a.showPrice(s, model, &o)
+			return a.with(func(s *sentinel.Sentinel) error {
+				if rates == nil && !o.clear {
+					return a.showPrice(s, model, nil)
+				}
+				outcome, err := s.SetPrice(model, rates, o.since)
+				if err != nil {
+					return err
+				}
+				return a.showPrice(s, model, &outcome)
 			})
 		},
 	}
@@ -58,7 +63,7 @@ func (a *app) newPrice() *cobra.Command {
 	}
 	flags.BoolVar(&o.free, "free", false, "the model costs nothing, and always passes the gate")
 	flags.BoolVar(&o.clear, "clear", false, "remove the price that was set")
-	flags.StringVar(&o.since, "since", "",
+	addDateFlag(command, &o.since, "since",
 		"also reprice calls from this `DATE` on that had a price, unless they were billed")
 	return command
 }
@@ -75,9 +80,7 @@ func (o *priceOptions) parse(given func(flag string) bool) (*price.Rates, error)
 			*field, rated = int64(amount), true
 		}
 	}
-	switch _, err := time.Parse(time.DateOnly, o.since); {
-	case given("since") && err != nil:
-		return nil, budget.Invalid("--since takes a date such as 2026-12-31, not %q", o.since)
+	switch {
 	case o.free && o.clear || rated && (o.free || o.clear):
 		return nil, budget.Invalid("give rates, --free or --clear, not two of them")
 	case rated && (!given("input") || !given("output")):
@@ -90,24 +93,7 @@ func (o *priceOptions) parse(given func(flag string) bool) (*price.Rates, error)
 	return nil, nil
 }
 
-type shownRates struct {
-	Above        int64          `json:"above_tokens,omitzero"`
-	Input        budget.NanoUSD `json:"input"`
-	Output       budget.NanoUSD `json:"output"`
-	CacheRead    budget.NanoUSD `json:"cache_read"`
-	CacheWrite   budget.NanoUSD `json:"cache_write"`
-	CacheWrite1h budget.NanoUSD `json:"cache_write_1h"`
-}
-
-func showRates(r price.Rates, above int64) shownRates {
-	r = r.Filled()
-	return shownRates{
-		above, budget.NanoUSD(r.Input), budget.NanoUSD(r.Output),
-		budget.NanoUSD(r.CacheRead), budget.NanoUSD(r.CacheWrite), budget.NanoUSD(r.CacheWrite1h),
-	}
-}
-
-func (r shownRates) String() string {
+func describeRates(r report.Rates) string {
 	return fmt.Sprintf("input %s, output %s, cache read %s, cache write %s (for an hour %s)",
 		r.Input.Exact(), r.Output.Exact(), r.CacheRead.Exact(), r.CacheWrite.Exact(), r.CacheWrite1h.Exact())
 }
@@ -122,22 +108,26 @@ func (a *app) showPrice(s *sentinel.Sentinel, model string, o *sentinel.Outcome)
 	result := struct {
 		Model    string         `json:"model"`
 		Source   string         `json:"source"`
-		Rates    shownRates     `json:"usd_per_million"`
-		Tiers    []shownRates   `json:"tiers"`
+		Rates    report.Rates   `json:"usd_per_million"`
+		Tiers    []report.Rates `json:"tiers"`
 		Fee      budget.NanoUSD `json:"request_fee_usd"`
 		BookDate string         `json:"price_book_date"`
 		Repriced *int64         `json:"repriced_calls,omitzero"`
-	}{model, q.Cost.Source, showRates(q.Price.Rates, 0), nil, budget.NanoUSD(q.Price.FeeNanoUSD), price.Date(), nil}
+	}{
+		Model: model, Source: q.Cost.Source, Rates: report.NewRates(q.Price.Rates, 0),
+		Fee: budget.NanoUSD(q.Price.FeeNanoUSD), BookDate: price.Date(),
+	}
 	if o != nil {
 		result.Repriced = &o.Calls
 	}
 	for _, tier := range q.Price.Tiers {
-		result.Tiers = append(result.Tiers, showRates(tier.Rates, tier.Above))
+		result.Tiers = append(result.Tiers, report.NewRates(tier.Rates, tier.Above))
 	}
 	return a.print(result, func(w io.Writer) {
-		fmt.Fprintf(w, "%s: %s\n  per million tokens: %s\n", budget.Printable(model), origin(model, q), result.Rates)
+		fmt.Fprintf(w, "%s: %s\n", budget.Printable(model), origin(model, q))
+		fmt.Fprintf(w, "  per million tokens: %s\n", describeRates(result.Rates))
 		for _, tier := range result.Tiers {
-			fmt.Fprintf(w, "  with a prompt above %d tokens: %s\n", tier.Above, tier)
+			fmt.Fprintf(w, "  with a prompt above %d tokens: %s\n", tier.Above, describeRates(tier))
 		}
 		if result.Fee > 0 {
 			fmt.Fprintf(w, "  per request: %s\n", result.Fee.Exact())

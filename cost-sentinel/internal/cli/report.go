@@ -20,13 +20,8 @@ const (
 	tableLines  = 50
 )
 
-type reportOptions struct {
-	report.Options
-	csv bool
-}
-
 func (a *app) newReport() *cobra.Command {
-	var o reportOptions
+	var o report.Options
 	command := &cobra.Command{
 		Use:     "report",
 		Short:   "Break down the spend of a period, in the current scope",
@@ -36,33 +31,35 @@ func (a *app) newReport() *cobra.Command {
 			if err := a.checkReport(&o, command.Flags().Changed); err != nil {
 				return err
 			}
-			return a.with(func(s *sentinel.Sentinel) error {
-				r, err := report.Build(s, o.Options)
+			open := a.open
+			if a.csv { // Only a CSV has no place of its own for problems.
+				open = a.with
+			}
+			return open(func(s *sentinel.Sentinel) error {
+				r, err := report.Build(s, o)
 				if err != nil {
 					return err
-				}
-				if o.csv {
-					a.mentionTrouble(s)
+				} else if a.csv {
 					return writeReportCSV(a.Stdout, r, o.By)
 				}
-				return a.print(r, func(w io.Writer) { writeReport(w, r, o.Options) })
+				return a.print(r, func(w io.Writer) { writeReport(w, r, o) })
 			})
 		},
 	}
 	flags := command.Flags()
 	flags.IntVar(&o.Days, "days", defaultDays, "calendar days to cover, the last day included")
 	flags.StringVar(&o.Month, "month", "", "cover a `MONTH` such as 2026-12, or last")
-	flags.StringVar(&o.Since, "since", "", "the first `DATE` to cover, such as 2026-12-15")
-	flags.StringVar(&o.Until, "until", "", "the last `DATE` to cover (default: today)")
+	addDateFlag(command, &o.Since, "since", "the first `DATE` to cover, such as 2026-12-15")
+	addDateFlag(command, &o.Until, "until", "the last `DATE` to cover (default: today)")
 	flags.StringVar(&o.By, "by", "model", strings.Join(report.Breakdowns, ", "))
 	flags.IntVarP(&o.Limit, "limit", "n", 0, "how many lines; 0 is all (default: all, but 50 sessions in a table)")
 	flags.BoolVar(&o.Failed, "include-errors", false, "list failed calls among the recent ones")
-	flags.BoolVar(&o.csv, "csv", false, "print CSV")
+	a.addCSVFlag(command, "print CSV")
 	return command
 }
 
 // checkReport refuses flags that are wrong, and fills in what they leave open.
-func (a *app) checkReport(o *reportOptions, given func(flag string) bool) (err error) {
+func (a *app) checkReport(o *report.Options, given func(flag string) bool) (err error) {
 	o.By, err = oneOf("--by", o.By, report.Breakdowns...)
 	_, monthErr := time.Parse("2006-01", o.Month)
 	switch {
@@ -72,8 +69,6 @@ func (a *app) checkReport(o *reportOptions, given func(flag string) bool) (err e
 		return budget.Invalid("--days takes 1 to %d, not %d", maxDays, o.Days)
 	case o.Limit < 0:
 		return budget.Invalid("--limit takes 0 or more, not %d", o.Limit)
-	case o.csv && a.json:
-		return budget.Invalid("give --json or --csv, not both")
 	case given("month") && (given("since") || given("until") || given("days")):
 		return budget.Invalid("--month is a whole period; leave out --since, --until and --days")
 	case given("since") && given("days"):
@@ -81,15 +76,10 @@ func (a *app) checkReport(o *reportOptions, given func(flag string) bool) (err e
 	case given("month") && o.Month != report.LastMonth && monthErr != nil:
 		return budget.Invalid("--month takes a month such as 2026-12, or last, not %q", o.Month)
 	}
-	for flag, day := range map[string]string{"since": o.Since, "until": o.Until} {
-		if _, err := time.Parse(time.DateOnly, day); err != nil && given(flag) {
-			return budget.Invalid("--%s takes a date such as 2026-12-15, not %q", flag, day)
-		}
-	}
 	if given("until") && !given("days") {
 		o.Days = 0
 	}
-	if o.By == "session" && !o.csv && !a.json && !given("limit") {
+	if o.By == "session" && !a.csv && !a.json && !given("limit") {
 		o.Limit = tableLines
 	}
 	// The model's tool cannot ask for sessions, and a chat may have many readers.
@@ -100,14 +90,14 @@ func (a *app) checkReport(o *reportOptions, given func(flag string) bool) (err e
 // label returns what a line is of, for people.
 func label(line *report.Line) string {
 	switch {
-	case line.Job != nil && line.ID == "":
+	case line.Job != nil && line.ID() == "":
 		return "(not a cron job)"
 	case line.Name != "":
-		return cell(line.ID) + " (" + cell(budget.Cut(line.Name, 60)) + ")"
+		return cell(line.ID()) + " (" + cell(budget.Cut(line.Name, 60)) + ")"
 	case line.Model != nil && *line.Provider != "":
-		return cell(line.ID) + " (" + cell(*line.Provider) + ")"
+		return cell(line.ID()) + " (" + cell(*line.Provider) + ")"
 	}
-	return cell(line.ID)
+	return cell(line.ID())
 }
 
 func writeReport(w io.Writer, r *report.Report, options report.Options) {
@@ -182,18 +172,18 @@ func writeReportCSV(w io.Writer, r *report.Report, by string) error {
 		strings.Join(last, ","))
 	var record []string
 	for _, l := range *r.By(by) {
-		record = append(record[:0], inert(l.ID))
+		record = append(record[:0], csvText(l.ID()))
 		if by == "model" {
-			record = append(record, inert(*l.Provider))
+			record = append(record, csvText(*l.Provider))
 		}
 		record = append(record, l.Cost.Decimal(), l.Assumed.Decimal())
 		record = appendCounts(record, l.Rows, l.AssumedRows, l.LocalRows, l.UnpricedRows)
 		record = appendCounts(record, l.Tokens, l.Input, l.Output, l.CacheRead, l.CacheWrite)
 		record = append(record, decimalOrEmpty(l.CacheSaved), l.CaughtUp.Decimal(), r.Since, r.Until)
 		if named {
-			record = append(record, inert(l.Name))
+			record = append(record, csvText(l.Name))
 		}
-		_ = out.Write(record) // Error has it.
+		_ = out.Write(record) // Error reports a failure.
 	}
 	out.Flush()
 	return out.Error()

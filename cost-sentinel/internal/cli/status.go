@@ -22,7 +22,7 @@ func (a *app) newStatus() *cobra.Command {
 	return &cobra.Command{
 		Use: "status", Short: "Show today against the limits, and the week by day, job and model", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return a.with(func(s *sentinel.Sentinel) error {
+			return a.open(func(s *sentinel.Sentinel) error {
 				r, err := report.Build(s, report.Options{
 					Period: report.Period{Days: defaultDays}, Program: a.program, Titles: a.program == message.Shell,
 				})
@@ -53,7 +53,7 @@ func (s status) text() string {
 		s.heading("No calls in the last %d days.", s.r.WindowDays)
 	} else {
 		s.days()
-		s.breakdown("job", func(l *report.Line) bool { return l.ID != "" })
+		s.breakdown("job", func(l *report.Line) bool { return l.ID() != "" })
 		s.breakdown("model", func(l *report.Line) bool { return l.Cost > 0 || l.Pricing == budget.Priced })
 		s.breakdown("profile", func(*report.Line) bool { return len(s.r.ByProfile) > 1 })
 		s.breakdown("machine", func(*report.Line) bool { return true })
@@ -88,8 +88,8 @@ func (s status) limits() {
 	labels := map[budget.Period]string{budget.Day: "Today", budget.Month: "This month", budget.Session: "Top session"}
 	var bars []bar
 	for _, l := range r.Limits {
-		b := bar{label: labels[l.Per], amount: l.Spend, assumed: l.Assumed, whole: l.Limit, gauge: true}
-		b.detail = fmt.Sprintf("of %s (%d%%)", l.Limit.Exact(), l.Percent)
+		b := bar{label: labels[l.Period], amount: l.Spent, assumed: l.Assumed, whole: l.Amount, gauge: true}
+		b.detail = fmt.Sprintf("of %s (%d%%)", l.Amount.Exact(), l.Percent)
 		if l.Own {
 			b.label += " in " + cell(l.Profile)
 		}
@@ -124,7 +124,7 @@ func (s status) days() {
 	limit, whole := s.r.DailyLimit, s.r.DailyLimit
 	byDay := map[string]*report.Line{}
 	for _, line := range s.r.Days {
-		byDay[line.ID], whole = line, max(whole, line.Cost)
+		byDay[line.ID()], whole = line, max(whole, line.Cost)
 	}
 	first, _ := time.Parse(time.DateOnly, s.r.Since)
 	var bars []bar
@@ -163,7 +163,7 @@ func (s status) breakdown(by string, keep func(*report.Line) bool) {
 		if !keep(line) {
 			continue
 		}
-		whole = max(whole, line.Cost) // The dearest comes first.
+		whole = max(whole, line.Cost) // The most expensive comes first.
 		b := bar{amount: line.Cost, assumed: line.Assumed, whole: whole, detail: message.Count(line.Rows, "call")}
 		b.label = cmp.Or(budget.Printable(line.Name), label(line))
 		if line.AssumedRows == line.Rows {
@@ -187,11 +187,11 @@ func (s status) breakdown(by string, keep func(*report.Line) bool) {
 func (s status) missingPrices() {
 	var local, unpriced []string
 	for _, line := range s.r.ByModel {
-		if line.LocalRows > 0 && line.ID != "" && !slices.Contains(local, line.ID) {
-			local = append(local, line.ID)
+		if line.LocalRows > 0 && line.ID() != "" && !slices.Contains(local, line.ID()) {
+			local = append(local, line.ID())
 		}
-		if line.UnpricedRows > 0 && line.ID != "" && !slices.Contains(unpriced, line.ID) {
-			unpriced = append(unpriced, line.ID)
+		if line.UnpricedRows > 0 && line.ID() != "" && !slices.Contains(unpriced, line.ID()) {
+			unpriced = append(unpriced, line.ID())
 		}
 	}
 	all := slices.Concat(s.r.UnknownModels, unpriced, local)

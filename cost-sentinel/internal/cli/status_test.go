@@ -17,9 +17,16 @@ import (
 const cent = budget.USD / 100
 
 func modelLine(model, provider string, line report.Line) *report.Line {
-	line.ID, line.Key = model, report.Key{Model: &model, Provider: &provider}
+	line.Key = report.Key{Model: &model, Provider: &provider}
 	return &line
 }
+
+func daily(cents budget.NanoUSD, profile string) budget.Limit {
+	return budget.Limit{Period: budget.Day, Profile: profile, Amount: cents * cent}
+}
+
+// named returns a key with any id. Only a job's and a model's are shown in a way of their own.
+func named(id string) report.Key { return report.Key{Profile: &id} }
 
 func busyWeek() *report.Report {
 	return &report.Report{
@@ -31,18 +38,21 @@ func busyWeek() *report.Report {
 		},
 		Budget: report.Budget{DailyLimit: 500 * cent, Mode: budget.Block, Scope: budget.Fleet},
 		Limits: []report.Limit{
-			{Per: budget.Day, Limit: 500 * cent, Spend: 412 * cent, Assumed: 42 * cent, Percent: 82},
-			{Per: budget.Day, Limit: 400 * cent, Spend: 250 * cent, Percent: 62, Own: true, Profile: "work"},
+			{Standing: budget.Standing{Limit: daily(500, ""), Spent: 412 * cent, Assumed: 42 * cent}, Percent: 82},
+			{Standing: budget.Standing{Limit: daily(400, "work"), Spent: 250 * cent}, Percent: 62, Own: true},
 		},
 		Spend: 412 * cent, Assumed: 42 * cent, Rows: 31, MonthSpend: 1237 * cent,
 		ProjectedDay: 7_105_000_000, ProjectedMonth: 61_204_999_999, ProfileSpend: 120 * cent, AllSpend: 370 * cent,
 		Total: &report.Line{Assumed: 42 * cent, CaughtUp: 700 * cent},
 		Days: []*report.Line{
-			{ID: "2026-10-11", Cost: 700 * cent, Rows: 40, Tokens: 2_450_000},
-			{ID: "2026-10-13", Cost: 125 * cent, Rows: 1, Tokens: 9000},
-			{ID: "2026-10-14", Cost: 412 * cent, Assumed: 42 * cent, Rows: 31, Tokens: 870_000},
+			{Key: named("2026-10-11"), Cost: 700 * cent, Rows: 40, Tokens: 2_450_000},
+			{Key: named("2026-10-13"), Cost: 125 * cent, Rows: 1, Tokens: 9000},
+			{Key: named("2026-10-14"), Cost: 412 * cent, Assumed: 42 * cent, Rows: 31, Tokens: 870_000},
 		},
-		ByJob: []*report.Line{{Cost: 900 * cent, Rows: 60}, {ID: "ab12", Name: "digest", Cost: 337 * cent, Rows: 12}},
+		ByJob: []*report.Line{
+			{Key: named(""), Cost: 900 * cent, Rows: 60},
+			{Key: named("ab12"), Name: "digest", Cost: 337 * cent, Rows: 12},
+		},
 		ByModel: []*report.Line{
 			modelLine("claude-sonnet-4-5", "anthropic", report.Line{Cost: 1195 * cent, Rows: 60, UnpricedRows: 1}),
 			modelLine("acme 70b", "custom", report.Line{Cost: 42 * cent, Assumed: 42 * cent, Rows: 3, AssumedRows: 3}),
@@ -50,10 +60,10 @@ func busyWeek() *report.Report {
 			modelLine("llama3:8b", "ollama", report.Line{Rows: 4, LocalRows: 4, Pricing: budget.Local}),
 		},
 		ByProfile: []*report.Line{
-			{ID: "work", Cost: 950 * cent, Rows: 50},
-			{ID: "default", Cost: 287 * cent, Assumed: 42 * cent, Rows: 22, AssumedRows: 3},
+			{Key: named("work"), Cost: 950 * cent, Rows: 50},
+			{Key: named("default"), Cost: 287 * cent, Assumed: 42 * cent, Rows: 22, AssumedRows: 3},
 		},
-		UnknownModels: []string{"acme 70b"}, AssumedRate: report.Rate{Input: 3 * budget.USD, Output: 15 * budget.USD},
+		UnknownModels: []string{"acme 70b"}, AssumedRate: report.Rates{Input: 3 * budget.USD, Output: 15 * budget.USD},
 		Profiles: []report.Coverage{{Profile: "default", LastEvent: new(9700.0)}, {Profile: "work"}},
 	}
 }
@@ -91,7 +101,7 @@ func TestStatusSays(t *testing.T) {
 		},
 		"and 2 more: `/cost report --by model`\n": func(r *report.Report) {
 			for range 8 {
-				r.ByModel = append(r.ByModel, &report.Line{ID: "cheap", Cost: 1, Rows: 1})
+				r.ByModel = append(r.ByModel, &report.Line{Key: named("cheap"), Cost: 1, Rows: 1})
 			}
 		},
 	} {
@@ -106,7 +116,7 @@ func TestStatusSays(t *testing.T) {
 func TestStatusKeepsNamesAsText(t *testing.T) {
 	const name = "a\x1b[2J\r\n\u202e%s"
 	r := busyWeek()
-	r.ByModel[1].ID, *r.ByModel[1].Provider, r.ByProfile[0].ID, r.ByJob[1].Name = name, name, name, name
+	*r.ByModel[1].Model, *r.ByModel[1].Provider, *r.ByProfile[0].Profile, r.ByJob[1].Name = name, name, name, name
 	r.Profiles[1].Profile, r.Timezone, r.UnknownModels[0], r.Limits[1].Profile = name, name, name, name
 	r.Summary.Warnings, r.Fleet = []string{name}, &report.Fleet{Machine: name, Database: name}
 	for _, got := range []string{statusOnTerminal(r), statusInChat(r)} {
@@ -128,7 +138,7 @@ func TestStatusFitsTheScreen(t *testing.T) {
 			}
 		}
 		*r.ByModel[0].Provider = strings.Repeat("模", random.IntN(200))
-		r.ByProfile[0].ID = strings.Repeat("w", random.IntN(200))
+		*r.ByProfile[0].Profile = strings.Repeat("w", random.IntN(200))
 		r.DailyLimit = budget.NanoUSD(1 + random.Int64N(2<<random.IntN(49)))
 		r.Summary.Warnings = []string{strings.Repeat("much is wrong ", random.IntN(30))}
 		for line := range strings.Lines(statusOnTerminal(r)) {

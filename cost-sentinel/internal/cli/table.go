@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/spf13/cobra"
+
 	"hermes-tools/cost-sentinel/internal/budget"
 )
 
@@ -25,14 +27,24 @@ func cell(name string) string {
 	return budget.Printable(name)
 }
 
+func (a *app) addCSVFlag(command *cobra.Command, usage string) {
+	command.Flags().BoolVar(&a.csv, "csv", false, usage)
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if a.csv && a.json {
+			return budget.Invalid("give --json or --csv, not both")
+		}
+		return nil
+	}
+}
+
 func newCSV(w io.Writer, heading string) *csv.Writer {
 	out := csv.NewWriter(w)
-	_ = out.Write(strings.Split(heading, ",")) // Error has it.
+	_ = out.Write(strings.Split(heading, ",")) // Error reports a failure.
 	return out
 }
 
-// inert keeps a spreadsheet from taking a name for a formula, and a terminal from obeying it.
-func inert(name string) string {
+// csvText keeps a spreadsheet from taking a name for a formula, and a terminal from obeying it.
+func csvText(name string) string {
 	name = budget.Printable(name)
 	if start := strings.TrimSpace(name); start != "" && strings.Contains("=+-@", start[:1]) {
 		return "'" + name

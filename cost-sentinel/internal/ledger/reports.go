@@ -66,12 +66,12 @@ func (tx *Tx) Totals(dimension budget.Dimension, profile, first, last string) []
 		WHERE dimension = ?4 AND calls > 0 AND `+inScopeSince, profile, first, last, string(dimension))
 }
 
-// EachSessionTotal passes on the roll-ups by session of a profile, or with "" of all, from one day to another. If
-// most is not 0, it passes only those of that many of the dearest sessions. It reuses the total that it passes.
+// SessionTotals returns the roll-ups by session of a profile, or with "" of all, from one day to another. If most is
+// not 0, it returns only those of that many of the most expensive sessions.
 //
 // A month can have tens of thousands of them. The driver takes several times longer to hand over their columns one
 // by one than SQLite takes to print them all as one text.
-func (tx *Tx) EachSessionTotal(profile, first, last string, most int, use func(*budget.Total)) {
+func (tx *Tx) SessionTotals(profile, first, last string, most int) []budget.Total {
 	const wanted = "FROM totals WHERE dimension = 'session' AND calls > 0 AND " + inScopeSince
 	const dearest = "SELECT name " + wanted + " GROUP BY name ORDER BY sum(cost_nano_usd) DESC, name LIMIT ?4"
 	var text string
@@ -81,6 +81,7 @@ func (tx *Tx) EachSessionTotal(profile, first, last string, most int, use func(*
 		[]any{profile, first, last, most}, &text)
 
 	var t budget.Total
+	totals := make([]budget.Total, 0, strings.Count(text, "\x00")+1)
 	numbers := []*int64{
 		(*int64)(&t.Cost), (*int64)(&t.CaughtUp), &t.Calls,
 		&t.Usage.Input, &t.Usage.Output, &t.Usage.CacheRead, &t.Usage.CacheWrite,
@@ -94,11 +95,17 @@ func (tx *Tx) EachSessionTotal(profile, first, last string, most int, use func(*
 		field, text, _ = strings.Cut(text, " ")
 		t.Class, t.Tokens = budget.Class(field), t.Usage.Total()
 		t.Name, text, _ = strings.Cut(text, "\x00")
-		use(&t)
+		totals = append(totals, t)
 	}
+	return totals
 }
 
-// AssumedModels returns the named models that have assumed calls from one day to another, the dearest first.
+// UsedPriceBook reports whether the price book priced any call in a span of time.
+func (tx *Tx) UsedPriceBook(since, until float64) bool {
+	return tx.exists("SELECT 1 FROM api_calls WHERE cost_source = 'price_book' AND ts >= ? AND ts < ?", since, until)
+}
+
+// AssumedModels returns the named models that have assumed calls from one day to another, the most expensive first.
 func (tx *Tx) AssumedModels(profile, first, last string) []string {
 	var model string
 	return list(tx.statements, &model, []any{&model}, `SELECT name FROM totals

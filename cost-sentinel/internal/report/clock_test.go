@@ -74,7 +74,7 @@ func (in *install) expectDays(days int, want map[string]budget.NanoUSD) {
 	in.t.Helper()
 	got := map[string]budget.NanoUSD{}
 	for _, line := range in.report(days).Days {
-		got[line.ID] = line.Cost
+		got[line.ID()] = line.Cost
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		in.t.Error(diff)
@@ -234,6 +234,10 @@ func TestAnOldPriceBookIsNamedOnlyOnceItIsUsed(t *testing.T) {
 	in.book("1")
 	got = append(got, warned())
 	in.send("post_api_request", kit.Tokens(1000, 10), listed)
+	for range recentCalls {
+		in.now = in.now.Add(time.Second)
+		in.book("1")
+	}
 	if diff := cmp.Diff([]bool{false, false, true}, append(got, warned())); diff != "" {
 		t.Error(diff)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/ledger"
+	"hermes-tools/cost-sentinel/internal/message"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
 
@@ -40,37 +41,30 @@ const (
 	Blocked State = "blocked" // Blocked means that a limit is reached, and requests are refused.
 )
 
-// Limit is one limit that is set, with its spend.
+// Limit is a standing as it is shown, with what follows from it.
 type Limit struct {
-	Per       budget.Period  `json:"per"`
-	Limit     budget.NanoUSD `json:"limit_usd"`
-	Spend     budget.NanoUSD `json:"spend_usd"`
-	Assumed   budget.NanoUSD `json:"assumed_usd"`
+	budget.Standing
 	Remaining budget.NanoUSD `json:"remaining_usd"`
 	Percent   int64          `json:"percent"`
 	Reached   bool           `json:"reached"`
 	Refusing  bool           `json:"refusing"`
-	Held      budget.NanoUSD `json:"held_usd,omitzero"`
-	Allowed   budget.NanoUSD `json:"allowed_usd,omitzero"`
-	Own       bool           `json:"own,omitzero"` // Own is set for a limit on Profile alone.
-	Profile   string         `json:"profile,omitzero"`
-	Session   string         `json:"session_id,omitzero"`
-	Name      string         `json:"name,omitzero"`
-
-	Standing budget.Standing `json:"-"`
+	Own       bool           `json:"own,omitzero"`  // Own is set for a limit on one profile alone.
+	Name      string         `json:"name,omitzero"` // Name is the session's title, or its job's name.
 }
 
 // NewLimits returns standings as they are shown.
-func NewLimits(b budget.Budget, standings ...budget.Standing) (limits []Limit) {
-	for _, st := range standings {
+func NewLimits(b budget.Budget, standings []budget.Standing) (limits []Limit) {
+	for _, s := range standings {
 		limits = append(limits, Limit{
-			Per: st.Period, Limit: st.Amount, Spend: st.Spent, Assumed: st.Assumed, Remaining: st.Remaining(),
-			Percent: st.Percent(), Reached: st.Reached(), Refusing: b.Stops(st), Held: st.Held, Allowed: st.Allowed,
-			Own: st.Profile != "", Profile: st.Spender, Session: st.Session, Standing: st,
+			Standing: s, Remaining: max(0, s.Amount-s.Spent), Percent: s.Percent(), Reached: s.Reached(),
+			Refusing: b.Stops(s), Own: s.Profile != "",
 		})
 	}
 	return limits
 }
+
+// String returns a sentence on how much of the limit is spent, and by whom.
+func (l Limit) String() string { return message.Spending(l.Standing, message.Run(l.Session, l.Name)) }
 
 // Verdict says whether a limit is reached.
 type Verdict struct {
@@ -83,14 +77,13 @@ func Check(s *sentinel.Sentinel, session string) (*Verdict, error) {
 	v := &Verdict{}
 	err := s.Ledger.View(func(tx *ledger.Tx) {
 		b := tx.Budget()
-		v.Limits = NewLimits(b, s.Standings(tx, b, tx.Root(session))...)
+		v.Limits = NewLimits(b, s.Standings(tx, b, tx.Root(session)))
 	})
 	v.OverBudget = slices.ContainsFunc(v.Limits, func(l Limit) bool { return l.Reached })
 	return v, err
 }
 
-// addLimits adds every limit, a session limit beside today's dearest session. The state is that of the daily and
-// monthly limits of this profile alone.
+// addLimits adds every limit. A session limit stands beside today's most expensive session.
 func (r *Report) addLimits(s *sentinel.Sentinel, tx *ledger.Tx, b budget.Budget) {
 	var standings []budget.Standing
 	for _, l := range b.Limits {
@@ -101,19 +94,25 @@ func (r *Report) addLimits(s *sentinel.Sentinel, tx *ledger.Tx, b budget.Budget)
 		standings = append(standings, s.Standing(tx, b, l, session.Profile, session.ID))
 	}
 	sentinel.AddHolds(tx, standings, s.Fleet.State().Held)
-	r.Limits, r.Reached = NewLimits(b, standings...), NewLimits(b, s.Reached(tx, b)...)
+	r.Limits, r.Reached = NewLimits(b, standings), NewLimits(b, s.Reached(tx, b))
+}
 
-	var percent int64
+// addState judges by the daily and monthly limits of this profile alone. It returns the fullest of them.
+func (r *Report) addState(b budget.Budget) (fullest Limit) {
 	var blocked bool
-	for _, st := range standings {
-		if st.LimitsAllOf(r.Profile) {
-			percent, blocked = max(percent, st.Percent()), blocked || b.Blocks() && st.Exhausted()
-			if r.Remaining == nil || st.Remaining() < *r.Remaining {
-				r.Remaining = new(st.Remaining())
-			}
+	for _, l := range r.Limits {
+		if !l.LimitsAllOf(r.Profile) {
+			continue
+		}
+		blocked = blocked || b.Blocks() && l.Exhausted()
+		if l.Percent > fullest.Percent {
+			fullest = l
+		}
+		if r.Remaining == nil || l.Remaining < *r.Remaining {
+			r.Remaining = &l.Remaining
 		}
 	}
-	r.OverBudget = percent >= 100
+	r.OverBudget = fullest.Reached
 	switch {
 	case len(r.Limits) == 0:
 		r.State = NoLimit
@@ -121,11 +120,12 @@ func (r *Report) addLimits(s *sentinel.Sentinel, tx *ledger.Tx, b budget.Budget)
 		r.State = Blocked
 	case r.OverBudget:
 		r.State = Over
-	case percent >= 80:
+	case fullest.Percent >= 80:
 		r.State = Near
 	default:
 		r.State = OK
 	}
+	return fullest
 }
 
 // RefusalCount is how often a cron job or another session was refused today.

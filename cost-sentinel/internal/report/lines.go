@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/cost-sentinel/internal/price"
+	"hermes-tools/cost-sentinel/internal/sentinel"
 )
 
 // Breakdowns lists what a report can be broken down by.
@@ -23,10 +25,35 @@ type Key struct {
 	Session  *string `json:"session_id,omitzero"`
 }
 
+// newKey returns the key of a total's line. It points into the total.
+func newKey(by string, t *budget.Total) Key {
+	switch by {
+	case "model":
+		return Key{Model: &t.Name, Provider: &t.Provider}
+	case "provider":
+		return Key{Provider: &t.Provider}
+	case "job":
+		return Key{Job: &t.Job}
+	case "session":
+		return Key{Session: &t.Name}
+	case "day":
+		return Key{Day: &t.Day}
+	case "profile":
+		return Key{Profile: &t.Profile}
+	case "platform":
+		return Key{Platform: &t.Name}
+	}
+	return Key{Machine: &t.Machine}
+}
+
+// ID returns the day, the model or whatever else the key names.
+func (k *Key) ID() string {
+	return *cmp.Or(k.Session, k.Day, k.Model, k.Provider, k.Job, k.Profile, k.Machine, k.Platform)
+}
+
 // Line is one row of a breakdown.
 type Line struct {
 	Key
-	ID           string          `json:"-"`             // ID is the day, the model or whatever else the line is of.
 	Name         string          `json:"name,omitzero"` // Name is a session's title or a job's name.
 	Cost         budget.NanoUSD  `json:"cost_usd"`
 	Assumed      budget.NanoUSD  `json:"assumed_usd"`   // Assumed is a part of Cost.
@@ -44,7 +71,12 @@ type Line struct {
 	Pricing      budget.Class    `json:"pricing"`                  // Pricing is the least sure class among the calls.
 }
 
-func (l *Line) add(t *budget.Total) {
+// add counts a total in the line. Only a total by model tells what caching saved, so saved is nil for the others.
+func (l *Line) add(t *budget.Total, saved savings) {
+	if saved != nil {
+		l.CacheSaved = cmp.Or(l.CacheSaved, new(budget.NanoUSD))
+		*l.CacheSaved += saved(t)
+	}
 	l.Cost += t.Cost
 	l.CaughtUp += t.CaughtUp
 	l.Rows += t.Calls
@@ -80,103 +112,48 @@ func (l *Line) priced() (cost budget.NanoUSD, known, unknown int64) {
 	return l.Cost - l.Assumed, l.Rows - unknown, unknown
 }
 
-// breakdown sums totals into a line for each model, each day or whatever else it is by.
-type breakdown struct {
-	by    string
-	lines []*Line
-	byID  map[string]*Line
-}
-
-func newBreakdown(by string) *breakdown { return &breakdown{by: by, byID: map[string]*Line{}} }
-
-// add counts a total in its line, and returns that line.
-func (b *breakdown) add(t *budget.Total) *Line {
-	var key Key
-	id, field := b.place(t, &key)
-	unique := id
-	if b.by == "model" {
-		unique += "\x00" + t.Provider
-		key.Provider = new(t.Provider)
+// breakDown sums totals into lines. The most expensive comes first, or for days the earliest.
+func breakDown(by string, totals []budget.Total, saved savings) []*Line {
+	lines, index := []*Line{}, make(map[string]*Line, len(totals))
+	for i := range totals {
+		key := newKey(by, &totals[i])
+		id := key.ID()
+		if by == "model" {
+			id += "\x00" + *key.Provider
+		}
+		line := index[id]
+		if line == nil {
+			line = &Line{Key: key}
+			index[id], lines = line, append(lines, line)
+		}
+		line.add(&totals[i], saved)
 	}
-	line := b.byID[unique]
-	if line == nil {
-		line = &Line{ID: id}
-		*field = &line.ID
-		line.Key = key
-		b.byID[unique], b.lines = line, append(b.lines, line)
-	}
-	line.add(t)
-	return line
-}
-
-// place returns the id of a total's line, and the field of a key that is to hold it.
-func (b *breakdown) place(t *budget.Total, key *Key) (id string, field **string) {
-	switch b.by {
-	case "model":
-		return t.Name, &key.Model
-	case "provider":
-		return t.Provider, &key.Provider
-	case "job":
-		return t.Job, &key.Job
-	case "session":
-		return t.Name, &key.Session
-	case "day":
-		return t.Day, &key.Day
-	case "profile":
-		return t.Profile, &key.Profile
-	case "platform":
-		return t.Name, &key.Platform
-	case "machine":
-		return t.Machine, &key.Machine
-	}
-	return "", new(*string) // The line for the total has no key.
-}
-
-// sorted returns the lines with the dearest first, or for days the earliest.
-func (b *breakdown) sorted() []*Line {
-	slices.SortFunc(b.lines, func(x, y *Line) int {
-		switch {
-		case x.Cost != y.Cost && b.by != "day":
+	slices.SortFunc(lines, func(x, y *Line) int {
+		if x.Cost != y.Cost && by != "day" {
 			return cmp.Compare(y.Cost, x.Cost)
-		case x.ID != y.ID:
-			return cmp.Compare(x.ID, y.ID)
+		} else if order := cmp.Compare(x.ID(), y.ID()); order != 0 {
+			return order
 		}
 		return cmp.Compare(*x.Provider, *y.Provider)
 	})
-	return b.lines
+	return lines
 }
 
-// breakDown returns the sorted lines of some totals. For totals by model, saved has what caching saved in each.
-func breakDown(by string, totals []budget.Total, saved []budget.NanoUSD) []*Line {
-	b := newBreakdown(by)
-	for i := range totals {
-		if line := b.add(&totals[i]); saved != nil {
-			if line.CacheSaved == nil {
-				line.CacheSaved = new(budget.NanoUSD)
-			}
-			*line.CacheSaved += saved[i]
-		}
-	}
-	return b.sorted()
-}
+// savings estimates how much more a model's cached tokens would have cost as plain input, at its price of today. The
+// result is negative where the writes cost more than the reads saved.
+type savings func(*budget.Total) budget.NanoUSD
 
-// cacheSavings estimates for each total by model what its cached tokens would have cost more as plain input, at the
-// model's price of today. It is negative where the writes cost more than the reads saved.
-func cacheSavings(totals []budget.Total, ratesOf func(model, provider string) price.Rates) []budget.NanoUSD {
-	saved := make([]budget.NanoUSD, len(totals))
+func newSavings(tx *ledger.Tx) savings {
 	known := map[[2]string]price.Rates{}
-	for i, t := range totals {
-		if t.Cost == 0 || t.Usage.CacheRead+t.Usage.CacheWrite == 0 {
-			continue
+	return func(t *budget.Total) budget.NanoUSD {
+		cached := budget.Tokens{CacheRead: t.Usage.CacheRead, CacheWrite: t.Usage.CacheWrite}
+		if t.Cost == 0 || cached.Total() == 0 {
+			return 0
 		}
-		rates, found := known[[2]string{t.Name, t.Provider}]
-		if !found {
-			rates = ratesOf(t.Name, t.Provider)
-			known[[2]string{t.Name, t.Provider}] = rates
+		model := [2]string{t.Name, t.Provider}
+		if _, found := known[model]; !found {
+			known[model] = sentinel.QuoteOf(tx, t.Name, t.Provider).Price.Rates
 		}
-		plain := rates.Cost(budget.Tokens{Input: t.Usage.CacheRead + t.Usage.CacheWrite})
-		cached := rates.Cost(budget.Tokens{CacheRead: t.Usage.CacheRead, CacheWrite: t.Usage.CacheWrite})
-		saved[i] = budget.NanoUSD(plain - cached)
+		return budget.NanoUSD(known[model].Cost(budget.Tokens{Input: cached.Total()}) - known[model].Cost(cached))
 	}
-	return saved
 }

@@ -11,6 +11,7 @@ import (
 	"hermes-tools/cost-sentinel/internal/history"
 	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/cost-sentinel/internal/message"
+	"hermes-tools/cost-sentinel/internal/price"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 	"hermes-tools/shared/hermes"
 )
@@ -64,20 +65,34 @@ type Report struct {
 	BySession     []*Line  `json:"by_session,omitzero"`
 	Recent        []Call   `json:"recent"`
 	UnknownModels []string `json:"unknown_models"`
-	AssumedRate   Rate     `json:"assumed_rate"`
+	AssumedRate   Rates    `json:"assumed_rate"`
 
 	Profiles     []Coverage     `json:"profiles"`
 	Fleet        *Fleet         `json:"fleet"`
 	AlertFailure *alert.Failure `json:"alert_failure"`
 	Problems     []string       `json:"problems"`
 
-	gateErr error // gateErr is what keeps the gate from answering.
+	gateErr       error // gateErr is what keeps the gate from answering.
+	usedOldPrices bool  // usedOldPrices is set if the price book priced a call of the period when it was out of date.
 }
 
-// Rate is the dollars for a million tokens.
-type Rate struct {
-	Input  budget.NanoUSD `json:"input"`
-	Output budget.NanoUSD `json:"output"`
+// Rates is the dollars for a million tokens, or with Above for a million tokens of a longer prompt.
+type Rates struct {
+	Above        int64          `json:"above_tokens,omitzero"`
+	Input        budget.NanoUSD `json:"input"`
+	Output       budget.NanoUSD `json:"output"`
+	CacheRead    budget.NanoUSD `json:"cache_read"`
+	CacheWrite   budget.NanoUSD `json:"cache_write"`
+	CacheWrite1h budget.NanoUSD `json:"cache_write_1h"`
+}
+
+// NewRates returns r as it is shown.
+func NewRates(r price.Rates, above int64) Rates {
+	r = r.Filled()
+	return Rates{
+		above, budget.NanoUSD(r.Input), budget.NanoUSD(r.Output),
+		budget.NanoUSD(r.CacheRead), budget.NanoUSD(r.CacheWrite), budget.NanoUSD(r.CacheWrite1h),
+	}
 }
 
 // Fleet is the state of the link to the database that several machines share.
@@ -107,7 +122,7 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 	r := &Report{Profile: s.Home.Profile, gateErr: s.TryGate(), AlertFailure: sentinel.AlertOf(s.Home).LastFailure()}
 	var b budget.Budget
 	var filter budget.Filter
-	sessions := newBreakdown("session")
+	var sessions []budget.Total
 	var calls []budget.Call
 	var lastEvents map[string]float64
 	var invalid error
@@ -123,10 +138,11 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 		filter = budget.Filter{Profile: s.ScopeProfile(b), Failed: options.Failed, Limit: recentCalls}
 		filter.Since = budget.Seconds(budget.Start(r.Since, r.Zone))
 		filter.Until = budget.Seconds(budget.End(r.Until, r.Zone))
+		bookExpiry := budget.Seconds(date(price.Date()).AddDate(0, 0, priceBookMaxAge+1))
+		r.usedOldPrices = tx.UsedPriceBook(max(filter.Since, bookExpiry), filter.Until)
 		calls, lastEvents = tx.Recent(filter), tx.LastEvents()
 		if options.By == "session" {
-			add := func(t *budget.Total) { sessions.add(t) }
-			tx.EachSessionTotal(filter.Profile, r.Since, r.Until, options.Limit, add)
+			sessions = tx.SessionTotals(filter.Profile, r.Since, r.Until, options.Limit)
 		}
 	})
 	if err := cmp.Or(err, invalid); err != nil {
@@ -136,14 +152,11 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 	// What follows can use the network, so it stays outside the transaction.
 	r.Recent = newCalls(withOtherMachines(s, calls, filter))
 	if options.By == "session" {
-		for _, t := range inScope(s.Fleet.Sessions(r.Since, r.Until), filter.Profile) {
-			sessions.add(&t)
-		}
-		r.BySession = sessions.sorted()
+		sessions = append(sessions, inScope(s.Fleet.Sessions(r.Since, r.Until), filter.Profile)...)
+		r.BySession = breakDown("session", sessions, nil)
 	}
-	if lines := r.By(options.By); lines != nil {
-		// The breakdown that was asked for is there even if it is empty.
-		*lines = append([]*Line{}, (*lines)[:min(len(*lines), cmp.Or(options.Limit, len(*lines)))]...)
+	if lines := r.By(options.By); options.Limit > 0 {
+		*lines = (*lines)[:min(len(*lines), options.Limit)]
 	}
 	r.addNames(s.Home, options.Titles)
 	r.addFleet(s)
@@ -152,7 +165,7 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 	return r, nil
 }
 
-// By returns where the report keeps a breakdown, or nil for a name that is not among Breakdowns.
+// By returns where the report keeps one of the Breakdowns.
 func (r *Report) By(name string) *[]*Line {
 	return map[string]*[]*Line{
 		"model": &r.ByModel, "provider": &r.ByProvider, "job": &r.ByJob, "session": &r.BySession,
@@ -173,10 +186,10 @@ func (r *Report) addNames(home hermes.Home, titles bool) {
 		}
 	}
 	for _, line := range r.ByJob {
-		line.Name = jobs[line.ID]
+		line.Name = jobs[line.ID()]
 	}
 	for _, line := range r.BySession {
-		want(line.ID, &line.Name)
+		want(line.ID(), &line.Name)
 	}
 	for _, limits := range [][]Limit{r.Limits, r.Reached} {
 		for i := range limits {

@@ -11,7 +11,7 @@ import (
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
 
-// addSpend adds today, this month, and the period's breakdowns but for that by session.
+// addSpend adds today, this month, and the period's breakdowns except the one by session.
 func (r *Report) addSpend(s *sentinel.Sentinel, tx *ledger.Tx, profile, by string) {
 	// The present needs this month, and a week to tell whether there is enough to project from.
 	present := tx.Totals(budget.ByModel, "", min(budget.FirstOfMonth(tx.Now), budget.DaysBefore(tx.Now, 6)), r.Today)
@@ -28,12 +28,10 @@ func (r *Report) addSpend(s *sentinel.Sentinel, tx *ledger.Tx, profile, by strin
 	}
 	r.WindowDays = daysFrom(r.Since, r.Until)
 
-	saved := cacheSavings(totals, func(model, provider string) price.Rates {
-		return sentinel.QuoteOf(tx, model, provider).Price.Rates
-	})
+	saved := newSavings(tx)
 	r.Total = &Line{CacheSaved: new(budget.NanoUSD), Pricing: budget.Priced}
-	if len(totals) > 0 {
-		r.Total = breakDown("total", totals, saved)[0]
+	for i := range totals {
+		r.Total.add(&totals[i], saved)
 	}
 	for name, wanted := range map[string]bool{
 		"day": true, "model": true, "profile": true, "provider": false, "machine": s.Fleet.State().Machine != "",
@@ -46,8 +44,7 @@ func (r *Report) addSpend(s *sentinel.Sentinel, tx *ledger.Tx, profile, by strin
 	if by == "platform" {
 		r.ByPlatform = breakDown(by, tx.Totals(budget.ByPlatform, profile, r.Since, r.Until), nil)
 	}
-	rates := sentinel.QuoteOf(tx, price.AnyModel, "").Price.Rates
-	r.AssumedRate = Rate{budget.NanoUSD(rates.Input), budget.NanoUSD(rates.Output)}
+	r.AssumedRate = NewRates(sentinel.QuoteOf(tx, price.AnyModel, "").Price.Rates, 0)
 	r.UnknownModels = sentinel.UnknownModels(tx, profile, r.Since, r.Until)
 }
 
@@ -62,9 +59,9 @@ func (r *Report) addToday(totals []budget.Total) {
 	var own, all Line
 	for _, t := range totals {
 		if t.Day == r.Today {
-			all.add(&t)
+			all.add(&t, nil)
 			if t.Machine == "" && t.Profile == r.Profile {
-				own.add(&t)
+				own.add(&t, nil)
 			}
 		}
 	}

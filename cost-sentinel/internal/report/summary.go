@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"hermes-tools/cost-sentinel/internal/budget"
@@ -26,9 +25,9 @@ const (
 
 func (r *Report) addSummary(b budget.Budget, program message.Program) {
 	s := &r.Summary
-	s.Level, s.Headline = r.headline()
+	s.Level, s.Headline = r.headline(r.addState(b))
 	for _, limit := range r.Reached[:min(len(r.Reached), namedRuns)] {
-		s.Details = append(s.Details, message.Spending(limit.Standing, message.Run(limit.Session, limit.Name)))
+		s.Details = append(s.Details, limit.String())
 	}
 	if more := len(r.Reached) - namedRuns; more > 0 {
 		s.Details = append(s.Details, fmt.Sprintf("And %d more like this.", more))
@@ -44,11 +43,11 @@ func (r *Report) addSummary(b budget.Budget, program message.Program) {
 	s.Warnings = r.warnings()
 }
 
-func (r *Report) headline() (State, string) {
+func (r *Report) headline(fullest Limit) (State, string) {
 	switch {
 	case r.gateErr != nil && r.Mode == budget.Block:
 		return Blocked, "Blocked: the budget cannot be checked"
-	case len(r.Reached) > 0 && r.Reached[0].Refusing && r.Reached[0].Standing.LimitsAllOf(r.Profile):
+	case len(r.Reached) > 0 && r.Reached[0].Refusing && r.Reached[0].LimitsAllOf(r.Profile):
 		return Blocked, "Blocked: requests are refused"
 	case len(r.Reached) > 0 && r.Reached[0].Refusing:
 		return Blocked, "Blocked: some requests are refused"
@@ -58,11 +57,8 @@ func (r *Report) headline() (State, string) {
 		return NoLimit, "No limit is set"
 	case r.ResumedToday:
 		return Paused, "Blocking is paused"
-	}
-	for _, limit := range r.Limits {
-		if limit.Percent >= 80 && limit.Standing.LimitsAllOf(r.Profile) {
-			return Near, "Near the " + limit.Per.Adjective() + " limit"
-		}
+	case r.State == Near:
+		return Near, "Near the " + fullest.Period.Adjective() + " limit"
 	}
 	return OK, "Within budget"
 }
@@ -90,8 +86,7 @@ func (r *Report) warnings() (lines []string) {
 			lines = append(lines, c.Advice())
 		}
 	}
-	usedBook := slices.ContainsFunc(r.Recent, func(c Call) bool { return c.Source == budget.PriceBook })
-	if usedBook && daysFrom(price.Date(), r.Today)-1 > priceBookMaxAge {
+	if r.usedOldPrices {
 		lines = append(lines, fmt.Sprintf("Recent calls were priced from the price book of %s, which is more than %d "+
 			"days old. A newer release of cost-sentinel has newer prices.", price.Date(), priceBookMaxAge))
 	}

@@ -170,7 +170,7 @@ func (s *Sentinel) transact(e *event) (reply hermes.Reply, err error) {
 		reply = handlers[e.Name].apply(s, tx, e)
 	})
 	if err == nil && e.alerts != nil {
-		AlertOf(s.Home).Start(s.Home, strings.Join(e.alerts, "\n"))
+		AlertOf(s.Home).Start(strings.Join(e.alerts, "\n"))
 	}
 	e.alerts = nil
 	return reply, err
