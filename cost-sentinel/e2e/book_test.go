@@ -253,3 +253,28 @@ func TestAPriceSinceADayMendsWhatWasNotBilled(t *testing.T) {
 	output, _ := home.Try("price", "m", "--free", "--since", "2/3/2025")
 	contains(t, output, "--since takes a date")
 }
+
+func TestAServiceTierWithoutAPriceIsAGuess(t *testing.T) {
+	home := newHome(t)
+	hook, model := home.Hook(), kit.Extra{"model": "gpt-4o", "provider": "openai", "api_request_id": "r"}
+	hook.Send(kit.Event("post_api_request", "s", "1", kit.Tokens(100_000, 0), model,
+		kit.Extra{"service_tier": "priority"}))
+	// Hermes's own report of the call does not name the tier.
+	hook.Send(kit.Event("post_api_request", "s", "2", kit.Tokens(100_000, 0), model,
+		kit.Extra{"from_hook": true, "response_model": "gpt-4o-2024-08-06"}))
+	home.Expect("0", "price * --input 9 --output 9", "repriced_calls")
+	home.Expect("0.5 0.5 1", "report", "spend_usd", "assumed_usd", "rows")
+
+	hook.Send(kit.Event("cost_update", "s", "1", kit.Extra{"service_tier": "priority",
+		"cost": kit.Extra{"amount_usd": "0.425", "status": "estimated", "tier_priced": true}}))
+	home.Expect("0.425 0", "report", "spend_usd", "assumed_usd")
+}
+
+func TestASideCallBehindAnAliasCostsWhatTheLastCallDid(t *testing.T) {
+	home := newHome(t)
+	hook, relay := home.Hook(), kit.Extra{"base_url": "http://localhost:4000"}
+	hook.Send(kit.Event("post_api_request", "s", "1", kit.Tokens(1000, 100), relay,
+		kit.Extra{"charge": kit.Extra{"cost": 3}}))
+	hook.Send(kit.Event("post_auxiliary_call", "s", "2", kit.Tokens(500, 0), relay))
+	home.Expect("4 1", "report", "spend_usd", "assumed_usd")
+}

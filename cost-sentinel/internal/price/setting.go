@@ -69,8 +69,8 @@ func (r Repricing) Cost(c budget.Call) budget.Cost {
 		return old
 	case c.Tokens.Total() == 0 && (!p.Free() || r.Model == AnyModel):
 		return old // It came without usage.
-	case r.Model == AnyModel && old.Source == budget.Unreported:
-		return old // Its tokens are assumed, and its price may well be known.
+	case r.Model == AnyModel && old.Source != string(budget.Assumed):
+		return old // What is assumed of it is not the rate for unknown models.
 	case r.Model == AnyModel, old.Source == budget.Unreported:
 		return budget.Assumption(p.Amount(c.Tokens), old.Source)
 	case !wasGuess:

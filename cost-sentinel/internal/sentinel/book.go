@@ -50,11 +50,14 @@ func store(tx *ledger.Tx, e *event, c budget.Call, held budget.NanoUSD) {
 		c.Cost = withHostCost(c, r, host)
 		tx.Add(c)
 	case !found:
-		c.Cost = costOf(tx.Settings, c, r, host)
+		// Hermes does not show what the reply to a side call was charged.
+		if c.Cost = costOf(tx.Settings, c, r, host); c.Kind == budget.Aux && r.answered == "" {
+			c.Cost = likeLastCalls(c, tx.LastCalls)
+		}
 		tx.Add(c)
 	case c.Tokens.Total() > 0 && !stored.HasUsage():
 		tx.Revise(stored, c.Tokens, costOf(tx.Settings, c, r, host))
-	case c.Tokens.Total() > 0 && stored.Cost.Class != budget.Priced && r.answered != "":
+	case c.Tokens.Total() > 0 && !hasPrice(stored.Cost) && r.answered != "":
 		tx.Revise(stored, stored.Tokens, costOf(tx.Settings, stored, r, host))
 	default:
 		tx.Revise(stored, stored.Tokens, withHostCost(stored, r, host))

@@ -33,7 +33,7 @@ func knownFree(q Quote, r route, last []budget.Call) bool {
 		return !c.HasUsage() || !turn && c.Provider != r.provider
 	})
 	paid := slices.ContainsFunc(last, func(c budget.Call) bool {
-		return c.Cost.Class == budget.Priced && c.Cost.Amount > 0
+		return hasPrice(c.Cost) && c.Cost.Amount > 0
 	})
 	switch {
 	case q.Cost.Class == budget.Priced && q.Price.Free():
@@ -46,6 +46,6 @@ func knownFree(q Quote, r route, last []budget.Call) bool {
 		return last[0].Cost.Billed()
 	}
 	// A price of the user's or the book's would have been found above, so it no longer holds.
-	own := slices.Contains([]string{budget.UserPrice, budget.PriceBook, budget.Repriced}, last[0].Cost.Source)
+	own := isUsers(last[0].Cost) || last[0].Cost.Source == budget.PriceBook
 	return last[0].Cost.Class == budget.Priced && !own || turn && last[0].Cost.Class == budget.Local
 }

@@ -194,7 +194,7 @@ func modelsToPrice(tx *ledger.Tx, e *event, stop budget.Standing) (models []stri
 		models = UnknownModels(tx, stop.Spender, stop.Period.FirstDay(tx.Now), tx.Today())
 	}
 	if r := e.route(); r.model != "" && quote(tx.Settings, r, tx.Now).Cost.Class == budget.Assumed {
-		if last := tx.LastCalls(r.model); len(last) == 0 || last[0].Cost.Class != budget.Priced {
+		if last := tx.LastCalls(r.model); len(last) == 0 || !hasPrice(last[0].Cost) {
 			models = slices.Insert(slices.DeleteFunc(models, func(m string) bool { return m == r.model }), 0, r.model)
 		}
 	}

@@ -3,6 +3,7 @@ package sentinel
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,16 +39,45 @@ func (r route) listed(at time.Time) (price.Price, bool) {
 	return price.Lookup(r.model, r.provider, r.baseURL, at)
 }
 
-// tierFactors says roughly what a level of service does to a list price, for when Hermes does not know.
+// tierFactors says what a service tier usually does to a list price. The real factor depends on the model: 1.7 to
+// 2.5 for OpenAI's priority, and 2 to 6 for Anthropic's fast mode.
 var tierFactors = map[string]float64{"flex": 0.5, "priority": 2, "fast": 2, "ultrafast": 6}
 
-func (r route) atTier(amount budget.NanoUSD) budget.NanoUSD {
-	return scaled(amount, cmp.Or(tierFactors[r.tier], 1))
+// atTier turns a cost at the standard tier into a guess at the route's.
+func (r route) atTier(c budget.Cost) budget.Cost {
+	if factor, special := tierFactors[r.tier]; special && c.Amount > 0 {
+		return budget.Assumption(budget.NanoUSD(min(float64(c.Amount)*factor, float64(budget.MaxAmount))), c.Source)
+	}
+	return c
 }
 
-func scaled(amount budget.NanoUSD, factor float64) budget.NanoUSD {
-	return budget.NanoUSD(min(float64(amount)*factor, float64(budget.MaxAmount)))
+// hasPrice reports whether a cost rests on the model's own price, even if the tier's factor is a guess.
+func hasPrice(c budget.Cost) bool {
+	guesses := []string{string(budget.Assumed), budget.Unreported, earlierCall}
+	return c.Class == budget.Priced || c.Class == budget.Assumed && !slices.Contains(guesses, c.Source)
 }
+
+// earlierCall is the source of a cost that was taken over from another call of the model.
+const earlierCall = "earlier_call"
+
+// likeLastCalls returns c's cost or, if that rests on no price, a guess from the model's last calls. Behind a router
+// or an alias, only a call whose reply was seen shows what a token costs.
+func likeLastCalls(c budget.Call, lastCalls func(model string) []budget.Call) budget.Cost {
+	if hasPrice(c.Cost) {
+		return c.Cost
+	}
+	for _, last := range lastCalls(c.Model) {
+		if last.Provider == c.Provider && last.HasUsage() && hasPrice(last.Cost) && !isUsers(last.Cost) {
+			if last.Cost.Amount == 0 {
+				return budget.Estimate(0, earlierCall)
+			}
+			return budget.Assumption(last.Usage().Scaled(c.Tokens), earlierCall)
+		}
+	}
+	return c.Cost
+}
+
+func isUsers(c budget.Cost) bool { return c.Source == budget.UserPrice || c.Source == budget.Repriced }
 
 // Quote is a model's price as far as it is known without Hermes, and the Cost, less its amount, that it gives.
 type Quote struct {
@@ -101,7 +131,7 @@ func costOf(settings map[string]string, c budget.Call, r route, host hostCost) b
 		q := quote(settings, r, budget.Time(c.Seconds))
 		c.Cost = q.Cost
 		if c.Cost.Amount = q.Price.Amount(c.Tokens); q.Cost.Source != budget.UserPrice {
-			c.Cost.Amount = r.atTier(c.Cost.Amount)
+			c.Cost = r.atTier(c.Cost)
 		}
 	}
 	return withHostCost(c, r, host)
@@ -119,14 +149,14 @@ func withHostCost(c budget.Call, r route, host hostCost) budget.Cost {
 		return c.Cost
 	case given.Billed():
 		return given
-	case c.Cost.Billed() && c.Tokens.Total() > 0, c.Cost.Source == budget.UserPrice, c.Cost.Source == budget.Repriced:
+	case c.Cost.Billed() && c.Tokens.Total() > 0, isUsers(c.Cost):
 		return c.Cost
 	case host.TierPriced: // The book has only the standard level of service.
 		return budget.Estimate(amount, given.Source)
 	case c.Cost.Source == budget.PriceBook && bookKnowsBetter(c, r, host):
 		return c.Cost
 	}
-	return budget.Estimate(r.atTier(amount), given.Source)
+	return r.atTier(budget.Estimate(amount, given.Source))
 }
 
 // bookKnowsBetter reports whether Hermes's estimate is likely to be wrong. Its prices are flat however long

@@ -77,7 +77,8 @@ func unreported(tx *ledger.Tx, e *event, c budget.Call, held budget.NanoUSD) bud
 		c.Tokens = assumedInput(tx, c, count(e.Extra.InputTokens))
 	}
 	if c.Tokens.Total() > 0 {
-		c.Cost = inputCost(tx, c, e.route())
+		c.Cost = costOf(tx.Settings, c, e.route(), hostCost{})
+		c.Cost = likeLastCalls(c, tx.LastCalls)
 	}
 	if c.Tokens.Total() == 0 || !e.cutOff() {
 		c.Cost.Amount = max(c.Cost.Amount, held)
@@ -100,17 +101,4 @@ func assumedInput(tx *ledger.Tx, c budget.Call, prompt int64) budget.Tokens {
 		cached = prompt * last[0].Tokens.CacheRead / last[0].Tokens.Prompt()
 	}
 	return budget.Tokens{Input: prompt - cached, CacheRead: cached}
-}
-
-// inputCost prices a call's tokens. Behind a router or an alias, only an earlier call shows what a token costs.
-func inputCost(tx *ledger.Tx, c budget.Call, r route) budget.Cost {
-	cost := costOf(tx.Settings, c, r, hostCost{})
-	for _, last := range tx.LastCalls(c.Model) {
-		if cost.Class != budget.Priced && last.Cost.Class == budget.Priced && last.Provider == c.Provider &&
-			last.HasUsage() {
-			share := float64(c.Tokens.Total()) / float64(last.Tokens.Total())
-			return budget.Estimate(scaled(last.Cost.Amount, share), last.Cost.Source)
-		}
-	}
-	return cost
 }
