@@ -167,3 +167,23 @@ func TestStoredFormats(t *testing.T) {
 		[]byte(strings.Replace(membership, `"version":1`, `"version":2`, 1)), 0o600))
 	contains(t, home.JSON("report", "problems.0"), "postgres.json", "newer")
 }
+
+func TestTheGateDoesNotWaitForAMigration(t *testing.T) {
+	home := newHome(t)
+	hermestest.Must(t, os.CopyFS(home.DataDir(kit.Name), os.DirFS("testdata/v1/cost-sentinel")))
+	home.SQL("fleet.db", "REPLACE INTO settings VALUES ('session_limit_usd', '1')")
+	hermestest.Must(t, os.Remove(home.Path("budget.v1.json")))
+	equal(t, "admitted", home.Hook().Admits("parent", "1"), false)
+	equal(t, "left for a command", home.SQL("fleet.db", "SELECT key FROM jobs"), "recount")
+	home.Run("status")
+	home.CheckTotals()
+}
+
+// Until Hermes is restarted, a hook of release 0.1.0 goes on using the migrated ledger.
+func TestAnOlderHookGoesOnAfterTheMigration(t *testing.T) {
+	home := newHome(t)
+	home.Hook().Book("cron_abc_20270101_030000", "1", "2")
+	home.SQL("fleet.db", "UPDATE totals SET job = '', input_tokens = 0, output_tokens = 0",
+		"SELECT id FROM api_calls INDEXED BY calls_by_model WHERE model = 'm' COLLATE NOCASE AND kind <> 'error'")
+	home.Expect("abc 2 1000", "report --by job", "by_job.*.job", "by_job.*.cost_usd", "by_job.*.input_tokens")
+}

@@ -7,6 +7,9 @@ import (
 	"hermes-tools/cost-sentinel/internal/budget"
 )
 
+const costClass = `CASE WHEN cost_nano_usd IS NULL THEN 'unpriced'
+	WHEN cost_status IN ('assumed', 'local') THEN cost_status ELSE 'priced' END`
+
 // calls reads rows. The rest of the query follows the table's name.
 func (tx *Tx) calls(rest string, args ...any) []budget.Call {
 	var c budget.Call
@@ -20,8 +23,7 @@ func (tx *Tx) calls(rest string, args ...any) []budget.Call {
 	}, `SELECT id, coalesce(event_id, ''), ts, kind, profile, session_id, root_session, turn_id, platform,
 		model, provider, api_call_count,
 		input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, reasoning_tokens,
-		coalesce(cost_nano_usd, 0), CASE WHEN cost_nano_usd IS NULL THEN 'unpriced'
-			WHEN cost_status IN ('assumed', 'local') THEN cost_status ELSE 'priced' END, cost_status, cost_source,
+		coalesce(cost_nano_usd, 0), `+costClass+`, cost_status, cost_source,
 		error_type, error_message, void FROM main.api_calls `+rest, args...)
 }
 
@@ -130,8 +132,8 @@ func (tx *Tx) Call(eventID string) (budget.Call, bool) {
 
 // LastCalls returns a model's last calls, newest first.
 func (tx *Tx) LastCalls(model string) []budget.Call {
-	return tx.calls(`INDEXED BY calls_by_model WHERE model = ? COLLATE NOCASE AND kind <> 'error' AND kind <> 'history'
-		ORDER BY id DESC LIMIT ?`, model, budget.RecentCalls)
+	return tx.calls(`INDEXED BY calls_by_model WHERE model = ? COLLATE NOCASE AND kind <> 'error'
+		AND (kind = 'history') = 0 ORDER BY id DESC LIMIT ?`, model, budget.RecentCalls)
 }
 
 // LastOfSession returns a session's last main calls whose input was reported, newest first.

@@ -39,8 +39,8 @@ func (tx *Tx) repeat(step func(*Tx) bool) (more bool) {
 // were added. They are stored, so any command finishes what an interrupted one has left.
 type job struct {
 	id         int64
-	key, value string // as in a budget.Change, but for a zone the value is the old one, or "" if nothing was counted
-	before     int64  // the calls with a smaller id are still to do
+	key, value string // as in a budget.Change, unless the key is keyRename or keyRecount
+	before     int64  // the calls with a smaller id, or for a recount an earlier time, are still to do
 }
 
 // keyRename is the job that moves the calls of one profile to another. Its value is "FORMER/CURRENT".
@@ -49,12 +49,6 @@ const keyRename = "rename"
 func (tx *Tx) addJob(key, value string) {
 	tx.exec("INSERT INTO jobs (key, value, before) SELECT ?, ?, id + 1 FROM main.api_calls ORDER BY id DESC LIMIT 1",
 		key, value)
-	tx.recounts = nil
-}
-
-func (tx *Tx) jobs(rest string) []job {
-	var j job
-	return list(tx.statements, &j, []any{&j.id, &j.key, &j.value, &j.before}, "SELECT * FROM jobs "+rest)
 }
 
 // HasJobs reports whether a change has yet to reach some of the calls.
@@ -69,7 +63,12 @@ func (tx *Tx) Step() (changed int64) {
 // FinishJobs works until no job is left, and returns how many calls it changed.
 func (l *Ledger) FinishJobs() (changed int64, err error) {
 	var unfinished bool
-	if err = l.View(func(tx *Tx) { unfinished = tx.HasJobs() }); unfinished {
+	var outdated string
+	err = l.View(func(tx *Tx) { unfinished, outdated = tx.HasJobs(), tx.firstOutdatedDay() })
+	if err == nil && !unfinished && outdated != "" {
+		unfinished, err = true, l.Update(func(tx *Tx) { tx.addRecount(outdated) })
+	}
+	if err == nil && unfinished {
 		err = l.InSteps(jobStep(&changed))
 	}
 	return changed, err
@@ -77,7 +76,8 @@ func (l *Ledger) FinishJobs() (changed int64, err error) {
 
 func jobStep(changed *int64) func(*Tx) bool {
 	return func(tx *Tx) bool {
-		for _, j := range tx.jobs("ORDER BY id LIMIT 1") {
+		var j job
+		if tx.one("SELECT * FROM jobs ORDER BY id LIMIT 1", nil, &j.id, &j.key, &j.value, &j.before) {
 			*changed += tx.runBatch(j)
 		}
 		return tx.HasJobs()
@@ -87,12 +87,9 @@ func jobStep(changed *int64) func(*Tx) bool {
 func (tx *Tx) runBatch(j job) (changed int64) {
 	const batch = "NOT INDEXED WHERE id BETWEEN ? AND ? AND event_id IS NOT NULL"
 	first, last := j.before-batchCalls, j.before-1
-	var recounted []budget.Call
 	switch j.key {
-	case budget.KeyZone:
-		recounted = tx.calls(batch, first, last)
-		tx.count(-1, recounted...)
-		tx.saveRollUp()
+	case keyRecount:
+		first = tx.recountDay(j.value, j.before)
 	case budget.KeyReset:
 		r := budget.ParseReset(j.value)
 		calls := tx.calls(batch+" AND ts BETWEEN ? AND ? AND ? IN ('', profile)",
@@ -110,24 +107,6 @@ func (tx *Tx) runBatch(j job) (changed int64) {
 	}
 	tx.exec("UPDATE jobs SET before = ? WHERE id = ?", first, j.id)
 	tx.exec("DELETE FROM jobs WHERE before <= ?", 1)
-	tx.recounts = nil
-	tx.count(+1, recounted...)
 	tx.saveRollUp()
 	return changed
-}
-
-// zoneOf returns the zone by whose days a stored call is counted, or nil if it is not counted yet.
-func (tx *Tx) zoneOf(c *budget.Call) *time.Location {
-	if c.Row > 0 && tx.recounts == nil {
-		tx.recounts = append([]job{}, tx.jobs("WHERE key = 'timezone' ORDER BY id")...)
-	}
-	for _, j := range tx.recounts {
-		if c.Row == 0 || c.Row >= j.before {
-			continue
-		} else if j.value == "" {
-			return nil
-		}
-		return tx.zone(j.value)
-	}
-	return tx.Now.Location()
 }

@@ -61,19 +61,13 @@ func Open(config Config) (*Ledger, error) {
 	return l, nil
 }
 
-// prepare makes the budget and its files agree, and counts the calls that a migration has left uncounted.
+// prepare makes the budget and its files agree.
 func (l *Ledger) prepare() error {
-	var inStep, uncounted bool
-	err := l.view(func(tx *Tx) {
-		inStep, uncounted = tx.filesInStep(), tx.exists("SELECT 1 FROM jobs WHERE key = 'timezone' AND value = ''")
-	})
-	if err == nil && !inStep {
-		err = l.write((*Tx).restoreBudget)
+	var inStep bool
+	if err := l.view(func(tx *Tx) { inStep = tx.filesInStep() }); err != nil || inStep {
+		return err
 	}
-	if err == nil && uncounted {
-		_, err = l.FinishJobs()
-	}
-	return err
+	return l.write((*Tx).restoreBudget)
 }
 
 // Moved reports whether fleet.db was moved, replaced or deleted since it was opened.

@@ -36,7 +36,7 @@ func newCall(id int, seconds float64) budget.Call {
 	return budget.Call{
 		EventID: fmt.Sprint(id), Seconds: seconds, Kind: budget.Main, Profile: "default", Session: session,
 		RootSession: session, Model: fmt.Sprint("m", id%3), Tokens: budget.Tokens{Input: 1000, Output: int64(id)},
-		Cost: budget.Cost{Amount: budget.USD, Class: budget.Assumed, Status: "assumed"},
+		Cost: budget.Cost{Amount: budget.USD, Class: budget.Assumed, Status: "assumed", Source: "assumed"},
 	}
 }
 
@@ -70,9 +70,7 @@ func TestTotalsEqualTheCallsWhateverComesBetweenSteps(t *testing.T) {
 					c, _ := tx.Call(fmt.Sprint(1 + random.IntN(calls)))
 					tx.Revise(c, budget.Tokens{CacheRead: 5}, budget.Estimate(7, "hermes"))
 				default:
-					for _, j := range tx.jobs("ORDER BY id LIMIT 1") {
-						tx.runBatch(j)
-					}
+					jobStep(new(int64))(tx)
 				}
 			}))
 		}

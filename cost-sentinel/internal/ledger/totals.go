@@ -2,27 +2,31 @@ package ledger
 
 import "hermes-tools/cost-sentinel/internal/budget"
 
-// count counts calls in, or with a sign of -1 out of, their three totals.
+// count counts calls in, or with a sign of -1 out of, their totals.
 func (tx *Tx) count(sign int64, calls ...budget.Call) {
 	for i := range calls {
-		c := &calls[i]
-		zone := tx.zoneOf(c)
-		if c.Kind == budget.Failed || c.Void || zone == nil {
-			continue
-		}
-		day := budget.DayOf(budget.Time(c.Seconds).In(zone))
-		for _, group := range []budget.Group{
-			{Dimension: budget.ByModel, Name: c.Model, Provider: c.Provider, Job: budget.JobOf(c.RootSession)},
-			{Dimension: budget.ByPlatform, Name: c.Platform},
-			{Dimension: budget.BySession, Name: c.RootSession},
-		} {
-			group.Day, group.Profile, group.Class = day, c.Profile, c.Cost.Class
-			if tx.rollUp[group] == nil {
-				tx.rollUp[group] = &budget.Total{Group: group}
+		if c := &calls[i]; c.Kind != budget.Failed && !c.Void {
+			for _, total := range tx.totalsOf(c, budget.DayOf(budget.Time(c.Seconds).In(tx.Now.Location()))) {
+				total.Count(c, sign)
 			}
-			tx.rollUp[group].Count(c, sign)
 		}
 	}
+}
+
+// totalsOf returns the unwritten changes to the three totals in which a call counts.
+func (tx *Tx) totalsOf(c *budget.Call, day string) (totals [3]*budget.Total) {
+	for i, group := range []budget.Group{
+		{Dimension: budget.ByModel, Name: c.Model, Provider: c.Provider, Job: budget.JobOf(c.RootSession)},
+		{Dimension: budget.ByPlatform, Name: c.Platform},
+		{Dimension: budget.BySession, Name: c.RootSession},
+	} {
+		group.Day, group.Profile, group.Class = day, c.Profile, c.Cost.Class
+		if totals[i] = tx.rollUp[group]; totals[i] == nil {
+			totals[i] = &budget.Total{Group: group}
+			tx.rollUp[group] = totals[i]
+		}
+	}
+	return totals
 }
 
 const (

@@ -18,7 +18,6 @@ type Tx struct {
 	rollUp        map[budget.Group]*budget.Total // changes to the totals that have yet to be written
 	written       map[string]bool                // the profiles whose calls were written
 	revision      int64                          // the latest that was given out; 0 until a row is written
-	recounts      []job                          // the unfinished changes of zone; nil until they are read
 	modeFile      budget.Mode                    // what the mode file holds
 	budgetChanged bool
 }
@@ -66,10 +65,7 @@ func (tx *Tx) Set(key, value string) {
 		tx.exec("INSERT INTO main.settings VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2", key, value)
 	}
 	if key == budget.KeyZone {
-		tx.saveRollUp()
-		tx.addJob(key, tx.Now.Location().String())
 		tx.Now = tx.Now.In(tx.zone(value))
-		// Only a session's last day depends on the zone, and that matters only where it could be today.
-		tx.exec("UPDATE session_totals SET day = '' WHERE day >= ?", budget.DaysBefore(tx.Now, 3))
+		tx.addRecount("")
 	}
 }

@@ -1,7 +1,6 @@
 -- fleet.db alone.
 CREATE INDEX calls_by_time ON api_calls (profile, ts);
 CREATE INDEX calls_by_profile ON api_calls (profile, revision);
-CREATE INDEX calls_by_model ON api_calls (model COLLATE NOCASE) WHERE kind <> 'error';
 CREATE INDEX side_calls ON api_calls (turn_id, ts) WHERE kind = 'aux';
 
 -- The Python plugin's reset, run in a profile that has not moved over, would delete every profile's day.

@@ -1,10 +1,8 @@
--- Work that has yet to reach the calls whose id is less than `before`.
+-- Work that has yet to reach the calls whose id, or for a recount whose time, is less than `before`.
 CREATE TABLE jobs (id INTEGER PRIMARY KEY, key TEXT, value TEXT, before INTEGER);
 
--- The roll-ups gain columns, so the first job counts every call again.
-INSERT INTO jobs (key, value, before) SELECT 'timezone', '', id + 1 FROM api_calls
-WHERE event_id IS NOT NULL ORDER BY id DESC LIMIT 1;
-DELETE FROM session_totals;
+-- The roll-ups gain columns, which a recount fills in.
+INSERT INTO jobs (key, value, before) SELECT 'recount', '', 100000000000 WHERE EXISTS (SELECT 1 FROM totals);
 ALTER TABLE totals RENAME TO old_totals;
 CREATE TABLE totals (
   dimension TEXT, day TEXT, machine TEXT, profile TEXT, name TEXT, provider TEXT, class TEXT, job TEXT DEFAULT '',
@@ -14,8 +12,10 @@ CREATE TABLE totals (
   PRIMARY KEY (dimension, day, machine, profile, name, provider, class, job)
 ) WITHOUT ROWID;
 INSERT INTO totals (dimension, day, machine, profile, name, provider, class, cost_nano_usd, calls, tokens)
-SELECT * FROM old_totals WHERE machine <> '';
+SELECT * FROM old_totals;
 DROP TABLE old_totals;
+CREATE INDEX outdated_totals ON totals (day)
+WHERE machine = '' AND tokens <> input_tokens + output_tokens + cache_read_tokens + cache_write_tokens;
 
 -- Version 1 kept an unfinished repricing as a setting, whose value was the row and the rates.
 INSERT INTO jobs (key, value, before)
