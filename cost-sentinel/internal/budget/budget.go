@@ -122,13 +122,13 @@ type Budget struct {
 	Limits     []Limit // Limits has the shared ones first, and each profile's in the order of Periods.
 	Mode       Mode
 	Scope      Scope
-	Resumed    bool // Resumed is set while `resume today` lets all requests through.
-	Allowances Allowances
+	Resumed    bool       // Resumed is set while `resume today` lets all requests through.
+	Allowances Allowances // Allowances is empty while Resumed is set.
 }
 
 // Read returns the budget that settings describe on the given day.
 func Read(settings map[string]string, today string) Budget {
-	b := Budget{Mode: ReadMode(settings[KeyMode]), Scope: Fleet, Allowances: ParseAllowances(settings[KeyAllowances])}
+	b := Budget{Mode: ReadMode(settings[KeyMode]), Scope: Fleet}
 	for key, value := range settings {
 		if limit, _ := ParseLimit(key, value); limit.Amount > 0 {
 			b.Limits = append(b.Limits, limit)
@@ -141,7 +141,9 @@ func Read(settings map[string]string, today string) Budget {
 	if Scope(settings[KeyScope]) == Profile {
 		b.Scope = Profile
 	}
-	b.Resumed = b.Mode == Block && settings[KeyResumed] == today
+	if b.Resumed = b.Mode == Block && settings[KeyResumed] == today; !b.Resumed {
+		b.Allowances = ParseAllowances(settings[KeyAllowances])
+	}
 	return b
 }
 

@@ -120,22 +120,7 @@ func (a *app) allow(amount string) error {
 	} else if more == 0 {
 		return budget.Invalid("resume takes more than 0; %s ends an allowance", a.program.Command("block"))
 	}
-	return a.with(func(s *sentinel.Sentinel) error {
-		o, reached, err := s.Allow(more)
-		if err != nil {
-			return err
-		}
-		result := struct {
-			report.Budget
-			Reached []report.Limit `json:"reached"`
-		}{report.NewBudget(o.Budget), report.NewLimits(o.Budget, reached)}
-		return a.print(result, func(w io.Writer) {
-			fmt.Fprintf(w, "%s more may be spent, and then requests stop again.\n", more.Exact())
-			for _, limit := range result.Reached[:min(len(reached), shownLines)] {
-				fmt.Fprintln(w, limit)
-			}
-		})
-	})
+	return a.changeBudget(func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.Allow(more) })
 }
 
 func (a *app) newScope() *cobra.Command {
@@ -171,28 +156,22 @@ func (a *app) changeBudget(change func(*sentinel.Sentinel) (sentinel.Outcome, er
 		if err != nil {
 			return err
 		}
-		ungated := report.Ungated(s.Home)
-		result := struct {
-			report.Budget
-			ProfileLimits []budget.Limit `json:"profile_limits"`
-			Replaced      string         `json:"replaced"`
-			Uncovered     []string       `json:"uncovered_profiles"`
-		}{Budget: report.NewBudget(o.Budget), Replaced: message.Replaced(o.Replaced, o.Budget)}
-		for _, l := range o.Budget.Limits {
-			if l.Profile != "" {
-				result.ProfileLimits = append(result.ProfileLimits, l)
-			}
-		}
-		for _, c := range ungated {
-			result.Uncovered = append(result.Uncovered, c.Profile)
-		}
+		result := report.NewOutcome(s.Home, o)
 		return a.print(result, func(w io.Writer) {
-			a.writeBudget(w, o.Budget)
+			if len(result.Reached) == 0 {
+				a.writeBudget(w, o.Budget)
+			} else {
+				more := budget.NanoUSD(o.Budget.Allowances.Last)
+				fmt.Fprintf(w, "%s more may be spent, and then requests stop again.\n", more.Exact())
+			}
+			for _, limit := range result.Reached[:min(len(result.Reached), shownLines)] {
+				fmt.Fprintln(w, limit)
+			}
 			if result.Replaced != "" {
 				fmt.Fprintf(w, "This replaces %s.\n", result.Replaced)
 			}
-			for i := 0; i < len(ungated) && len(o.Budget.Limits) > 0; i++ {
-				fmt.Fprintln(w, budget.Printable(ungated[i].Advice()))
+			for _, advice := range result.Advice {
+				fmt.Fprintln(w, budget.Printable(advice))
 			}
 		})
 	})

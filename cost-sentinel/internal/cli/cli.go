@@ -204,7 +204,7 @@ func needs(count int, complaint string) cobra.PositionalArgs {
 func addDateFlag(command *cobra.Command, day *string, name, usage string) {
 	command.Flags().Func(name, usage, func(text string) error {
 		if _, err := time.Parse(time.DateOnly, text); err != nil {
-			return fmt.Errorf("--%s takes a date such as 2026-12-15", name)
+			return errors.New("write a date such as 2026-12-15")
 		}
 		*day = text
 		return nil

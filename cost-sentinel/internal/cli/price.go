@@ -152,7 +152,7 @@ func origin(model string, q sentinel.Quote) string {
 	case q.Cost.Class == budget.Local:
 		return "free, since it last ran on a local address"
 	case q.Cost.Class == budget.Assumed:
-		return "not in the price book, so the assumed rate applies unless Hermes has a figure or the address is local"
+		return "not in the price book, so the assumed rate applies unless Hermes has a figure or the model runs locally"
 	}
 	return "included in a subscription"
 }

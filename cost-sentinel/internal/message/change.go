@@ -51,17 +51,20 @@ func Whom(l budget.Limit, scope budget.Scope) string {
 	return "all profiles together"
 }
 
-// Replaced describes a setting's earlier value, or returns "" if there was none or b still has it.
-func Replaced(old budget.Change, b budget.Budget) string {
-	limit, _ := budget.ParseLimit(old.Key, old.Value)
-	was := budget.Read(map[string]string{old.Key: old.Value}, "")
+// Replaced describes the part of a budget that a change took away, or returns "" if it only added to it.
+func Replaced(before, after budget.Budget) string {
+	for _, l := range before.Limits {
+		if l.Amount != after.Amount(l.Period, l.Profile) {
+			return "the limit of " + l.Amount.Exact() + " a " + string(l.Period) + " for " + Whom(l, before.Scope)
+		}
+	}
 	switch {
-	case limit.Amount > 0 && limit.Amount != b.Amount(limit.Period, limit.Profile):
-		return "the limit of " + limit.Amount.Exact() + " a " + string(limit.Period) + " for " + Whom(limit, b.Scope)
-	case old.Key == budget.KeyMode && was.Mode != b.Mode:
-		return string(was.Mode) + " mode"
-	case old.Key == budget.KeyScope && was.Scope != b.Scope:
-		return "limits for " + Whom(budget.Limit{}, was.Scope)
+	case before.Mode != after.Mode:
+		return string(before.Mode) + " mode"
+	case before.Scope != after.Scope:
+		return "limits for " + Whom(budget.Limit{}, before.Scope)
+	case before.Resumed && !after.Resumed:
+		return "`resume today`"
 	}
 	return ""
 }

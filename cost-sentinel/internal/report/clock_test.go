@@ -182,7 +182,7 @@ func TestAnAllowanceEndsWithItsPeriod(t *testing.T) {
 			in.must(in.SetLimit(budget.Limit{Period: period, Amount: budget.USD}))
 			in.must(in.SetMode(budget.Block))
 			in.book("1")
-			_, _, err := in.Allow(50 * budget.USD)
+			_, err := in.Allow(50 * budget.USD)
 			hermestest.Must(t, err)
 			in.at("2026-10-31T12:00:00Z")
 			in.book("1")

@@ -21,12 +21,6 @@ type Coverage struct {
 	Pending   hermes.Backlog `json:"pending"`
 }
 
-// Ungated returns the profiles in which the plugin is not both installed and enabled.
-func Ungated(home hermes.Home) []Coverage {
-	profiles, _ := coverage(home) // A profile whose config cannot be read is listed.
-	return slices.DeleteFunc(profiles, func(c Coverage) bool { return c.Covered })
-}
-
 func coverage(home hermes.Home) (profiles []Coverage, err error) {
 	homes, err := home.Profiles()
 	if !slices.Contains(homes, home) {

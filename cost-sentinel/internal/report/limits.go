@@ -8,6 +8,7 @@ import (
 	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/cost-sentinel/internal/message"
 	"hermes-tools/cost-sentinel/internal/sentinel"
+	"hermes-tools/shared/hermes"
 )
 
 // Budget is the shared limits and how all limits are enforced. A limit of 0 is none.
@@ -20,12 +21,44 @@ type Budget struct {
 	ResumedToday bool           `json:"resumed_today"`
 }
 
-// NewBudget returns b as it is shown.
-func NewBudget(b budget.Budget) Budget {
+func newBudget(b budget.Budget) Budget {
 	return Budget{
 		DailyLimit: b.Amount(budget.Day, ""), MonthlyLimit: b.Amount(budget.Month, ""),
 		SessionLimit: b.Amount(budget.Session, ""), Mode: b.Mode, Scope: b.Scope, ResumedToday: b.Resumed,
 	}
+}
+
+// Outcome is the budget after a change to it.
+type Outcome struct {
+	Budget
+	ProfileLimits []budget.Limit `json:"profile_limits"`
+	Replaced      string         `json:"replaced"`
+	Reached       []Limit        `json:"reached,omitzero"` // Reached has the limits that `resume USD` applied to.
+	Uncovered     []string       `json:"uncovered_profiles"`
+	Advice        []string       `json:"-"` // Advice says how to make the limits hold in the uncovered profiles.
+}
+
+// NewOutcome returns o as it is shown.
+func NewOutcome(home hermes.Home, o sentinel.Outcome) Outcome {
+	shown := Outcome{
+		Budget: newBudget(o.Budget), Replaced: message.Replaced(o.Before, o.Budget),
+		Reached: newLimits(o.Budget, o.Allowed),
+	}
+	for _, l := range o.Budget.Limits {
+		if l.Profile != "" {
+			shown.ProfileLimits = append(shown.ProfileLimits, l)
+		}
+	}
+	profiles, _ := coverage(home) // A profile whose config cannot be read counts as not covered.
+	for _, c := range profiles {
+		if !c.Covered {
+			shown.Uncovered = append(shown.Uncovered, c.Profile)
+		}
+		if !c.Covered && len(o.Budget.Limits) > 0 {
+			shown.Advice = append(shown.Advice, c.Advice())
+		}
+	}
+	return shown
 }
 
 // State is the budget in a word.
@@ -52,8 +85,7 @@ type Limit struct {
 	Name      string         `json:"name,omitzero"` // Name is the session's title, or its job's name.
 }
 
-// NewLimits returns standings as they are shown.
-func NewLimits(b budget.Budget, standings []budget.Standing) (limits []Limit) {
+func newLimits(b budget.Budget, standings []budget.Standing) (limits []Limit) {
 	for _, s := range standings {
 		limits = append(limits, Limit{
 			Standing: s, Remaining: max(0, s.Amount-s.Spent), Percent: s.Percent(), Reached: s.Reached(),
@@ -77,7 +109,7 @@ func Check(s *sentinel.Sentinel, session string) (*Verdict, error) {
 	v := &Verdict{}
 	err := s.Ledger.View(func(tx *ledger.Tx) {
 		b := tx.Budget()
-		v.Limits = NewLimits(b, s.Standings(tx, b, tx.Root(session)))
+		v.Limits = newLimits(b, s.Standings(tx, b, tx.Root(session)))
 	})
 	v.OverBudget = slices.ContainsFunc(v.Limits, func(l Limit) bool { return l.Reached })
 	return v, err
@@ -94,7 +126,7 @@ func (r *Report) addLimits(s *sentinel.Sentinel, tx *ledger.Tx, b budget.Budget)
 		standings = append(standings, s.Standing(tx, b, l, session.Profile, session.ID))
 	}
 	sentinel.AddHolds(tx, standings, s.Fleet.State().Held)
-	r.Limits, r.Reached = NewLimits(b, standings), NewLimits(b, s.Reached(tx, b))
+	r.Limits, r.Reached = newLimits(b, standings), newLimits(b, s.Reached(tx, b))
 }
 
 // addState judges by the daily and monthly limits of this profile alone. It returns the fullest of them.

@@ -128,7 +128,7 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 	var invalid error
 	err := s.Ledger.View(func(tx *ledger.Tx) {
 		b, r.Zone, r.Today, r.GeneratedAt = tx.Budget(), tx.Now.Location(), tx.Today(), budget.Seconds(tx.Now)
-		r.Timezone, r.ZoneNote, r.Budget = r.Zone.String(), "days are "+r.Zone.String(), NewBudget(b)
+		r.Timezone, r.ZoneNote, r.Budget = r.Zone.String(), "days are "+r.Zone.String(), newBudget(b)
 		if r.Since, r.Until, invalid = options.resolve(tx.Now); invalid != nil {
 			return
 		}

@@ -11,16 +11,18 @@ import (
 
 // Outcome is the state that a change left.
 type Outcome struct {
+	Before   budget.Budget
 	Budget   budget.Budget
-	Replaced budget.Change // Replaced is the setting with the value that it had before, which is empty for none.
-	Calls    int64         // Calls is how many were repriced or reset.
+	Replaced budget.Change     // Replaced is the setting with the value that it had before, which is empty for none.
+	Allowed  []budget.Standing // Allowed has the limits that Allow applied to.
+	Calls    int64             // Calls is how many were repriced or reset.
 }
 
 // commit makes the change that choose returns.
 func (s *Sentinel) commit(choose func(*ledger.Tx) (key, value string)) (o Outcome, err error) {
 	err = s.Ledger.Update(func(tx *ledger.Tx) {
 		key, value := choose(tx)
-		o.Replaced = budget.Change{Key: key, Value: tx.Settings[key]}
+		o.Before, o.Replaced = tx.Budget(), budget.Change{Key: key, Value: tx.Settings[key]}
 		tx.Change(key, value)
 		o.Budget, o.Calls = tx.Budget(), tx.Step()
 	})
@@ -57,8 +59,9 @@ func (s *Sentinel) ResumeToday() (Outcome, error) {
 	return s.commit(func(tx *ledger.Tx) (string, string) { return budget.KeyResumed, tx.Today() })
 }
 
-// Allow lets a further amount be spent against each limit that is reached, and returns those limits.
-func (s *Sentinel) Allow(more budget.NanoUSD) (o Outcome, reached []budget.Standing, err error) {
+// Allow lets a further amount be spent against each limit that is reached.
+func (s *Sentinel) Allow(more budget.NanoUSD) (o Outcome, err error) {
+	var reached []budget.Standing
 	var mode budget.Mode
 	err = s.Ledger.Update(func(tx *ledger.Tx) {
 		tx.DropDeadHolds()
@@ -66,11 +69,11 @@ func (s *Sentinel) Allow(more budget.NanoUSD) (o Outcome, reached []budget.Stand
 	})
 	switch {
 	case err != nil:
-		return o, nil, err
+		return o, err
 	case mode != budget.Block:
-		return o, nil, budget.Invalid("the mode is %s, so no request is refused and there is nothing to resume", mode)
+		return o, budget.Invalid("the mode is %s, so no request is refused and there is nothing to resume", mode)
 	case len(reached) == 0:
-		return o, nil, budget.Invalid("no limit is reached, so there is nothing to resume")
+		return o, budget.Invalid("no limit is reached, so there is nothing to resume")
 	}
 	o, err = s.commit(func(tx *ledger.Tx) (string, string) {
 		granted := tx.Budget().Allowances.Grant(more, reached, tx.Now)
@@ -79,7 +82,8 @@ func (s *Sentinel) Allow(more budget.NanoUSD) (o Outcome, reached []budget.Stand
 		}
 		return budget.KeyAllowances, granted.String()
 	})
-	return o, reached, err
+	o.Allowed = reached
+	return o, err
 }
 
 // SetZone sets where the day ends.
