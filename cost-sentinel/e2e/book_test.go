@@ -251,7 +251,7 @@ func TestAPriceSinceADayMendsWhatWasNotBilled(t *testing.T) {
 	home.CheckTotals()
 	home.CheckCopy(home)
 	output, _ := home.Try("price", "m", "--free", "--since", "2/3/2025")
-	contains(t, output, "--since takes a date")
+	contains(t, output, "write a date such as")
 }
 
 func TestAServiceTierWithoutAPriceIsAGuess(t *testing.T) {
