@@ -1,5 +1,6 @@
 #!/bin/sh
-# Tests the Desktop pane, the dashboard tab and their backend over bin/cost-sentinel. docs/desktop.md says what it needs.
+# Tests the Desktop pane, the dashboard tab and their backend over bin/cost-sentinel.
+# docs/desktop.md says what it needs.
 set -eu
 cd "$(dirname "$0")"
 npm ci --ignore-scripts --no-audit --no-fund --silent

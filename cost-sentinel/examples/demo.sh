@@ -25,8 +25,9 @@ run() {
 # event PROFILE NAME ID sends what Hermes would send about a call of $0.95, and prints the answer.
 event() {
 	cost-sentinel -p "$1" hook <<-END
-		{"hook_event_name": "$2", "session_id": "$1-1", "extra": {"event_id": "$3", "platform": "cli", "model": "claude-opus-4-6",
-		"provider": "anthropic", "approx_input_tokens": 150000, "usage": {"input_tokens": 150000, "output_tokens": 8000}}}
+		{"hook_event_name": "$2", "session_id": "$1-1", "extra": {"event_id": "$3", "platform": "cli",
+		"model": "claude-opus-4-6", "provider": "anthropic", "approx_input_tokens": 150000,
+		"usage": {"input_tokens": 150000, "output_tokens": 8000}}}
 	END
 }
 
@@ -60,7 +61,7 @@ if request default busy-6; then exit 1; fi
 run 2 check
 run 0 status
 
-say 'Let requests through until the day ends'
-run 0 resume today
+say 'Allow $2 more'
+run 0 resume 2
 request default busy-7
 run 0 report --by profile
