@@ -127,3 +127,16 @@ func TestStatusSaysWhenTheGateCannotAnswer(t *testing.T) {
 		})
 	}
 }
+
+func TestCheckFailsWhileCallsWait(t *testing.T) {
+	home := blocking(t, "5")
+	hook, unlock := home.AddProfile("work").Hook(), lock(t, home, "fleet.db")
+	reply, _ := hook.Try(kit.Event("post_api_request", "s", "1", kit.Costing("6")))
+	contains(t, reply.Waiting, "is locked")
+	output, status := home.Try("check", "--json")
+	equal(t, "status while locked", status, 1)
+	contains(t, output, `"code": "locked"`)
+	unlock()
+	_, status = home.Try("check")
+	equal(t, "status afterwards", status, 2)
+}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"hermes-tools/cost-sentinel/internal/budget"
@@ -104,7 +105,8 @@ type Verdict struct {
 	Limits     []Limit `json:"limits"`
 }
 
-// Check holds the day and the month against this profile's limits, and a session too if one is named.
+// Check holds the day and the month against this profile's limits, and a session too if one is named. It fails
+// rather than say "within budget" of a ledger that lacks some calls.
 func Check(s *sentinel.Sentinel, session string) (*Verdict, error) {
 	v := &Verdict{}
 	err := s.Ledger.View(func(tx *ledger.Tx) {
@@ -112,7 +114,14 @@ func Check(s *sentinel.Sentinel, session string) (*Verdict, error) {
 		v.Limits = newLimits(b, s.Standings(tx, b, tx.Root(session)))
 	})
 	v.OverBudget = slices.ContainsFunc(v.Limits, func(l Limit) bool { return l.Reached })
-	return v, err
+	if err != nil || v.OverBudget || len(v.Limits) == 0 {
+		return v, err
+	}
+	profiles, _ := coverage(s.Home)
+	if slices.ContainsFunc(profiles, func(c Coverage) bool { return c.Pending.Waiting > 0 }) {
+		return nil, errors.Join(errors.New("the budget cannot be checked while events wait to be stored"), s.Trouble)
+	}
+	return v, nil
 }
 
 // addLimits adds every limit. A session limit stands beside today's most expensive session.
