@@ -30,6 +30,22 @@ func TestEveryRecordedPayload(t *testing.T) {
 	u.expect(0, object{"calls": 2, "page": "local"}, "status", "--session", "20270102_100932_bd592b")
 }
 
+// The samples have the members that Hermes gives a shell hook, with the kinds of value that it gives them.
+func TestShellHookPayloads(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	for event := range strings.Lines(read(t, "testdata/shell-hooks.jsonl")) {
+		if reply := u.hook(event); reply != "{}\n" {
+			t.Errorf("%s got %s", event, reply)
+		}
+	}
+	u.expect(0, object{"total": 1}, "list")
+	u.expect(0, object{"page": "local", "calls_since_receipt": 0, "calls_running": 0}, "status")
+	u.expectChain("main", "terminal ok agent", "read_file error agent", "terminal blocked agent",
+		"mcp__notes__search ok subagent", "write_file unknown agent", "execute_code ok agent",
+		"terminal unfinished agent")
+}
+
 func TestCallsOfATurnsTaskLandInItsSession(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "publish: false")

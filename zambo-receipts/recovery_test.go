@@ -73,6 +73,30 @@ func TestCloneGetsItsOwnKeyAndSendsNothingAgain(t *testing.T) {
 	}
 }
 
+func TestProfileThatIsMadeAgainGetsANewKey(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	work := u.home.NewProfile(t, "work")
+	first := u.run(0, "", "key", "-p", "work")
+	hermestest.Must(t, os.Remove(filepath.Join(work.DataDir(tool), "receipts.db")))
+	if u.run(0, "", "key", "-p", "work") != first {
+		t.Error("a new database changed the profile's key")
+	}
+	hermestest.Must(t, os.RemoveAll(work.Dir))
+	u.home.NewProfile(t, "work")
+	if u.run(0, "", "key", "-p", "work") == first {
+		t.Error("the new profile signs as the one that was deleted")
+	}
+	kept, _ := filepath.Glob(filepath.Join(u.keyDir(), "work.json.replaced-*"))
+	if len(kept) != 1 {
+		t.Fatalf("the old key is kept in %v", kept)
+	}
+	hermestest.Must(t, os.Rename(kept[0], filepath.Join(u.keyDir(), "work.json")))
+	if u.run(0, "", "key", "-p", "work") != first {
+		t.Error("a key that was put back is not used")
+	}
+}
+
 func TestRestoredBackupIgnoresTheOldLogAndRepeatsNoPage(t *testing.T) {
 	t.Parallel()
 	u, backup := newUser(t, "auto_journal: false"), filepath.Join(t.TempDir(), "backup.db")

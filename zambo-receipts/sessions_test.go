@@ -167,3 +167,27 @@ func TestForgetDeletesForReal(t *testing.T) {
 	u.run(1, "", "forget")
 	u.expect(0, object{"calls": 50, "session": "kept"}, "wrap")
 }
+
+func TestForgetReachesTheFilesBesideTheDatabase(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	entry := func(session string) string {
+		return fmt.Sprintf(`{"session_key": %q, "tool": "t", "metadata": {"result_sha256": %q, "result": "%[1]s text"}}`,
+			session, strings.Repeat("ab", 32)) + "\n"
+	}
+	hermestest.Must(t, os.MkdirAll(u.data("pending"), 0o700))
+	for name, content := range map[string]string{
+		"outbox.jsonl":   entry("gone") + entry("kept"),
+		"pending/1.json": u.call("gone", "waiting"),
+		"pending/2.json": `{"session_id": "gone", "extra": {"result": "cut sho`,
+		"pending/3.json": `{"session_id": "kept", "extra": {"result": "cut sho`,
+	} {
+		hermestest.Must(t, os.WriteFile(u.data(name), []byte(content), 0o600))
+	}
+	u.run(0, "", "forget", "gone")
+	if strings.Contains(u.allData(), "gone") {
+		t.Error("the session is still on disk")
+	}
+	contains(t, u.allData(), entry("kept"), `{"session_id": "kept"`)
+	contains(t, u.run(0, "", "status"), "can never be stored: 1 ")
+}

@@ -19,7 +19,7 @@ func startGateway(t *testing.T, hermes hermestest.Hermes) func(user, text, last 
 	server, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	hermestest.Must(t, err)
 	defer server.Close()
-	gateway := withoutServices(t, hermes, "gateway", "run")
+	gateway := hermes.WithoutServices("gateway", "run")
 	gateway.Env = append(gateway.Env, "IRC_SERVER=127.0.0.1",
 		fmt.Sprint("IRC_PORT=", server.Addr().(*net.TCPAddr).Port),
 		"IRC_NICKNAME=bot", "IRC_CHANNEL=#work", "IRC_USE_TLS=false", "IRC_ALLOWED_USERS=ann,bob")

@@ -4,34 +4,15 @@ package plugin_test
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
 	"hermes-tools/shared/hermestest"
 	"hermes-tools/zambo-receipts/internal/zambotest"
 )
-
-// withoutServices prepares a run of Hermes that finds no service manager. Some of its commands would otherwise
-// install or start a gateway service on the machine that runs the tests.
-func withoutServices(t *testing.T, hermes hermestest.Hermes, args ...string) *exec.Cmd {
-	if runtime.GOOS != "linux" {
-		t.Skip("only on Linux can Hermes be kept from the service manager")
-	}
-	bin := t.TempDir()
-	for _, name := range []string{"bash", "sh", "cat", "env", "mv", "rm", "mktemp", "python3"} {
-		path, err := exec.LookPath(name)
-		hermestest.Must(t, errors.Join(err, os.Symlink(path, filepath.Join(bin, name))))
-	}
-	command := hermes.Prepare("hermes", args...)
-	command.Env = append(command.Env, "PATH="+bin)
-	return command
-}
 
 func wantNoKey(t *testing.T, hermes hermestest.Hermes, dir string) {
 	t.Helper()
@@ -63,7 +44,7 @@ func TestRealHermesExportAndCloneLeaveTheKey(t *testing.T) {
 		hermestest.Must(t, hermes.Command("tar", "-C", dir, "-xzf", filepath.Join(dir, "p.tar.gz")).Run())
 		wantNoKey(t, hermes, filepath.Join(dir, profile))
 	}
-	hermestest.Must(t, withoutServices(t, hermes, "profile", "rename", "copy", "work").Run())
+	hermestest.Must(t, hermes.WithoutServices("profile", "rename", "copy", "work").Run())
 	if key != hermes.Shell("key", "-p", "work") {
 		t.Error("the renamed profile lost its key")
 	}
@@ -97,19 +78,19 @@ func TestRealHermesBackupAndImport(t *testing.T) {
 	hermes.Expect(0, "", "backup", "-o", backup)
 
 	record("lost", 300)
-	hermestest.Must(t, withoutServices(t, hermes, "import", "--force", backup).Run())
+	hermestest.Must(t, hermes.WithoutServices("import", "--force", backup).Run())
 	wantChain(t, hermes, "before unknown agent")
 	record("after", 1) // The hook has been running all along.
 	wantChain(t, hermes, "before unknown agent", "after unknown agent")
 
 	record("lost", 300)
 	kill() // That leaves a write-ahead log behind.
-	hermestest.Must(t, withoutServices(t, hermes, "import", "--force", backup).Run())
+	hermestest.Must(t, hermes.WithoutServices("import", "--force", backup).Run())
 	wantChain(t, hermes, "before unknown agent")
 
 	hermestest.Must(t, os.RemoveAll(filepath.Join(hermes.Root, "profiles")))
 	hermestest.Must(t, os.RemoveAll(hermes.DataDir("zambo-receipts")))
-	hermestest.Must(t, withoutServices(t, hermes, "import", "--force", backup).Run())
+	hermestest.Must(t, hermes.WithoutServices("import", "--force", backup).Run())
 	wantChain(t, hermes, "before unknown agent")
 	if key != hermes.Shell("key") {
 		t.Error("the backup did not bring the key back")

@@ -100,7 +100,7 @@ func (a *app) forget(p *session.Profile, args []string, before time.Time) (err e
 	if err != nil {
 		return err
 	}
-	return a.print(done, func(t *text) {
+	return a.finish(done, func(t *text) {
 		if len(done.Sessions) == 1 {
 			t.line("forgot session %s", done.Sessions[0])
 		} else {
@@ -110,5 +110,5 @@ func (a *app) forget(p *session.Profile, args []string, before time.Time) (err e
 		if done.Entries > 0 {
 			t.field("still public", fmt.Sprintf("the journal entries of %s", receipt.Count(done.Entries, "call")))
 		}
-	})
+	}, done.Error)
 }

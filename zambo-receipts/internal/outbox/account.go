@@ -13,8 +13,12 @@ import (
 	"hermes-tools/zambo-receipts/internal/zambo"
 )
 
-// reserved is the part of a day's allowance that single calls leave for commitments.
-const reserved = 2
+const (
+	// DefaultAllowance is the default of daily_calls. Only this one gives way to what Zambo is seen to grant.
+	DefaultAllowance = 20
+	// reserved is the part of a day's allowance that single calls leave for commitments.
+	reserved = 2
+)
 
 // account is what we know of our standing with the server. Only the holder of the sender's lock writes it.
 type account struct {
@@ -26,6 +30,10 @@ type account struct {
 	OverQuota []string  `json:"over_quota"` // These tools were refused.
 	FailedAt  time.Time `json:"failed_at,omitzero"`
 	Problem   string    `json:"problem,omitzero"` // This is why the last flush stopped.
+
+	// Quota is how many entries had been granted on the last day that Zambo's quota ran out while a receipt was being
+	// published. It is 0 if that never happened, or if more have been granted since.
+	Quota int `json:"quota,omitzero"`
 }
 
 // account returns today's standing with the configured server.
@@ -47,10 +55,18 @@ func (a *account) startDay(now time.Time) {
 
 func (a *account) mayCall(tool string) bool { return !slices.Contains(a.OverQuota, tool) }
 
-// maySend reports whether today's allowance has room for a single call.
-func (o *Outbox) maySend(a *account, leftover bool) bool {
-	return o.Live != store.Nothing && a.mayCall(zambo.JournalLog) && a.Used < o.Allowance-reserved &&
-		(!leftover || a.Leftovers < o.Allowance/4)
+// liveAllowance bounds the entries that go ahead of any commitment, since those can use up the room for it.
+func (o *Outbox) liveAllowance(a *account) int {
+	if o.Allowance == DefaultAllowance && a.Quota > 0 {
+		return min(o.Allowance, a.Quota)
+	}
+	return o.Allowance
+}
+
+// maySend reports whether an allowance has room for a single call today.
+func (o *Outbox) maySend(a *account, allowance int, leftover bool) bool {
+	return o.Live != store.Nothing && a.mayCall(zambo.JournalLog) && a.Used < allowance-reserved &&
+		(!leftover || a.Leftovers < allowance/4)
 }
 
 // callerID returns the install's stable id, in the file and the form that the Python plugin has.

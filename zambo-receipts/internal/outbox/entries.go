@@ -19,9 +19,6 @@ const (
 	commitmentTool = "session_log_digest"
 )
 
-// DefaultGoal serves when none is given, since Zambo makes no page without one.
-const DefaultGoal = "A checkable record of one Hermes session's tool calls."
-
 // operationKey is the same on every try, so that Zambo stores an entry once. Whoever has it can
 // fetch the entry, so it comes from the session's secret.
 func operationKey(session store.Session, subject string) string {
@@ -65,7 +62,7 @@ func commitmentArgs(session store.Session, seal receipt.Seal) zambo.Args {
 
 func handoverArgs(r *store.Receipt) zambo.Args {
 	return zambo.Args{
-		"summary": r.Summary, "goal": cmp.Or(r.Goal, DefaultGoal), "recipient": "whoever checks this work",
+		"summary": r.Summary, "goal": cmp.Or(r.Goal, receipt.FillerGoal), "recipient": "whoever checks this work",
 		"next_steps": "Ask the sender for the receipt file and check it with zambo-receipts verify. " +
 			"Its log must have the digest sha256:" + r.Seal.Digest,
 	}

@@ -70,15 +70,19 @@ func (s *sender) run(only *store.Session) error {
 			continue
 		}
 		onPage := func(c store.WaitingCall) bool { return c.Session == r.Session && !c.Leftover }
-		if err := s.sendCalls(onPage); err != nil {
+		if err := s.sendCalls(s.Allowance, onPage); err != nil { // Its commitment is safe, so these try afresh.
 			return err
 		}
 		if err := s.sendPage(&receipts[i]); err != nil {
 			return err
 		}
 	}
+	if len(receipts) > 0 && s.account.Used > 0 && !s.account.mayCall(zambo.JournalLog) {
+		s.account.Quota = s.account.Used
+	}
 	for _, leftovers := range []bool{false, true} {
-		if err := s.sendCalls(func(c store.WaitingCall) bool { return c.Leftover == leftovers }); err != nil {
+		pick := func(c store.WaitingCall) bool { return c.Leftover == leftovers }
+		if err := s.sendCalls(s.liveAllowance(s.account), pick); err != nil {
 			return err
 		}
 	}
@@ -107,7 +111,9 @@ func (s *sender) call(tool string, session store.Session, arguments zambo.Args) 
 	}
 	s.account.startDay(s.Now())
 	if a.outcome == zambo.Done && tool == zambo.JournalLog {
-		s.account.Used++
+		if s.account.Used++; s.account.Used > s.account.Quota {
+			s.account.Quota = 0
+		}
 	} else if a.outcome == zambo.OverQuota {
 		s.account.OverQuota = append(s.account.OverQuota, tool)
 	}
@@ -115,9 +121,9 @@ func (s *sender) call(tool string, session store.Session, arguments zambo.Args) 
 }
 
 // sendCalls sends the waiting calls that pick chooses, as far as the allowance goes.
-func (s *sender) sendCalls(pick func(store.WaitingCall) bool) error {
+func (s *sender) sendCalls(allowance int, pick func(store.WaitingCall) bool) error {
 	for i, call := range s.calls {
-		if call.Send == store.Nothing || !pick(call) || !s.maySend(s.account, call.Leftover) {
+		if call.Send == store.Nothing || !pick(call) || !s.maySend(s.account, allowance, call.Leftover) {
 			continue
 		}
 		session, err := s.Store.Session(call.Session)

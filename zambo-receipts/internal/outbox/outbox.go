@@ -74,15 +74,18 @@ func (o *Outbox) State(only *store.Session) (State, error) {
 			n.Pages++
 		}
 	}
-	s := State{n.Calls + n.Commitments + n.Pages, o.Allowance, a.Used, "", a.Problem, n}
+	s := State{
+		Pending: n.Calls + n.Commitments + n.Pages, Waiting: n,
+		Allowance: o.liveAllowance(a), Used: a.Used, Problem: a.Problem,
+	}
 	switch {
 	case s.Pending > 0 && len(a.OverQuota) > 0:
 		s.Held = fmt.Sprintf("Zambo's quota for %s is spent until 00:00 UTC", strings.Join(a.OverQuota, " and "))
 	case n.Calls > 0 && o.Live == store.Nothing:
 		s.Held = "auto_journal is false, so no single call is sent"
-	case n.Calls > 0 && !o.maySend(a, allLeftovers):
+	case n.Calls > 0 && !o.maySend(a, s.Allowance, allLeftovers):
 		s.Held = fmt.Sprintf("%d of today's %d journal entries are used, and the rest are kept for new receipts",
-			a.Used, o.Allowance)
+			s.Used, s.Allowance)
 	}
 	return s, err
 }
@@ -97,7 +100,8 @@ const retryDelay = 30 * time.Second
 // NeedsSender reports whether a background flush is worth starting, after a call or at the end of a turn.
 func (o *Outbox) NeedsSender(turnEnded bool) bool {
 	if !turnEnded {
-		if a, err := o.account(); err != nil || !o.maySend(a, false) || o.Now().Sub(a.FailedAt).Abs() < retryDelay {
+		a, err := o.account()
+		if err != nil || !o.maySend(a, o.liveAllowance(a), false) || o.Now().Sub(a.FailedAt).Abs() < retryDelay {
 			return false
 		}
 	}

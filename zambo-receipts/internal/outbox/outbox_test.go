@@ -315,6 +315,36 @@ func TestLeftoversLeaveRoomForEachDaysPage(t *testing.T) {
 	r.flush("new1 new2 day029 day030 day031 day032 day033")
 }
 
+func TestFreeTierPagesHoldTheirDigest(t *testing.T) {
+	r := newRig(t, quota(4, 1))
+	work := func(id string) {
+		r.record(id, 10)
+		_, err := r.Flush(nil)
+		hermestest.Must(t, err)
+		r.publish(id)
+		_, err = r.Flush(nil)
+		hermestest.Must(t, err)
+	}
+	work("a") // Nothing tells us the quota before the first refusal.
+	r.expect("a", "published, not yet, shows 4")
+	for _, id := range []string{"b", "c", "d"} {
+		r.nextDay()
+		work(id)
+		shown := map[string]int{"b": 2, "c": 3, "d": 3}[id] // The commitment of a takes one of b's entries.
+		if p := r.expect(id, fmt.Sprint("published, confirmed, shows ", shown)); p.BoundAt != p.Link {
+			t.Errorf("the page of %s does not hold its digest", id)
+		}
+	}
+
+	r.nextDay()
+	r.zambo.Set(zambotest.Behaviour{}) // The user has bought a pass.
+	work("e")
+	r.expect("e", "published, confirmed, shows 10")
+	if state, err := r.State(nil); err != nil || state.Allowance != DefaultAllowance {
+		t.Errorf("the allowance is %d, %v", state.Allowance, err)
+	}
+}
+
 func TestEachDayTriesAfresh(t *testing.T) {
 	r := newRig(t, quota(2, 0))
 	r.record("a", 25)

@@ -31,6 +31,11 @@ const (
 	StatusUnknown    = "unknown"
 )
 
+// IsStatus reports whether text can be a status, which is public and so must be a word and not some tool's message.
+func IsStatus(text string) bool {
+	return text != "" && len(text) <= 20 && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz_") == ""
+}
+
 // Call is what a receipt says of one tool call.
 type Call struct {
 	Seq             int       `json:"-"`
@@ -117,7 +122,7 @@ func (c Call) validate() error {
 	switch {
 	case c.Tool == "":
 		return errors.New("it names no tool")
-	case c.Status == "" || len(c.Status) > 20 || strings.Trim(c.Status, "abcdefghijklmnopqrstuvwxyz_") != "":
+	case !IsStatus(c.Status):
 		return errors.New("its status is not a lower-case word")
 	case c.By != "" && c.By != ByAgent && c.By != BySubagent && c.By != ByReview:
 		return errors.New("it is not by the agent, a subagent or a review")

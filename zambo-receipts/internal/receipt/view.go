@@ -27,8 +27,8 @@ var Style string
 // A receipt of more than listAllUpTo calls lists only listAtEachEnd at each end, and those that a reader must see.
 const listAllUpTo, listAtEachEnd = 200, 25
 
-// fillerGoal is what release 0.1.0 signed when it was given no goal.
-const fillerGoal = "A checkable record of one Hermes session's tool calls."
+// FillerGoal stands in where there is no goal, since Zambo makes no page without one. Release 0.1.0 also signed it.
+const FillerGoal = "A checkable record of one Hermes session's tool calls."
 
 // Draw writes an intact receipt as a piece of HTML, from the verified data alone.
 func (v *Verified) Draw(to io.Writer) error {
@@ -61,7 +61,7 @@ func (s *Seal) render(to io.Writer, name string, calls Calls, options PageOption
 		By: map[string]int{}, Tools: map[string]int{},
 	}
 	page.Issued, _ = time.Parse(aer1.TimeLayout, s.At) // Sign's caller or Verify has seen to its form.
-	if s.Goal != fillerGoal {
+	if s.Goal != FillerGoal {
 		page.Goal = s.Goal
 	}
 	for call, err := range s.covered(calls) {

@@ -108,7 +108,8 @@ func (s Settings) parse(raw []byte, now time.Time) (*event, error) {
 		return nil, fmt.Errorf("malformed event: a session id is longer than %d bytes", maxIDBytes)
 	}
 	e := &event{Hook: p.Hook, Session: p.Session, Task: redact.Cut(x.Task, maxIDBytes)}
-	switch e.ID.Shell = !x.EventID.Exists() || x.EventID.Is(`""`); {
+	e.ID.Shell = !x.EventID.Exists() || x.EventID.Is(`""`)
+	switch {
 	case !e.ID.Shell:
 		e.ID.ID = hash(x.EventID.Value)
 	case p.Hook == callEnds:
@@ -155,20 +156,20 @@ func (s Settings) parseCall(e *event, p *payload, now time.Time) {
 		c.By = receipt.ByReview
 	}
 	callID := x.CallID.Bytes()
-	if e.Key = hash([]byte(e.Task), []byte(c.Tool), callID); len(callID) == 0 {
+	e.Key = hash([]byte(e.Task), []byte(c.Tool), callID)
+	if len(callID) == 0 {
 		e.Key = hash([]byte(e.Task), []byte(c.Tool), c.Arguments.SHA256())
 	}
 	if p.Hook == callEnds {
 		result := receipt.ResultText(x.Result.Value)
 		c.Result, c.ResultBytes = store.NewOpening(sha256.Sum256(result)), int64(len(result))
-		// The status is public, so it must be a word and not some tool's message.
-		word := x.Status.Text()
-		if word != "" && len(word) <= 20 && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz_") == "" {
-			c.Status = word
+		if status := x.Status.Text(); receipt.IsStatus(status) {
+			c.Status = status
 		}
 		disclose(c, s.Live, result)
 	} else {
-		if c.Send = s.Live; p.Session != "" || len(callID) > 0 {
+		c.Send = s.Live
+		if p.Session != "" || len(callID) > 0 {
 			c.Status = receipt.StatusUnfinished // Inside a script it stays unknown, since Hermes may report no end.
 		}
 		pid, _ := x.PID.Number()

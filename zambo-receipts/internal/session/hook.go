@@ -11,7 +11,6 @@ import (
 
 	"hermes-tools/shared/hermes"
 	"hermes-tools/zambo-receipts/internal/disk"
-	"hermes-tools/zambo-receipts/internal/store"
 )
 
 const (
@@ -35,23 +34,31 @@ func Serve(home hermes.Home, in io.Reader, out io.Writer) {
 		h.note(fmt.Errorf("calls are recorded, but it sends nothing until this is mended: %w", err))
 	}
 	handler := h.handler()
-	handler.Apply, handler.Close = h.store, h.close
-	go func() {
-		for range time.Tick(idleCheck) { // Nothing is sent here, since the settings may have changed meanwhile.
-			h.mu.Lock()
-			if h.Store != nil && h.open() == nil {
-				_ = h.WrapIdle(idlePerTurn) // The next command that needs the session will report what is wrong.
-			}
-			h.mu.Unlock()
-		}
-	}()
+	handler.Apply, handler.Close = h.handle, h.close
+	go h.watchIdle()
 	handler.Serve(in, out)
 }
 
-func (h *hook) store(e *event, late bool) (reply hermes.Reply, err error) {
+// watchIdle sends nothing, since the settings may have changed meanwhile. Nor does it open the database again, which
+// would bring back the folder of a profile that has been deleted or renamed.
+func (h *hook) watchIdle() {
+	for range time.Tick(idleCheck) {
+		h.mu.Lock()
+		if h.Store != nil && !h.Store.Replaced() {
+			_ = h.WrapIdle(idlePerTurn) // The next command that needs the session will report what is wrong.
+		}
+		h.mu.Unlock()
+	}
+}
+
+func (h *hook) handle(e *event, late bool) (reply hermes.Reply, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	wasOpen := h.Store != nil
 	if err = h.open(); err == nil {
+		if !wasOpen {
+			h.note(h.importPythonOutbox())
+		}
 		reply.Notice, err = h.apply(e)
 	}
 	if err != nil {
@@ -111,13 +118,9 @@ func Send(home hermes.Home) error {
 	if err != nil || !p.Publish || !disk.Exists(home.DataDir(Plugin)) {
 		return err
 	}
-	// This leaves the Python plugin's outbox to a process that can tell somebody what was wrong with it.
-	if p.Store, err = store.Open(home.DataDir(Plugin)); err != nil {
+	if err := p.open(); err != nil {
 		return err
 	}
 	defer p.closeStore()
-	if _, err := p.key(); err != nil { // A clone finds out here that its outbox is not its own.
-		return err
-	}
 	return p.Outbox().FlushInBackground()
 }

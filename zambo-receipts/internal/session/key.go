@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -15,7 +16,6 @@ import (
 	"hermes-tools/zambo-receipts/internal/aer1"
 	"hermes-tools/zambo-receipts/internal/disk"
 	"hermes-tools/zambo-receipts/internal/receipt"
-	"hermes-tools/zambo-receipts/internal/store"
 )
 
 // keyPath returns the file of a profile's key. Hermes takes nothing beside the profiles' folders into an export or
@@ -27,34 +27,37 @@ func (p *Profile) keyPath(profile string) string {
 // keyOwner is what the database knows of its key, so that a copy of it can tell that it is one.
 type keyOwner struct{ Profile, Public string }
 
-// movedKey stands in key.json, where release 0.1.0 kept the key, and keeps that release from making a new one.
-const movedKey = `{"version":2,"note":"The key is in profiles/.zambo-receipts of the Hermes root."}` + "\n"
+// Release 0.1.0 kept the key in the data folder. The note that now stands there keeps it from making a new one.
+const (
+	oldKeyFile = "key.json"
+	movedKey   = `{"version":2,"note":"The key is in profiles/.zambo-receipts of the Hermes root."}` + "\n"
+)
 
 // Key returns a profile's key, which it makes on first use.
 func Key(home hermes.Home) (receipt.Key, error) {
 	p := &Profile{Home: home}
-	defer p.closeStore()
-	var err error
-	if p.Store, err = store.Open(home.DataDir(Plugin)); err != nil {
+	if err := p.open(); err != nil {
 		return receipt.Key{}, err
 	}
+	defer p.closeStore()
 	return p.key()
 }
 
-func (p *Profile) key() (key receipt.Key, err error) {
-	owner := keyOwner{Profile: p.Home.Profile}
-	if owner.Profile == "custom" {
-		owner.Profile += "." + aer1.Hash([]byte(p.Home.Dir))[:12]
+// key reads the key afresh, since the user may change it while a hook runs.
+func (p *Profile) key() (receipt.Key, error) {
+	profile := p.Home.Profile
+	if profile == "custom" {
+		profile += "." + aer1.Hash([]byte(p.Home.Dir))[:12]
 	}
 	var known keyOwner
-	if err := p.Store.Meta("key", &known); err != nil {
+	key, err := readKey(p.keyPath(profile))
+	if err = cmp.Or(err, p.Store.Meta("key", &known)); err != nil {
 		return key, err
 	}
-	key, err = readKey(p.keyPath(owner.Profile))
-	old, _ := os.ReadFile(p.Store.Path("key.json"))
-	if owner.Public = key.Public; err == nil && (known != owner || string(old) != movedKey) {
+	old, _ := os.ReadFile(p.Store.Path(oldKeyFile))
+	if known != (keyOwner{profile, key.Public}) || string(old) != movedKey {
 		err = p.Store.Update(func() (err error) { // The transaction is also the lock between processes.
-			key, err = p.settleKey(owner)
+			key, err = p.settleKey(profile)
 			return err
 		})
 	}
@@ -62,41 +65,67 @@ func (p *Profile) key() (key receipt.Key, err error) {
 	return key, err
 }
 
-// settleKey moves or makes the key, and tells the database of it.
-func (p *Profile) settleKey(owner keyOwner) (receipt.Key, error) {
+// settleKey gives the profile its key, and tells the database of it. That is the first there is of: the key of
+// release 0.1.0, the key that it had under another name, the key in its own file, and a new one.
+func (p *Profile) settleKey(profile string) (receipt.Key, error) {
 	var known keyOwner
-	path, oldPath := p.keyPath(owner.Profile), p.Store.Path("key.json")
-	err := errors.Join(p.Store.Meta("key", &known), os.MkdirAll(filepath.Dir(path), 0o700))
-	current, unreadable := readKey(path)
-	key, oldUnreadable := readKey(oldPath)
-	if err = cmp.Or(err, unreadable, oldUnreadable); err != nil {
-		return key, err
+	current, currentErr := readKey(p.keyPath(profile))
+	released, releasedErr := readKey(p.Store.Path(oldKeyFile))
+	fresh, freshErr := receipt.NewKey(rand.Reader)
+	if err := cmp.Or(currentErr, releasedErr, freshErr, p.Store.Meta("key", &known)); err != nil {
+		return receipt.Key{}, err
 	}
-	renamed := known.Profile != owner.Profile && known.Profile != "default" && filepath.Ext(known.Profile) == "" &&
-		!disk.Exists(filepath.Join(p.Home.Root, "profiles", known.Profile))
-	if former, _ := readKey(p.keyPath(known.Profile)); renamed && former.Public == known.Public {
-		key = cmp.Or(key, former)
+	former, own := p.keyBeforeRename(known, profile), current
+	// If the data folder has never belonged to this name, the file was left by a profile that has been deleted.
+	wasReset := known == keyOwner{} && disk.Exists(p.Store.Path(oldKeyFile))
+	if isNamed(profile) && known.Profile != profile && known.Public != current.Public && !wasReset {
+		own = receipt.Key{}
 	}
-	if key = cmp.Or(key, current); key.Public == "" {
-		key, err = receipt.NewKey(rand.Reader)
+	key := cmp.Or(released, former, own, fresh)
+	if key != current {
+		if err := writeKey(p.keyPath(profile), key); err != nil {
+			return key, err
+		}
 	}
-	if err == nil && current != key && current.Public != "" { // A key is never overwritten.
-		err = os.Rename(path, path+".replaced-"+rand.Text()[:8])
+	if known.Public != "" && known.Public != key.Public {
+		// In a clone or an import, it is for the original profile to send what waits.
+		if err := p.Store.CancelOutbox(); err != nil {
+			return key, err
+		}
 	}
-	if err == nil && current != key {
-		err = disk.Write(path, fmt.Appendf(nil, `{"version":1,"public":%q,"private":%q}`+"\n", key.Public, key.Private))
+	if key == former {
+		_ = os.Remove(p.keyPath(known.Profile)) // It has just been written under the new name.
 	}
-	if err == nil && known.Public != "" && known.Public != key.Public {
-		err = p.Store.CancelOutbox() // In a clone or an import, the original profile sends what waits.
+	return key, errors.Join(
+		disk.Write(p.Store.Path(oldKeyFile), []byte(movedKey)), p.Store.SetMeta("key", keyOwner{profile, key.Public}))
+}
+
+// isNamed reports whether the profile is one that Hermes can rename or delete.
+func isNamed(profile string) bool {
+	return profile != "default" && !strings.HasPrefix(profile, "custom.")
+}
+
+// keyBeforeRename returns the key of the profile that the database belonged to, if that profile is gone.
+// If it is still there, the database is a copy.
+func (p *Profile) keyBeforeRename(known keyOwner, profile string) receipt.Key {
+	isGone := isNamed(known.Profile) && !disk.Exists(filepath.Join(p.Home.Root, "profiles", known.Profile))
+	if isGone && known.Profile != profile {
+		if key, _ := readKey(p.keyPath(known.Profile)); key.Public == known.Public {
+			return key
+		}
 	}
-	if err != nil {
-		return key, err
+	return receipt.Key{}
+}
+
+// writeKey never overwrites a key, but keeps it under another name.
+func writeKey(path string, key receipt.Key) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
 	}
-	if renamed && known.Public == key.Public {
-		_ = os.Remove(p.keyPath(known.Profile)) // A new profile of the old name must get a key of its own.
+	if err := os.Rename(path, path+".replaced-"+rand.Text()[:8]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	owner.Public = key.Public
-	return key, errors.Join(disk.Write(oldPath, []byte(movedKey)), p.Store.SetMeta("key", owner))
+	return disk.Write(path, fmt.Appendf(nil, `{"version":1,"public":%q,"private":%q}`+"\n", key.Public, key.Private))
 }
 
 // readKey returns an empty key if the file is missing or says that the key has moved.

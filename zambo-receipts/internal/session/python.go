@@ -14,6 +14,8 @@ import (
 	"hermes-tools/zambo-receipts/internal/store"
 )
 
+const takenOverPrefix = "outbox.taken-over-"
+
 // importPythonOutbox records the calls in the Python plugin's outbox, which get salts and new ids like any others.
 // The old file is kept under another name, and lines that could not be read are reported once the others are safe.
 func (p *Profile) importPythonOutbox() error {
@@ -34,7 +36,7 @@ func (p *Profile) importPythonOutbox() error {
 			unreadable = append(unreadable, i+1)
 		}
 	}
-	kept := p.Store.Path("outbox.taken-over-" + time.Now().UTC().Format("20060102T150405") + ".jsonl")
+	kept := p.Store.Path(takenOverPrefix + time.Now().UTC().Format("20060102T150405") + ".jsonl")
 	if err := os.Rename(path, kept); errors.Is(err, fs.ErrNotExist) {
 		return nil // Another process did the same, and each call is stored once.
 	} else if err != nil {

@@ -3,96 +3,13 @@ package session
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"hermes-tools/shared/hermes"
 	"hermes-tools/zambo-receipts/internal/outbox"
 	"hermes-tools/zambo-receipts/internal/receipt"
-	"hermes-tools/zambo-receipts/internal/store"
 )
-
-func lastOf(receipts []store.Receipt, is func(store.Receipt) bool) store.Receipt {
-	for _, r := range slices.Backward(receipts) {
-		if is(r) {
-			return r
-		}
-	}
-	return store.Receipt{}
-}
-
-// latest returns the latest of the receipts, or one whose Row is 0.
-func latest(receipts []store.Receipt) store.Receipt {
-	return lastOf(receipts, func(r store.Receipt) bool { return r.Seal.Signature != "" })
-}
-
-// lastPage returns the latest of the receipts that has a public page.
-func lastPage(receipts []store.Receipt) store.Receipt {
-	return lastOf(receipts, func(r store.Receipt) bool { return r.Link != "" })
-}
-
-func links(receipts []store.Receipt) (links []string) {
-	for _, r := range receipts {
-		if r.Link != "" {
-			links = append(links, r.Link)
-		}
-	}
-	return links
-}
-
-// orNull makes an empty string null in JSON.
-func orNull(value string) *string {
-	if value == "" {
-		return nil
-	}
-	return &value
-}
-
-// These say whether the digest is in a public record's hashed bytes.
-const (
-	Confirmed   = "confirmed"
-	Unconfirmed = "unconfirmed"
-	NotYet      = "not yet"
-)
-
-// PageTexts says why a receipt has no link.
-var PageTexts = map[store.PageState]string{
-	store.Local:   "not published: this receipt is local",
-	store.Waiting: "not published yet: its page waits in the outbox",
-	store.Unknown: "not known to be published: its page got no answer and may exist, " +
-		"so publishing again may make a second one",
-	store.Refused: "not published: Zambo refused its page",
-	store.Expired: "not published: its page left the outbox unsent",
-}
-
-// ReceiptState is a receipt and what has become of it.
-type ReceiptState struct {
-	Digest     *string       `json:"log_sha256"`
-	File       *string       `json:"receipt_file"`
-	Page       string        `json:"page"`
-	Shown      *int          `json:"calls_shown"`
-	Binding    string        `json:"binding"`
-	BindingURL *string       `json:"binding_url"`
-	Problem    string        `json:"publish_problem,omitzero"`
-	Receipt    store.Receipt `json:"-"`
-}
-
-func describe(r store.Receipt) ReceiptState {
-	state := ReceiptState{
-		Digest: orNull(r.Seal.Digest), Page: cmp.Or(string(r.Page), "local"), Shown: r.Shown,
-		Binding: NotYet, BindingURL: orNull(r.BoundAt), Problem: r.Problem, Receipt: r,
-	}
-	switch {
-	case r.Row == 0:
-		state.Page = "none"
-	case r.BoundAt != "":
-		state.Binding = Confirmed
-	case r.Committed:
-		state.Binding = Unconfirmed
-	}
-	return state
-}
 
 // Status describes a session, the outbox and the plugin.
 type Status struct {
@@ -175,47 +92,4 @@ func pluginWord(state hermes.PluginState) string {
 		return "not enabled"
 	}
 	return "enabled"
-}
-
-// Chat answers /receipt for a session, or for a gateway's chat. It speaks of an earlier session only if that
-// belongs to the same chat.
-func (p *Profile) Chat(sessionID, chatKey string) (string, error) {
-	if sessionID == "" && chatKey == "" {
-		return "Hermes does not say here which session this is, so I cannot tell which receipt is yours. " +
-			"Ask the agent for this session's receipt.", nil
-	}
-	var names []string
-	if sessionID != "" {
-		names = []string{sessionID}
-	}
-	if chatKey != "" {
-		names = append(names, p.History.OfChat(chatKey)...)
-	}
-	for _, name := range names {
-		session, _, err := p.Store.Resolve(name)
-		if err != nil || session.Calls > 0 {
-			receipts, receiptsErr := p.Store.Receipts(session)
-			return p.chatSentence(session, receipts, name == names[0]), cmp.Or(err, receiptsErr)
-		}
-	}
-	return "No tool calls are recorded for this chat yet, so it has no receipt.", nil
-}
-
-func (p *Profile) chatSentence(session store.Session, receipts []store.Receipt, current bool) string {
-	calls := "this session's " + receipt.Count(session.Calls, "tool call")
-	if !current {
-		calls = fmt.Sprintf("the %s of an earlier session in this chat", receipt.Count(session.Calls, "tool call"))
-	}
-	switch last, page := latest(receipts), lastPage(receipts); {
-	case page.Seal.Calls == session.Calls:
-		return fmt.Sprintf("The receipt for %s is at %s\n%s", calls, page.Link, receipt.Caveat)
-	case page.Link != "":
-		return fmt.Sprintf("The receipt for the first %d of %s is at %s\n%s", page.Seal.Calls, calls, page.Link,
-			receipt.Caveat)
-	case !p.Publish:
-		return fmt.Sprintf("Publishing is off, so there is no link for %s. Ask whoever runs this agent.", calls)
-	case last.Page == store.Waiting:
-		return fmt.Sprintf("The receipt for %s is signed and waits to be published. Try /receipt again later.", calls)
-	}
-	return fmt.Sprintf("There is no link yet for %s. Ask the agent to publish the receipt.", calls)
 }

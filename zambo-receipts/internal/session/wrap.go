@@ -1,180 +1,204 @@
 package session
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
-	"time"
+	"unicode/utf8"
 
-	"hermes-tools/zambo-receipts/internal/aer1"
-	"hermes-tools/zambo-receipts/internal/outbox"
+	"hermes-tools/zambo-receipts/internal/disk"
 	"hermes-tools/zambo-receipts/internal/receipt"
+	"hermes-tools/zambo-receipts/internal/redact"
 	"hermes-tools/zambo-receipts/internal/store"
 )
 
-// A session that has had no call for idleAfter gets a local receipt, since Hermes never finalizes some.
-// Only so many are wrapped at a time, so that a pile of them holds up no answer.
-const (
-	idleAfter      = time.Hour
-	idlePerCommand = 10
-	idlePerTurn    = 100
-)
+// maxSummaryLength bounds a summary or goal, in characters.
+const maxSummaryLength = 10_000
 
-// Request is what a receipt is to say. What is left out stays as the session's last receipt has it.
-type Request struct {
-	Summary, Goal string
-	Attachments   []receipt.Attachment
+// WrapOptions is what somebody asks of wrap.
+type WrapOptions struct {
+	Request
+	Publish bool
+	Out     string   // The receipt is also written to this file, as a page if its name says so.
+	Earlier string   // This is the start of an earlier receipt's log_sha256, which is then given instead of a new one.
+	Reveal  []string // These calls' texts go into Out: numbers, ranges, tools' names or "all".
+	Force   bool     // Calls are revealed even if they seem to hold a credential.
+
+	revealed []receipt.Revealed
 }
 
-// sign returns the receipt of the session's calls so far. It makes a new one only if there are new calls or the
-// request changes something.
-func (p *Profile) sign(session store.Session, request Request) (store.Receipt, error) {
-	if session.Calls == 0 {
-		return store.Receipt{}, ErrNoCalls
+// Wrapped is the result of wrap.
+type Wrapped struct {
+	Session   string  `json:"session"`
+	PageID    *string `json:"receipt_id"`
+	Link      *string `json:"url"`
+	Calls     int     `json:"calls"`
+	Journaled int     `json:"journaled_live"`
+	Summary   string  `json:"summary"`
+	ReceiptState
+	Out      string   `json:"out,omitzero"`
+	Replaced string   `json:"replaced,omitzero"` // This is the log_sha256 of a different receipt that was at Out.
+	Revealed []int    `json:"revealed,omitzero"`
+	Warnings []string `json:"warnings,omitzero"`
+	Note     string   `json:"note"`
+	Error    string   `json:"error,omitzero"` // The receipt stands, but publishing it failed.
+}
+
+// Wrap signs a receipt of the session's calls so far, and delivers it as the options say.
+func (p *Profile) Wrap(ref Ref, o WrapOptions) (*Wrapped, error) {
+	session, err := p.findToSign(ref)
+	if err != nil {
+		return nil, err
+	}
+	w := &Wrapped{Session: session.Name, Out: o.Out, Note: receipt.Caveat}
+	ids, err := p.Store.HermesIDs(session)
+	if err := errors.Join(err, w.clean("summary", &o.Summary, ids), w.clean("goal", &o.Goal, ids)); err != nil {
+		return nil, err
+	}
+	r, err := p.earlier(session, o.Earlier)
+	if err != nil {
+		return nil, err
+	}
+	// The texts are found before anything is signed, so that a call that cannot be revealed leaves no receipt behind.
+	if o.revealed, err = p.reveal(session, cmp.Or(r.Seal.Calls, session.Calls), o, w); err != nil {
+		return nil, err
+	}
+	if o.Earlier == "" {
+		if r, err = p.sign(session, o.Request); err != nil {
+			return nil, err
+		}
+	}
+	if previous := digestOf(o.Out); previous != "" && previous != r.Seal.Digest {
+		w.Replaced = previous
+		w.warn("%s held a different receipt, which `wrap --receipt %.12s` on its session gives again", o.Out, previous)
+	}
+	if running, err := p.running(session); err != nil {
+		return nil, err
+	} else if running > 0 && o.Earlier == "" {
+		w.warn("the receipt leaves out %s still running", receipt.Count(running, "call"))
+	}
+	// The local files come first, and a page is written again if publishing gives it a link.
+	file, err := p.file(session, r)
+	if err = cmp.Or(err, p.writeOut(session, r, o)); err != nil {
+		return nil, err
+	}
+	if o.Publish && p.Publish {
+		if session, r, err = p.publish(session, r, o, w); err != nil {
+			return nil, err
+		}
+	} else if o.Publish {
+		w.Note = "publish is false, so the receipt was made locally and nothing was sent. " + w.Note
+	}
+	w.PageID, w.Link, w.Calls, w.Journaled = orNull(r.PageID), orNull(r.Link), r.Seal.Calls, session.Sent
+	w.Summary, w.ReceiptState = r.Seal.Summary, describe(r)
+	w.File = &file
+	return w, nil
+}
+
+func (w *Wrapped) warn(format string, args ...any) {
+	w.Warnings = append(w.Warnings, fmt.Sprintf(format, args...))
+}
+
+// clean makes a summary or goal fit to hand out, without credentials or the session's id, and says what it changed.
+func (w *Wrapped) clean(name string, text *string, sessionIDs []string) error {
+	if length := utf8.RuneCountInString(*text); length > maxSummaryLength {
+		return fmt.Errorf("a %s may have %d characters, and this one has %d", name, maxSummaryLength, length)
+	}
+	given := strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(*text, "\uFFFD"), "\r\n", "\n"))
+	*text = redact.Prose(given)
+	for _, id := range sessionIDs {
+		if len(id) >= 8 && strings.ContainsAny(id, "0123456789") { // Hermes's ids do, and plain words do not.
+			*text = strings.ReplaceAll(*text, id, redact.Mask)
+		}
+	}
+	if *text != given {
+		w.warn("part of the %s looks like a credential or the session's id, so it is signed as %q", name, *text)
+	}
+	return nil
+}
+
+// earlier returns the session's receipt whose log_sha256 has that start, or none if start is empty.
+func (p *Profile) earlier(session store.Session, start string) (store.Receipt, error) {
+	if start == "" {
+		return store.Receipt{}, nil
+	}
+	receipts, err := p.Store.Receipts(session)
+	receipts = slices.DeleteFunc(receipts, func(r store.Receipt) bool {
+		return r.Seal.Signature == "" || !strings.HasPrefix(r.Seal.Digest, start)
+	})
+	if err != nil || len(receipts) != 1 {
+		return store.Receipt{}, cmp.Or(err, fmt.Errorf("session %s has %s whose log_sha256 starts with %s; "+
+			"`show` lists its receipts", session.Name, receipt.Count(len(receipts), "receipt"), start))
+	}
+	return receipts[0], nil
+}
+
+// publish sends a receipt and returns the session and the receipt as they then stand. A page that could not be
+// made is reported in w, since the receipt itself stands.
+func (p *Profile) publish(session store.Session, r store.Receipt, o WrapOptions, w *Wrapped) (
+	store.Session, store.Receipt, error,
+) {
+	_, failure := p.queue(session, r, o.Request, true)
+	if failure == nil {
+		_, failure = p.Outbox().Flush(&session)
+	}
+	session, err := p.Store.Session(session.ID)
+	if err = cmp.Or(err, p.Store.Reload(&r)); err != nil {
+		return session, r, err
+	}
+	if r.Link == "" {
+		reason := cmp.Or(failure, errors.New(cmp.Or(r.Problem, "Zambo's quota is spent until 00:00 UTC")))
+		w.Error = fmt.Sprintf("the receipt is signed and saved, but is %s (%v)", PageTexts[r.Page], reason)
+	}
+	return session, r, p.writeOut(session, r, o)
+}
+
+// IsPage reports whether a file's name asks for a page.
+func IsPage(path string) bool {
+	return slices.Contains([]string{".html", ".htm"}, strings.ToLower(filepath.Ext(path)))
+}
+
+// writeOut writes the file that the user named, if any.
+func (p *Profile) writeOut(session store.Session, r store.Receipt, o WrapOptions) error {
+	if o.Out == "" {
+		return nil
 	}
 	key, err := p.key()
 	if err != nil {
-		return store.Receipt{}, err
-	}
-	receipts, err := p.Store.Receipts(session)
-	if err != nil {
-		return store.Receipt{}, err
-	}
-	last := latest(receipts)
-	if last.Seal.Calls > session.Calls { // Another process has seen later calls, or some were lost.
-		if session, err = p.Store.Session(session.ID); err != nil {
-			return last, err
-		}
-		session.Calls = max(session.Calls, last.Seal.Calls)
-	}
-	next := store.Receipt{Session: session.ID, Seal: last.Seal}
-	seal := &next.Seal
-	seal.Summary, seal.Goal = cmp.Or(request.Summary, seal.Summary), cmp.Or(request.Goal, seal.Goal)
-	if len(request.Attachments) > 0 {
-		seal.Attachments = request.Attachments
-	}
-	if seal.Calls == session.Calls && seal.Signer == key.Public && seal.Summary == last.Seal.Summary &&
-		seal.Goal == last.Seal.Goal && slices.Equal(seal.Attachments, last.Seal.Attachments) {
-		return last, p.Store.MarkWrapped(session)
-	}
-
-	given := cmp.Or(request.Summary, session.Summary)
-	if seal.Summary, err = p.orOutline(given, session); err != nil {
-		return last, err
-	}
-	if seal.Goal == outbox.DefaultGoal { // Release 0.1.0 signed this filler.
-		seal.Goal = ""
-	}
-	seal.JobID, seal.ID, seal.At = session.JobID, store.NewUUID(), time.Now().UTC().Format(aer1.TimeLayout)
-	// Signing a long session takes a while, so it is done before the transaction.
-	if err := seal.Sign(p.Store.ReceiptCalls(session), key); err != nil {
-		return last, err
-	}
-	err = p.Store.Update(func() error {
-		if now, err := p.Store.Receipts(session); err != nil || len(now) != len(receipts) {
-			return err
-		}
-		return errors.Join(p.Store.AddReceipt(&next, given), p.Store.MarkWrapped(session))
-	})
-	if err == nil && next.Row == 0 { // Another process was first, and may have made the same receipt.
-		if session, err = p.Store.Session(session.ID); err == nil {
-			return p.sign(session, request)
-		}
-	}
-	if err == nil && last.Row != 0 {
-		_ = os.Remove(p.filePath(last)) // It can be written again at any time.
-	}
-	return next, err
-}
-
-const outlineStart = "Hermes session with "
-
-// orOutline returns summary, or else a count of the session's calls that names the five busiest tools.
-func (p *Profile) orOutline(summary string, session store.Session) (string, error) {
-	if summary != "" {
-		return summary, nil
-	}
-	counts, err := p.Store.CountTools(session)
-	var parts []string
-	for i, tool := range receipt.Busiest(counts) {
-		if i == 5 {
-			parts = append(parts, receipt.Count(len(counts)-5, "other tool"))
-			break
-		}
-		parts = append(parts, fmt.Sprintf("%s (%d)", tool, counts[tool]))
-	}
-	return outlineStart + receipt.Count(session.Calls, "tool call") + ": " + strings.Join(parts, ", ") + ".", err
-}
-
-// queue puts a receipt in the outbox. Its page says only what was given for a public page, now or earlier. Unless
-// somebody asked, it queues only a session that has new calls to publish, and so never repeats a page.
-func (p *Profile) queue(session store.Session, r store.Receipt, text Request, asked bool) (queued bool, err error) {
-	err = p.Store.Update(func() error {
-		receipts, err := p.Store.Receipts(session)
-		if err != nil {
-			return err
-		}
-		covered := 0
-		for _, earlier := range slices.Backward(receipts) {
-			if earlier.Row == r.Row {
-				r = earlier
-			}
-			if earlier.Page != store.Local {
-				covered, text.Goal = max(covered, earlier.Seal.Calls), cmp.Or(text.Goal, earlier.Goal)
-			}
-			if text.Summary == "" && !strings.HasPrefix(earlier.Summary, outlineStart) {
-				text.Summary = earlier.Summary
-			}
-		}
-		if queued = r.Page != store.Published && (asked || session.Publishable > covered); !queued {
-			return nil
-		}
-		for _, earlier := range receipts {
-			if earlier.Page == store.Waiting && earlier.Row != r.Row {
-				earlier.Page = store.Expired
-				err = errors.Join(err, p.Store.SetPublication(earlier))
-			}
-		}
-		summary, outlineErr := p.orOutline(text.Summary, session)
-		r.Summary, r.Goal = summary, text.Goal
-		r.Page, r.Queued, r.RefusedOn, r.Problem = store.Waiting, time.Now().Truncate(time.Millisecond), "", ""
-		return errors.Join(err, outlineErr, p.Store.SetPublication(r))
-	})
-	return queued, err
-}
-
-// wrapEnded wraps and queues a session that Hermes has finalized, and may return a notice for the user.
-func (p *Profile) wrapEnded(id int64) (notice string, err error) {
-	session, err := p.Store.Session(id)
-	if err != nil || session.Calls == 0 {
-		return "", err
-	}
-	r, err := p.sign(session, Request{})
-	if err != nil || !p.Publish {
-		return "", err
-	}
-	if queued, err := p.queue(session, r, Request{}, false); err != nil || !queued {
-		return "", err
-	}
-	return fmt.Sprintf("The receipt for this session's %s is on its way to Zambo; /receipt gives the link. %s",
-		receipt.Count(r.Seal.Calls, "tool call"), receipt.Caveat), nil
-}
-
-// WrapIdle closes abandoned calls, and gives a local receipt to up to limit idle sessions, or to all if that is -1.
-func (p *Profile) WrapIdle(limit int) error {
-	if err := p.closeAbandoned(); err != nil {
 		return err
 	}
-	sessions, failures := p.Store.Idle(time.Now().Add(-idleAfter), limit)
-	for _, session := range sessions {
-		if _, err := p.sign(session, Request{}); errors.Is(err, store.ErrBrokenChain) {
-			failures = errors.Join(failures, err, p.Store.MarkWrapped(session)) // Once is enough to say so.
-		} else if err != nil {
-			return errors.Join(failures, err)
+	return disk.Replace(o.Out, 0o644, func(file io.Writer) error {
+		calls := p.Store.ReceiptCalls(session)
+		if IsPage(o.Out) {
+			options := receipt.PageOptions{Link: cmp.Or(r.BoundAt, r.Link), Revealed: o.revealed}
+			return r.Seal.WritePage(file, calls, key, options)
+		}
+		return r.Seal.WriteJSON(file, calls, o.revealed...)
+	})
+}
+
+// digestOf returns the log_sha256 that a receipt's file states, or "". The file may be too large to load.
+func digestOf(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	for lines := bufio.NewReader(file); ; {
+		line, _, err := lines.ReadLine()
+		if err != nil {
+			return ""
+		}
+		if bytes.HasPrefix(line, []byte(`"commitment":{`)) {
+			_, digest, _ := strings.Cut(string(line), `"final_entry_digest":"`)
+			return redact.Cut(digest, 64)
 		}
 	}
-	return failures
 }

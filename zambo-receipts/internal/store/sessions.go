@@ -180,10 +180,10 @@ func (s *Store) MarkWrapped(session Session) error {
 		session.ID, session.Calls)
 }
 
-// Delete removes all that is stored of the sessions, and leaves none of it in the database's free pages or its log.
+// Delete removes all that is stored of the sessions.
 func (s *Store) Delete(sessions []Session) error {
-	err := s.Update(func() error {
-		if err := s.exec("PRAGMA secure_delete = ON"); err != nil { // VACUUM needs room that the disk may lack.
+	return s.Update(func() error {
+		if err := s.exec("PRAGMA secure_delete = ON"); err != nil { // Compact needs room that the disk may lack.
 			return err
 		}
 		for _, session := range sessions {
@@ -200,24 +200,4 @@ func (s *Store) Delete(sessions []Session) error {
 		}
 		return nil
 	})
-	if err == nil {
-		err = s.exec("VACUUM")
-	}
-	if err != nil {
-		return err
-	}
-	return s.checkpoint()
 }
-
-// checkpoint moves the write-ahead log into the database, syncs that, and empties the log.
-func (s *Store) checkpoint() error {
-	var busy bool
-	err := s.get("PRAGMA wal_checkpoint(TRUNCATE)", nil, &busy, new(int), new(int))
-	if err == nil && busy {
-		err = s.wrap(errors.New("another program is reading it, so its write-ahead log could not be emptied"))
-	}
-	return err
-}
-
-// Sync makes what is stored outlast a power cut, as far as it can without waiting for anyone.
-func (s *Store) Sync() { _ = s.exec("PRAGMA wal_checkpoint(PASSIVE)") }

@@ -2,6 +2,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	_ "embed"
@@ -238,3 +239,19 @@ func (s *Store) Meta(name string, into any) error {
 func (s *Store) SetMeta(name string, value any) error {
 	return s.exec("INSERT OR REPLACE INTO meta VALUES (?, ?)", name, asJSON{value})
 }
+
+// Compact leaves nothing of deleted rows in the database's free pages or its write-ahead log.
+func (s *Store) Compact() error { return cmp.Or(s.exec("VACUUM"), s.checkpoint()) }
+
+// checkpoint moves the write-ahead log into the database, syncs that, and empties the log.
+func (s *Store) checkpoint() error {
+	var busy bool
+	err := s.get("PRAGMA wal_checkpoint(TRUNCATE)", nil, &busy, new(int), new(int))
+	if err == nil && busy {
+		err = s.wrap(errors.New("another program is reading it, so its write-ahead log could not be emptied"))
+	}
+	return err
+}
+
+// Sync makes what is stored outlast a power cut, as far as it can without waiting for anyone.
+func (s *Store) Sync() { _ = s.exec("PRAGMA wal_checkpoint(PASSIVE)") }

@@ -11,6 +11,14 @@ import (
 	"hermes-tools/zambo-receipts/internal/store"
 )
 
+// A session that has had no call for idleAfter gets a local receipt, since Hermes never finalizes some.
+// Only so many are wrapped at a time, so that a pile of them holds up no answer.
+const (
+	idleAfter      = time.Hour
+	idlePerCommand = 10
+	idlePerTurn    = 100
+)
+
 // closeStarts puts the chosen calls, whose end will never be reported, into their chains. It needs a transaction.
 func (p *Profile) closeStarts(choose func(store.Start) bool) error {
 	starts, err := p.Store.Starts()
@@ -62,4 +70,20 @@ var pidNamespace = sync.OnceValue(func() string {
 func (p *Profile) running(session store.Session) (int, error) {
 	starts, err := p.Store.Starts()
 	return len(slices.DeleteFunc(starts, func(s store.Start) bool { return s.Session != session.ID })), err
+}
+
+// WrapIdle closes abandoned calls, and gives a local receipt to up to limit idle sessions, or to all if that is -1.
+func (p *Profile) WrapIdle(limit int) error {
+	if err := p.closeAbandoned(); err != nil {
+		return err
+	}
+	sessions, failures := p.Store.Idle(time.Now().Add(-idleAfter), limit)
+	for _, session := range sessions {
+		if _, err := p.sign(session, Request{}); errors.Is(err, store.ErrBrokenChain) {
+			failures = errors.Join(failures, err, p.Store.MarkWrapped(session)) // Once is enough to say so.
+		} else if err != nil {
+			return errors.Join(failures, err)
+		}
+	}
+	return failures
 }
