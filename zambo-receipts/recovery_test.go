@@ -31,6 +31,21 @@ func TestBrokenChainIsNoticedAndLosesNoReceipt(t *testing.T) {
 	}
 }
 
+func TestEventThatCanNeverBeStoredHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	u.hook(u.call("s", "first"), u.call("garbled", "tool"), u.event("on_session_finalize", "garbled"))
+	u.sql("CREATE TRIGGER no BEFORE INSERT ON calls WHEN new.tool = 'bad' BEGIN SELECT raise(ABORT, 'rejected'); END")
+	u.sql("UPDATE receipts SET seal = '{'")
+	contains(t, u.run(0, u.call("s", "bad")+u.call("s", "second"), "hook"), `{"error":`, "rejected", "}\n{}\n")
+	contains(t, u.hook(u.event("on_session_finalize", "garbled"), u.call("s", "third")), `{"notice":`, "}\n{}\n")
+
+	hermestest.Must(t, os.WriteFile(u.data("pending", "1.json"), []byte(u.call("s", "bad")), 0o600))
+	hermestest.Must(t, os.WriteFile(u.data("pending", "2.json"), []byte(u.call("s", "fourth")), 0o600))
+	contains(t, u.run(0, "", "status", "--session=s"), "can never be stored: 2", "rejected")
+	u.expectChain("s", "first ok agent", "second ok agent", "third ok agent", "fourth ok agent")
+}
+
 func TestDamagedDatabaseCanBeMovedAside(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "publish: false")

@@ -59,7 +59,7 @@ func (h *hook) handle(e *event, late bool) (reply hermes.Reply, err error) {
 		if !wasOpen {
 			h.note(h.importPythonOutbox())
 		}
-		reply.Notice, err = h.apply(e)
+		reply, err = h.apply(e)
 	}
 	if err != nil {
 		h.closeStore() // The next try starts afresh, in case the file has been mended.
@@ -69,7 +69,8 @@ func (h *hook) handle(e *event, late bool) (reply hermes.Reply, err error) {
 		reply.Notice, h.Problems = fmt.Sprintf("%s: %v", Plugin, errors.Join(h.Problems...)), nil
 	}
 	turnEnded := e.Hook == sessionStarts || e.Hook == turnEnds || e.Hook == sessionEnds
-	if h.turnEnded = h.turnEnded || turnEnded; !h.due && (turnEnded || e.Hook == callEnds && h.Publish) {
+	h.turnEnded = h.turnEnded || turnEnded
+	if !h.due && (turnEnded || e.Hook == callEnds && h.Publish) {
 		h.due = true
 		time.AfterFunc(backgroundDelay, h.background)
 	}

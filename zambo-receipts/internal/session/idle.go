@@ -79,10 +79,11 @@ func (p *Profile) WrapIdle(limit int) error {
 	}
 	sessions, failures := p.Store.Idle(time.Now().Add(-idleAfter), limit)
 	for _, session := range sessions {
-		if _, err := p.sign(session, Request{}); errors.Is(err, store.ErrBrokenChain) {
-			failures = errors.Join(failures, err, p.Store.MarkWrapped(session)) // Once is enough to say so.
-		} else if err != nil {
-			return errors.Join(failures, err)
+		_, err := p.sign(session, Request{})
+		if failures = errors.Join(failures, err); store.IsUnavailable(err) {
+			break
+		} else if errors.Is(err, store.ErrBrokenChain) { // Once is enough to say so.
+			failures = errors.Join(failures, p.Store.MarkWrapped(session))
 		}
 	}
 	return failures

@@ -2,7 +2,6 @@ package session
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"time"
 
@@ -18,60 +17,66 @@ func (p *Profile) handler() hermes.Handler[event] {
 	return hermes.Handler[event]{
 		Pending: p.Home.PendingDir(Plugin),
 		Parse:   func(raw []byte) (*event, error) { return p.parse(raw, time.Now()) },
-		Apply: func(e *event, _ bool) (hermes.Reply, error) {
-			notice, err := p.apply(e)
-			return hermes.Reply{Notice: notice}, err
-		},
+		Apply:   func(e *event, _ bool) (hermes.Reply, error) { return p.apply(e) },
 	}
 }
 
-// apply stores an event, and may return a notice for the user.
-func (p *Profile) apply(e *event) (notice string, err error) {
-	var session store.Session
-	var wrap bool
+// apply stores an event. It is tried again only if the database is unavailable, or it would hold up all later ones.
+func (p *Profile) apply(e *event) (reply hermes.Reply, err error) {
+	var ended store.Session
 	err = p.Store.Update(func() (err error) {
-		for _, alias := range e.Aliases {
-			if err := p.Store.Link(alias); err != nil {
-				return err
-			}
-		}
-		var subagent bool
-		if session, subagent, err = p.Store.Resolve(cmp.Or(e.Session, noSession)); err != nil {
-			return err
-		}
-		switch e.Hook {
-		case callStarts, callEnds:
-			return p.record(e, session, subagent)
-		case turnStarts, turnEnds:
-			err = p.closeStarts(func(s store.Start) bool {
-				return s.Session == session.ID && (s.Task == e.Task || isAbandoned(s))
-			})
-			if err == nil && e.Hook == turnEnds {
-				err = p.Store.UnlinkTask(e.Task)
-			}
-		case sessionEnds: // It may be sent again after the session has been resumed.
-			var seen bool
-			if seen, err = p.Store.Seen(session, e.ID); err == nil && !seen && !subagent && session.ID != 0 {
-				wrap = p.AutoWrap
-				// The review and subagents may outlive the session's end, and then report their own.
-				err = p.closeStarts(func(s store.Start) bool {
-					return s.Session == session.ID && (s.By == receipt.ByAgent || isAbandoned(s))
-				})
-			}
-		}
-		return errors.Join(err, p.Store.SetMeta("last_event", time.Now()))
+		ended, err = p.storeEvent(e)
+		return err
 	})
-	if err != nil || !wrap {
-		return "", err
+	if err == nil && ended.ID != 0 && p.AutoWrap {
+		if reply.Notice, err = p.wrapEnded(ended.ID); err != nil && !store.IsUnavailable(err) {
+			reply.Notice, err = fmt.Sprintf("%s: %v", Plugin, err), nil
+		}
+		if err == nil {
+			err = p.Store.MarkSeen(ended, e.ID)
+		}
 	}
-	notice, err = p.wrapEnded(session.ID)
-	if errors.Is(err, store.ErrBrokenChain) { // Trying again would only hold up the other sessions.
-		notice, err = fmt.Sprintf("%s: %v", Plugin, err), nil
+	if err != nil && !store.IsUnavailable(err) {
+		err = hermes.Unstorable(err)
+	}
+	return reply, err
+}
+
+// storeEvent returns the session that the event ends, if any. It needs a transaction.
+func (p *Profile) storeEvent(e *event) (ended store.Session, err error) {
+	for _, alias := range e.Aliases {
+		if err := p.Store.Link(alias); err != nil {
+			return ended, err
+		}
+	}
+	session, subagent, err := p.Store.Resolve(cmp.Or(e.Session, noSession))
+	if err != nil {
+		return ended, err
+	}
+	switch e.Hook {
+	case callStarts, callEnds:
+		return ended, p.record(e, session, subagent)
+	case turnStarts, turnEnds:
+		err = p.closeStarts(func(s store.Start) bool {
+			return s.Session == session.ID && (s.Task == e.Task || isAbandoned(s))
+		})
+		if err == nil && e.Hook == turnEnds {
+			err = p.Store.UnlinkTask(e.Task)
+		}
+	case sessionEnds: // It may be sent again after the session has been resumed.
+		var seen bool
+		if seen, err = p.Store.Seen(session, e.ID); err == nil && !seen && !subagent {
+			ended = session
+			// The review and subagents may outlive the session's end, and then report their own.
+			err = p.closeStarts(func(s store.Start) bool {
+				return s.Session == session.ID && (s.By == receipt.ByAgent || isAbandoned(s))
+			})
+		}
 	}
 	if err != nil {
-		return "", err
+		return ended, err
 	}
-	return notice, p.Store.MarkSeen(session, e.ID)
+	return ended, p.Store.SetMeta("last_event", time.Now())
 }
 
 // record stores the start or the end of a call, unless it has been reported before.

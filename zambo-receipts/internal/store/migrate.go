@@ -96,7 +96,7 @@ func (s *Store) importFolders() error {
 		dir := s.Path(migratingDir, folder.Name())
 		session := Session{Name: "with the hash " + folder.Name()}
 		err := s.Update(func() error { return s.importFolder(dir, &session) })
-		if _, ofDatabase := errors.AsType[*Error](err); err != nil && !ofDatabase {
+		if err != nil && !IsUnavailable(err) {
 			err = s.setAside(dir, fmt.Sprintf("session %s could not be migrated: %v", session.Name, err))
 		}
 		if err != nil {

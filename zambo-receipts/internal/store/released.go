@@ -21,7 +21,7 @@ import (
 	"hermes-tools/zambo-receipts/internal/receipt"
 )
 
-// This file reads one session's folder of release 0.1.0. Any error that is not an *Error means that it is damaged.
+// This file reads one session's folder of release 0.1.0. An error means that it is damaged, unless IsUnavailable.
 
 // readJSON leaves into as it is if there is no such file.
 func readJSON(path string, into any) error {

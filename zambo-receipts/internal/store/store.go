@@ -38,27 +38,6 @@ type Store struct {
 	conn *sql.Conn
 }
 
-// Error is a failure of the database itself.
-type Error struct {
-	Path string
-	Err  error
-}
-
-func (e *Error) Error() string {
-	if cause := e.Err.Error(); strings.Contains(cause, "malformed") || strings.Contains(cause, "not a database") {
-		return fmt.Sprintf("%s is damaged (%s); restore it with `hermes import`, or move it aside to start a new one "+
-			"with the same key. New calls wait in pending/ until then", e.Path, cause)
-	}
-	return fmt.Sprintf("%s: %v", e.Path, e.Err)
-}
-
-func (s *Store) wrap(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &Error{s.Path(fileName), err}
-}
-
 // Open opens the database in dir, and makes both if need be. It moves the files of release 0.1.0 into it.
 // A process must have only one Store for a folder, because reading the file's header drops SQLite's locks on it.
 func Open(dir string) (*Store, error) {
