@@ -222,6 +222,7 @@ func TestCatchUpPrices(t *testing.T) {
 		"the user's price": {"model = 'own'", "0.0033 estimated"},
 		"no price":         {"cost_status = 'unknown', estimated_cost_usd = 0", "0.0135 assumed"},
 		"a local model":    {"billing_base_url = 'http://localhost:1/v1', estimated_cost_usd = 0", "0 local"},
+		"a router":         {"cost_status = 'estimated', estimated_cost_usd = -3300", "0.0135 assumed"},
 		// Each call is below the 200,000 tokens from which this model costs twice as much.
 		"the book": {"model = 'gemini-2.5-pro', billing_provider = 'gemini', input_tokens = 400000, " +
 			"output_tokens = 0, estimated_cost_usd = 0", "0.5 estimated"},
@@ -234,6 +235,34 @@ func TestCatchUpPrices(t *testing.T) {
 		}
 		state.Exec("UPDATE session_model_usage SET " + test.set)
 		equal(t, name, home.JSON("report", "spend_usd", "recent.0.cost_status"), test.want)
+	}
+}
+
+func TestCatchUpPricesASideCallLikeItsSession(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		provider, baseURL string // of the main loop
+		charge            any
+		retried           bool
+		want              string
+	}{
+		"an alias on a relay":       {"custom", "http://localhost:4000", 2, false, "4 2"},
+		"a router":                  {"openrouter", "https://openrouter.ai/api/v1", 2, false, "4 2"},
+		"a local model, retried":    {"custom", "http://localhost:11434", nil, true, "0 0"},
+		"a subscription, retried":   {"openai-codex", "https://chatgpt.com", nil, true, "0 0"},
+		"an unknown model, retried": {"custom", "https://llm.example", nil, true, "0.009 0.009"},
+	} {
+		home := kit.NewHome(t)
+		home.Hook().Send(kit.Event("post_api_request", "s", "1", kit.Tokens(1000, 100),
+			kit.Extra{"provider": test.provider, "base_url": test.baseURL, "charge": kit.Extra{"cost": test.charge}}))
+		state := home.State()
+		state.Call("s", "", time.Now(), 0)
+		state.Call("s", "title_generation", time.Now(), 0)
+		state.Exec("UPDATE session_model_usage SET billing_provider = ?, billing_base_url = ?",
+			test.provider, test.baseURL)
+		state.Exec("UPDATE session_model_usage SET billing_provider = '', billing_base_url = '' WHERE task <> '' AND ?",
+			test.retried)
+		equal(t, name, home.JSON("report", "spend_usd", "assumed_usd"), test.want)
 	}
 }
 

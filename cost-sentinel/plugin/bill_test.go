@@ -78,11 +78,19 @@ func (d *day) interrupt(t *testing.T) {
 	_ = run.Wait()
 }
 
+const mixture = `
+moa:
+  presets:
+    default:
+      reference_models: [{provider: custom, model: gpt-4o}, {provider: custom, model: gemini-2.5-pro}]
+      aggregator: {provider: custom, model: gpt-4o}
+`
+
 func TestRealHermesMixedDay(t *testing.T) {
 	d := &day{provider: hermestest.NewModel(t)}
 	d.provider.CountInput = true
 	d.Hermes = hermestest.NewHermes(t, "cost-sentinel", d.provider, "gpt-4o", "chat_completions",
-		"compression: {protect_last_n: 2, protect_first_n: 0}\n")
+		"compression: {protect_last_n: 2, protect_first_n: 0}\n"+mixture)
 	ask := func(args ...string) func(*testing.T) {
 		return func(*testing.T) { d.Try(append([]string{"chat", "-Q", "-q", "go"}, args...)...) }
 	}
@@ -104,6 +112,7 @@ func TestRealHermesMixedDay(t *testing.T) {
 		{"a long prompt", []step{{Text: "done", Input: 300_000}}, ask("-m", "anthropic/claude-sonnet-4.5")},
 		{"a router", []step{{Text: "done", Model: "gpt-4o", Input: 90_000}}, ask("-m", "openrouter/auto")},
 		{"an alias", []step{{Text: "done", Model: "gpt-4o", Input: 90_000}}, ask("-m", "team-default")},
+		{"a mixture of agents", []step{tool, tool}, ask("--provider", "moa", "-m", "default")},
 		{"thinking", []step{{Text: "done", Thinking: 20_000}}, ask("-m", "gemini-2.5-pro")},
 		{"refused requests", []step{{Status: 429}, tool, {Status: 400}}, ask()},
 		{"a stream cut in its text", slices.Repeat([]step{{Text: "So", Drop: true}}, 30), ask()},

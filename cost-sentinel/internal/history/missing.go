@@ -83,8 +83,8 @@ func (t *Total) likeness(c *budget.Call) int {
 	switch {
 	case c.Session == "" && (c.Seconds < t.First-budget.ClockSlack || c.Seconds > t.Last+budget.ClockSlack):
 		return unlike
-	case c.IsSide() != own.IsSide() && t.Provider != "moa": // A mixture's total includes its advisors.
-		return unlike
+	case t.Provider != "moa" && (c.IsSide() != own.IsSide() || strings.HasPrefix(c.EventID, "advisor:")):
+		return unlike // Advisors are in their mixture's total, and in no other.
 	case c.Seconds > t.Last+budget.ClockSlack:
 		return tooLate
 	case c.Model != t.Model:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -97,6 +98,7 @@ func (db *DB) Sessions(ids []string) (sessions []Session, err error) {
 			iif(u.actual_cost_usd > 0, u.actual_cost_usd, u.estimated_cost_usd),
 			CASE WHEN u.actual_cost_usd > 0 THEN 'actual'
 				WHEN u.billing_mode = 'subscription_included' THEN 'included'
+				WHEN u.estimated_cost_usd < 0 THEN 'unknown' -- OpenRouter lists its routers at a price of -1.
 				WHEN u.cost_status IN ('actual', 'included', 'estimated') THEN u.cost_status
 				WHEN u.cost_status IS NULL AND u.estimated_cost_usd > 0 THEN 'estimated' ELSE 'unknown' END,
 			coalesce(u.cost_source, ''), coalesce(s.pricing_version, '')
@@ -126,7 +128,21 @@ func (db *DB) Sessions(ids []string) (sessions []Session, err error) {
 		last := &sessions[len(sessions)-1]
 		last.Totals = append(last.Totals, u)
 	}
+	for _, s := range sessions {
+		s.fillRoutes()
+	}
 	return sessions, rows.Err()
+}
+
+// fillRoutes gives a side call without a route that of its model in the main loop. Hermes stores none after a retry.
+func (s *Session) fillRoutes() {
+	for i, side := range s.Totals {
+		for _, main := range s.Totals {
+			if side.Provider == "" && main.Task == "" && strings.HasPrefix(side.Model, main.Model) {
+				s.Totals[i].Provider, s.Totals[i].BaseURL = main.Provider, main.BaseURL
+			}
+		}
+	}
 }
 
 // Replies returns the times of the model's messages in a session, newest first. Compression copies

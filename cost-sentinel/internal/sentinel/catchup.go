@@ -194,6 +194,7 @@ func (c *catchUp) book(tx *ledger.Tx, session *history.Session, stored []budget.
 				RequestID: fmt.Sprintf("%.6f", min(gap.Last, now)),
 			}
 			call.Cost = historyCost(tx.Settings, call, &gap.Total, part.Usage)
+			call.Cost = likeLastCalls(tx, call)
 			tx.Add(call)
 			c.booked = true
 		}
