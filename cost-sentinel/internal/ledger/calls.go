@@ -58,6 +58,9 @@ func (tx *Tx) wrote(c budget.Call) {
 	tx.count(+1, c)
 }
 
+// HasWritten reports whether the transaction has added or changed a call.
+func (tx *Tx) HasWritten() bool { return len(tx.written) > 0 }
+
 // changingValues fills changingColumns. In cost_usd, which the Python plugin and users' own queries add up,
 // a call that was reset is 0.
 func changingValues(c *budget.Call) []any {

@@ -100,7 +100,7 @@ func (tx *Tx) HoldsOf(prefix string) []string {
 func (tx *Tx) Question(request, profile string, seconds float64) (id string) {
 	tx.one(`SELECT coalesce((SELECT id FROM holds WHERE substr(request, -length(?1)) = ?1 ORDER BY expires DESC),
 		(SELECT event_id FROM main.api_calls INDEXED BY calls_by_time
-			WHERE ?1 NOT LIKE '% ' AND profile = ?2 AND ts > ?3 - 60 AND event_id NOT LIKE '%:%'
+			WHERE ?1 NOT LIKE '% ' AND profile = ?2 AND ts BETWEEN ?3 - 60 AND ?3 + 60 AND event_id NOT LIKE '%:%'
 			AND substr(session_id || ' ' || api_request_id, -length(?1)) = ?1 ORDER BY ts DESC),
 		(SELECT id FROM unreported WHERE substr(request, -length(?1)) = ?1 ORDER BY rowid DESC), '')`,
 		[]any{request, profile, seconds}, &id)

@@ -47,6 +47,9 @@ func totalFields(t *budget.Total) []any {
 
 func (tx *Tx) saveRollUp() {
 	for _, t := range tx.rollUp {
+		if *t == (budget.Total{Group: t.Group}) {
+			continue // A call has changed in nothing that is counted.
+		}
 		values := totalFields(t)
 		tx.exec("INSERT "+intoTotals+` ON CONFLICT DO UPDATE
 			SET cost_nano_usd = cost_nano_usd + ?9, calls = calls + ?10, tokens = tokens + ?11,

@@ -64,6 +64,9 @@ func AlertOf(home hermes.Home) alert.Alert { return alert.Alert{Dir: dataDir(hom
 
 // warn returns the notices that are due after a call of a root session.
 func (s *Sentinel) warn(tx *ledger.Tx, e *event, session string) hermes.Reply {
+	if !tx.HasWritten() { // Most calls are reported twice.
+		return hermes.Reply{}
+	}
 	b := tx.Budget()
 	return s.notices(tx, e, b, s.Standings(tx, b, session))
 }
