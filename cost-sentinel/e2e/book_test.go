@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,15 +15,33 @@ import (
 	"hermes-tools/shared/hermestest"
 )
 
-func TestHermesPayloads(t *testing.T) {
+// runShellHooks gives each payload to a process of its own, twice.
+func runShellHooks(t *testing.T, home *kit.Home, payloads []string) {
+	for _, payload := range append(payloads, payloads...) {
+		hook := home.Command("hook")
+		hook.Stdin = strings.NewReader(payload)
+		reply, err := hook.Output()
+		equal(t, payload, fmt.Sprint(string(reply), err), "{}\n<nil>")
+	}
+}
+
+func TestPayloadsOfShellHooks(t *testing.T) {
+	home := newHome(t)
+	runShellHooks(t, home, slices.Collect(strings.Lines(read(t, "testdata/payloads.jsonl"))))
+	// The reply without usage counts at the input of the one before it.
+	home.Expect("0.255 0.11 3 4", "report --include-errors", "spend_usd", "assumed_usd", "rows", "recent.#")
+	home.Expect("20250304_091500_a1b2c3", "report --by session", "by_session.*.session_id")
+	expectPrivate(t, home, "PRIVATE")
+}
+
+func TestPayloadsCapturedFromHermes(t *testing.T) {
 	home := newHome(t)
 	files, _ := filepath.Glob(filepath.Join(hermestest.SharedData(t, "hermes/payloads"), "*.json"))
-	for _, file := range append(files, files...) {
-		hook := home.Command("hook")
-		hook.Stdin = strings.NewReader(read(t, file))
-		reply, err := hook.Output()
-		equal(t, filepath.Base(file), fmt.Sprint(string(reply), err), "{}\n<nil>")
+	var payloads []string
+	for _, file := range files {
+		payloads = append(payloads, read(t, file))
 	}
+	runShellHooks(t, home, payloads)
 	home.Expect("4 3 1 3750 6", "report --include-errors", "rows", "by_model.0.local_rows",
 		"by_model.0.unpriced_rows", "by_model.0.total_tokens", "recent.#")
 	home.Expect("20270102_100519_1f4765 20270102_100932_bd592b 20270102_101321_7b28fe", "report --by session",

@@ -17,19 +17,21 @@ import (
 	"hermes-tools/shared/hermestest"
 )
 
-// originalLedgers returns an install with the files that the Python plugin wrote.
-func originalLedgers(t *testing.T) (home, work *kit.Home, samples string) {
-	samples = hermestest.SharedData(t, "ledgers/original")
+// originalLedgers returns an install of two profiles as the Python plugin would have left it.
+func originalLedgers(t *testing.T) (home, work *kit.Home) {
 	home = newHome(t)
 	work = home.AddProfile("work")
-	home.SQL("fleet.db", read(t, filepath.Join(samples, "fleet.sql")), "SELECT 1")
-	home.SQL("data.db", read(t, filepath.Join(samples, "default.sql")), "SELECT 1")
-	work.SQL("data.db", read(t, filepath.Join(samples, "work.sql")), "SELECT 1")
-	return home, work, samples
+	home.SQL("fleet.db", kit.OriginalSchema, read(t, "testdata/original.sql"), "SELECT 1")
+	for profile, which := range map[*kit.Home]string{home: "=", work: "<>"} {
+		profile.SQL("data.db", kit.OriginalSchema, "ATTACH '"+home.Path("fleet.db")+"' AS fleet",
+			"INSERT INTO api_calls ("+kit.OriginalColumns+") SELECT "+kit.OriginalColumns+
+				" FROM fleet.api_calls WHERE session_id "+which+" 'chat'")
+	}
+	return home, work
 }
 
-func TestThePythonPluginsLedgersOpenWhole(t *testing.T) {
-	home, work, samples := originalLedgers(t)
+// expectWholeMigration has several hooks open the Python plugin's ledgers at once.
+func expectWholeMigration(t *testing.T, home, work *kit.Home) {
 	rows := func(suffix string) string {
 		const query = "SELECT id, " + kit.OriginalColumns + " FROM api_calls ORDER BY id"
 		return home.SQL("fleet.db"+suffix, query) + home.SQL("data.db"+suffix, query) + work.SQL("data.db"+suffix,
@@ -46,6 +48,27 @@ func TestThePythonPluginsLedgersOpenWhole(t *testing.T) {
 	equal(t, "backups", rows(".original"), before)
 	equal(t, "mode file", read(t, home.Path("mode")), "block\n")
 	expectPrivate(t, home)
+}
+
+func TestThePythonPluginsLedgersOpenWhole(t *testing.T) {
+	home, work := originalLedgers(t)
+	expectWholeMigration(t, home, work)
+	home.Expect("2025-03-03 2025-03-04 0.500001 0.75 3 4 0 1", "report --days 36500",
+		"days.*.day", "days.*.cost_usd", "days.*.rows", "days.*.unpriced_rows")
+	home.Expect("1", "price own-model --input 1 --output 0", "repriced_calls")
+	home.Expect("work default 0.752 0.500001", "report --days 36500", "by_profile.*.profile", "by_profile.*.cost_usd")
+	home.CheckTotals()
+	home.CheckCopy(home)
+	home.CheckCopy(work)
+}
+
+func TestLedgersThatThePythonPluginWrote(t *testing.T) {
+	samples, home := hermestest.SharedData(t, "ledgers/original"), newHome(t)
+	work := home.AddProfile("work")
+	home.SQL("fleet.db", read(t, filepath.Join(samples, "fleet.sql")), "SELECT 1")
+	home.SQL("data.db", read(t, filepath.Join(samples, "default.sql")), "SELECT 1")
+	work.SQL("data.db", read(t, filepath.Join(samples, "work.sql")), "SELECT 1")
+	expectWholeMigration(t, home, work)
 
 	var expected struct {
 		Ledgers map[string]struct {
@@ -89,12 +112,12 @@ func TestThePythonPluginsLedgersOpenWhole(t *testing.T) {
 }
 
 func TestRowsThatOnlyOneFileHas(t *testing.T) {
-	home, work, _ := originalLedgers(t)
-	home.SQL("fleet.db", "DELETE FROM api_calls WHERE id IN (40, 42)") // $0.402 of work's
-	home.SQL("data.db", "DELETE FROM api_calls WHERE id = 1")          // $0.08385
+	home, work := originalLedgers(t)
+	home.SQL("fleet.db", "DELETE FROM api_calls WHERE cost_usd = 0.5")
+	home.SQL("data.db", "DELETE FROM api_calls WHERE cost_usd = 0.000001")
 	clone := home.AddProfile("zclone")
 	hermestest.Must(t, os.CopyFS(clone.DataDir(kit.Name), os.DirFS(work.DataDir(kit.Name))))
-	home.Expect("default work  1.745205 0.872239 0.08385", "report --days 36500", "by_profile.*.profile",
+	home.Expect("work default  0.75 0.5 0.000001", "report --days 36500", "by_profile.*.profile",
 		"by_profile.*.cost_usd")
 	home.CheckTotals()
 	home.CheckCopy(work)

@@ -42,7 +42,8 @@ function figures(model) {
     const starts = new Set(RATES.flatMap(key => prices[key]?.tiers?.map(tier => tier.start) ?? []))
     const tiers = [...starts].sort((a, b) => a - b).flatMap(start => [`>${start}`, ratesAbove(start, prices, model)])
     const fee = prices.requests_kcount ? ['fee', figure(prices.requests_kcount / 1000)] : []
-    return conditions(index > 0 && constraint).map(when => [ratesAbove(-1, prices, model), ...tiers, ...fee, ...when].join(' '))
+    const base = ratesAbove(-1, prices, model)
+    return conditions(index > 0 && constraint).map(when => [base, ...tiers, ...fee, ...when].join(' '))
   })
 }
 
