@@ -254,3 +254,20 @@ func TestAFullDiskLosesNoAnsweredEvent(t *testing.T) {
 	home.CheckTotals()
 	home.CheckCopy(home)
 }
+
+func TestARejectedEventHoldsUpNoOther(t *testing.T) {
+	home := blocking(t, "10")
+	home.SQL("fleet.db", `CREATE TRIGGER picky BEFORE INSERT ON api_calls WHEN new.session_id = 'bad'
+		BEGIN SELECT RAISE(ABORT, 'not this one'); END`)
+	work, hook := home.AddProfile("work"), home.Hook()
+	hermestest.Must(t, os.MkdirAll(work.Path("pending"), 0o700))
+	for i, session := range []string{"bad", "good"} {
+		event := kit.Event("post_api_request", session, fmt.Sprint("waiting", i), kit.Costing("1"))
+		hermestest.Must(t, os.WriteFile(work.Path(fmt.Sprintf("pending/%d.json", i)), event, 0o600))
+	}
+	reply, _ := hook.Try(kit.Event("post_api_request", "bad", "1", kit.Costing("1")))
+	contains(t, reply.Error, "not this one")
+	hook.Book("good", "2", "2")
+	equal(t, "admitted", hook.Admits("good", "3"), true)
+	contains(t, home.Run("status"), "$3.00 of $10.00", "set aside", "not this one", work.Path("pending"))
+}

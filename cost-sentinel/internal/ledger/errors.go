@@ -41,6 +41,8 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s: %v", e.Path, e.Err)
 }
 
+func (e *Error) Unwrap() error { return e.Err }
+
 // IsLocked reports whether err is about a lock, which may be gone at the next try.
 func IsLocked(err error) bool {
 	problem, ok := errors.AsType[*Error](err)

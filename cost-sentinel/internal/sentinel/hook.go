@@ -66,7 +66,11 @@ func newHandler(
 		},
 		Apply: func(e *event, late bool) (hermes.Reply, error) {
 			e.unseen = e.unseen || late
-			return apply(e)
+			reply, err := apply(e)
+			if ledger.IsRejected(err) {
+				err = hermes.Unstorable(err)
+			}
+			return reply, err
 		},
 	}
 }
@@ -85,7 +89,7 @@ func (h *Hook) apply(e *event) (reply hermes.Reply, err error) {
 	if asks := handlers[e.Name].asks; opening || asks && s.Ledger.NeedsSync() {
 		_ = s.Ledger.Sync() // fleet.db works without the copies, and status tells what is wrong with them.
 	}
-	if reply, err = s.handle(e); err != nil && !ledger.IsLocked(err) {
+	if reply, err = s.handle(e); err != nil && !ledger.IsLocked(err) && !ledger.IsRejected(err) {
 		h.close()
 	}
 	return reply, err
