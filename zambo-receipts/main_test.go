@@ -56,7 +56,8 @@ func TestScripts(t *testing.T) {
 
 func TestDocs(t *testing.T) {
 	t.Parallel()
-	hermestest.RunDocs(t, tool, "cp examples/config.yaml ~/.hermes/")
+	hermestest.RunDocs(t, tool, `cp examples/config.yaml ~/.hermes/
+		zambo-receipts hook < examples/session.jsonl && python3 examples/history.py < examples/session.jsonl`)
 }
 
 func TestDemo(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -253,4 +254,20 @@ func BenchmarkLargeResult(b *testing.B) {
 		times := hermestest.Medians(len(events)-1, func() { record(events[0]); events = events[1:] })
 		fmt.Printf("recording a %d MB result: %s\n", megabytes, ms(times[0]))
 	}
+}
+
+// BenchmarkChecker runs the browser test that times the checker.
+func BenchmarkChecker(b *testing.B) {
+	for _, program := range []string{"npm", "chromium"} {
+		if _, err := exec.LookPath(program); err != nil {
+			b.Skip(err)
+		}
+	}
+	hermestest.Build(b, "zambo-receipts")
+	output, err := exec.Command("sh", "../browsertest/run.sh", "--test-name-pattern=a long receipt").CombinedOutput()
+	figures := regexp.MustCompile(`10,000 calls took .*`).Find(output)
+	if err != nil || figures == nil {
+		b.Fatalf("%v\n%s", err, output)
+	}
+	fmt.Printf("\nin Chromium, %s\n", figures)
 }

@@ -21,4 +21,4 @@ config_schema:
   journal_results:
     {type: str, default: hash, choices: [hash, plain_hash, full], description: What is published of a result}
   publish: {type: bool, default: true, description: False means no network at all}
-  daily_calls: {type: int, default: 20, description: How many journal entries to try in a day}
+  daily_calls: {type: int, default: 20, description: The most journal entries to try in a day}

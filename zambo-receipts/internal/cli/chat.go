@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hermes-tools/zambo-receipts/internal/session"
+	"hermes-tools/zambo-receipts/internal/verify"
 )
 
 const chatHelp = `/receipt              the link to this session's receipt
@@ -21,7 +22,8 @@ func (a *app) newChat() *cobra.Command {
 	var sessionID, chatKey string
 	link := a.inProfile(func(p *session.Profile, _ []string) error {
 		answer, err := p.Chat(sessionID, chatKey)
-		if p.Problems = nil; err == nil { // They may name other people's sessions.
+		p.Problems = nil // They may name other people's sessions.
+		if err == nil {
 			_, err = fmt.Fprintln(a.out, answer)
 		}
 		return err
@@ -40,8 +42,8 @@ func (a *app) newChat() *cobra.Command {
 			case len(words) == 1 && (words[0] == "help" || words[0] == "--help" || words[0] == "-h"):
 				_, err := fmt.Fprintln(a.out, chatHelp)
 				return err
-			case len(words) == 1 && isRecord(words[0]) || len(words) == 2 && words[0] == "verify":
-				return a.verify(verifyOptions{subject: words[len(words)-1], idOnly: true})
+			case len(words) == 1 && verify.IsRecord(words[0]) || len(words) == 2 && words[0] == "verify":
+				return a.verify(verify.Request{Subject: words[len(words)-1], IDOnly: true})
 			}
 			return errors.New("that is not a receipt id or link\n" + chatHelp)
 		},

@@ -4,14 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"hermes-tools/zambo-receipts/internal/checker"
 	"hermes-tools/zambo-receipts/internal/disk"
-	"hermes-tools/zambo-receipts/internal/receipt"
 	"hermes-tools/zambo-receipts/internal/session"
 )
 
@@ -57,19 +55,4 @@ func (a *app) writeChecker(out string, earlierKeys []string) error {
 		t.line("wrote %s, which checks receipts that are signed by %s", out, strings.Join(keys, " or "))
 		t.line("Give it to a client once, and not together with a receipt.")
 	})
-}
-
-// mayReplace reports whether path is free, or is an empty file, or a file that isOurs knows by its first bytes.
-func mayReplace(path string, isOurs func(start []byte) bool) bool {
-	info, err := os.Lstat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return err != nil // If the path cannot be looked at, writing to it will say why.
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	start, err := io.ReadAll(io.LimitReader(file, receipt.SniffLength))
-	return err == nil && (len(start) == 0 || isOurs(start))
 }

@@ -51,7 +51,7 @@ func sessionFlags(command *cobra.Command, ref *session.Ref) {
 	flags := command.Flags()
 	flags.Func("session", "the session's `ID`, or the start of it (default: $HERMES_SESSION_ID, else the latest)",
 		func(id string) error {
-			*ref = session.Ref{Name: id, Typed: true}
+			*ref = session.Typed(id)
 			return nil
 		})
 	flags.Func("own", "the caller's own session", func(id string) error {

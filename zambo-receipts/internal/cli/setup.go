@@ -14,7 +14,7 @@ import (
 func (a *app) newKey() *cobra.Command {
 	return &cobra.Command{
 		Use:     "key",
-		Short:   "Print this install's public key",
+		Short:   "Print this profile's public key",
 		Long:    "Prints the key that signs this profile's receipts. Give it to whoever will run `verify --key`.",
 		Example: "  zambo-receipts key",
 		Args:    arguments(0, 0),

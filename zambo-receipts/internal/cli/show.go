@@ -27,7 +27,7 @@ digests and their salts, which are private.`,
 func (a *app) show(p *session.Profile, args []string) error {
 	ref := ownSession()
 	if len(args) > 0 {
-		ref = session.Ref{Name: args[0], Typed: true}
+		ref = session.Typed(args[0])
 	}
 	shown, err := p.Show(ref)
 	if err != nil {

@@ -39,10 +39,10 @@ func (t *text) status(s *session.Status) {
 		t.field("calls", describeCalls(s))
 		t.receipt(s.ReceiptState)
 	}
-	if s.Link == nil && s.LastLink != nil {
-		t.field("last link", *s.LastLink+" (another session)")
-	} else if s.Link != nil && *s.Link != s.Receipt.Link {
-		t.field("last link", *s.Link+" (an earlier receipt)")
+	if s.Link == "" && s.LastLink != "" {
+		t.field("last link", string(s.LastLink)+" (another session)")
+	} else if s.Link != "" && string(s.Link) != s.Receipt.Link {
+		t.field("last link", string(s.Link)+" (an earlier receipt)")
 	}
 	t.outbox(s.State)
 	if s.Backlog != nil {
@@ -55,7 +55,7 @@ func (t *text) status(s *session.Status) {
 	} else {
 		t.field("last event", s.LastEvent.Local().Format("2006-01-02 15:04:05 MST"))
 	}
-	if s.Digest != nil || s.LastLink != nil {
+	if s.Digest != "" || s.LastLink != "" {
 		t.caveat()
 	}
 }
@@ -68,12 +68,11 @@ var bindingTexts = map[string]string{
 
 func (t *text) receipt(state session.ReceiptState) {
 	r := state.Receipt
-	if state.Digest == nil {
+	if state.Digest == "" {
 		t.field("receipt", "none yet")
 		return
-	} else if state.File != nil {
-		t.field("receipt", *state.File)
 	}
+	t.field("receipt", string(state.File))
 	t.field("log_sha256", r.Seal.Digest)
 	t.field("link", cmp.Or(r.Link, session.PageTexts[r.Page]))
 	if r.Shown != nil {
@@ -92,7 +91,7 @@ func describeCalls(s *session.Status) string {
 	if s.Dropped > 0 {
 		calls += fmt.Sprintf(", %d dropped from the outbox but kept in the log", s.Dropped)
 	}
-	if s.Digest != nil && s.Unwrapped > 0 {
+	if s.Digest != "" && s.Unwrapped > 0 {
 		calls += fmt.Sprintf(", %d since the receipt", s.Unwrapped)
 	}
 	if s.Running > 0 {

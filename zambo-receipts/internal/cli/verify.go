@@ -4,28 +4,20 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"hermes-tools/zambo-receipts/internal/aer1"
 	"hermes-tools/zambo-receipts/internal/receipt"
+	"hermes-tools/zambo-receipts/internal/redact"
+	"hermes-tools/zambo-receipts/internal/verify"
 	"hermes-tools/zambo-receipts/internal/zambo"
 )
 
-type verifyOptions struct {
-	subject string
-	keys    []string
-	files   []string
-	idOnly  bool // the subject comes from a chat or a model, and must never be taken for a path
-}
-
 func (a *app) newVerify() *cobra.Command {
-	var o verifyOptions
+	var request verify.Request
+	var paths []string
 	command := &cobra.Command{
 		Use:   "verify FILE|ID|LINK",
 		Short: "Recompute a receipt, and list what could not be checked",
@@ -38,18 +30,20 @@ Exit status: 0 verified; 2 malformed or does not verify; 1 not found, unreachabl
   zambo-receipts verify receipt.json --key zambo-receipts+1a2b3c4d+AbCd...
   zambo-receipts verify https://zambo.dev/run/2e9ebf1f-5743-48de-a34b-5b3584c4c102`,
 		Args: arguments(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			o.subject = args[0]
-			if err := checkKeys(o.keys); err != nil {
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			request.Subject = args[0]
+			request.Files, err = hashFiles(paths)
+			if err = cmp.Or(checkKeys(request.Keys), err); err != nil {
 				return err
 			}
-			return a.verify(o)
+			return a.verify(request)
 		},
 	}
 	flags := command.Flags()
-	flags.StringArrayVar(&o.keys, "key", nil, "demand this public `KEY` as the signer (repeat it to accept several)")
-	flags.StringArrayVar(&o.files, "file", nil, "check a delivered `FILE` against the attachments (repeatable)")
-	flags.BoolVar(&o.idOnly, "id-only", false, "never read a file")
+	flags.StringArrayVar(&request.Keys, "key", nil,
+		"demand this public `KEY` as the signer (repeat it to accept several)")
+	flags.StringArrayVar(&paths, "file", nil, "check a delivered `FILE` against the attachments (repeatable)")
+	flags.BoolVar(&request.IDOnly, "id-only", false, "never read a file")
 	_ = flags.MarkHidden("id-only")
 	return command
 }
@@ -65,109 +59,72 @@ func checkKeys(keys []string) error {
 	return nil
 }
 
-// attach hashes a delivered file. Its folder stays out of the receipt.
-func attach(path string) (receipt.Attachment, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return receipt.Attachment{}, fmt.Errorf("%s is not a regular file", path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return receipt.Attachment{}, err
-	}
-	defer file.Close()
-	return receipt.Attach(filepath.Base(path), file)
-}
-
-func (a *app) verify(o verifyOptions) error {
-	var files []receipt.Attachment
-	for _, path := range o.files {
-		file, err := attach(path)
-		if err != nil {
-			return err
+func (a *app) verify(request verify.Request) error {
+	request.Stdin = a.in
+	request.Server = func() (zambo.Server, error) {
+		_, settings, err := a.settings()
+		if err == nil && !settings.Publish {
+			err = errors.New("publish is false, so nothing is fetched; save the record as a file and verify that")
 		}
-		files = append(files, file)
+		return settings.Server, err
 	}
-	var result verdict
-	var checked *receipt.Verified
-	var finding error
-	if _, err := os.Stat(o.subject); o.idOnly || isRecord(o.subject) && err != nil {
-		checked, finding = a.lookUp(o.subject, &result)
-	} else {
-		checked, finding = a.checkFile(o.subject)
-	}
-	if finding == nil {
-		finding = checked.Demand(o.keys, files)
-	}
-	result.conclude(checked, finding)
-	if err := a.finish(result, result.render, result.Error); err != nil || result.Verified {
+	result := request.Check()
+	if err := a.finish(result, func(t *text) { t.verdict(result) }, result.Error); err != nil || result.Verified {
 		return err
 	}
 	return notVerified
 }
 
-// isRecord reports whether text is plainly a link or an id, and not some word or file name.
-func isRecord(text string) bool {
-	ref, ok := zambo.ParseRef(text)
-	return ok && (ref.Host != "" || aer1.IsUUID(ref.ID))
-}
-
-// lookUp checks a published record, and notes in result where it looked.
-func (a *app) lookUp(subject string, result *verdict) (*receipt.Verified, error) {
-	checked := new(receipt.Verified)
-	ref, ok := zambo.ParseRef(subject)
-	if !ok {
-		return checked, errors.New("that is not a receipt id or link")
+func (t *text) verdict(v *verify.Verdict) {
+	if v.Error != "" {
+		return
 	}
-	checked.ID = ref.ID
-	_, p, err := a.settings()
-	if err != nil {
-		return checked, err
+	t.line("%s", v.Headline)
+	if !v.Verified {
+		t.field("note", v.Notes...)
+		return
 	}
-	if !p.Publish {
-		return checked, errors.New("publish is false, so nothing is fetched; save the record as a file and verify that")
-	}
-	report, err := p.Server.Lookup(ref)
-	result.lookedUp(p.Server, ref.ID, report, err)
-	checked.Report, checked.ID = *report, ref.ID
-	return checked, err
-}
-
-func (a *app) checkFile(path string) (*receipt.Verified, error) {
-	data, err := a.read(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%w: %s is no file, receipt id or link", zambo.ErrNotFound, path)
-	}
-	if err != nil {
-		return new(receipt.Verified), err
-	}
-	return receipt.Verify(data)
-}
-
-// maxStreamBytes is lower than the limit for a file, because a stream has to be held before it can be refused.
-const maxStreamBytes = 256 << 20
-
-// read refuses too large an input without judging it, since it may well be a genuine receipt.
-func (a *app) read(path string) ([]byte, error) {
-	stream := a.in
-	if path != "-" {
-		if info, err := os.Stat(path); err == nil && info.Size() > receipt.MaxBytes {
-			return nil, fmt.Errorf("%s is larger than %d MiB, the most that can be checked", path, receipt.MaxBytes>>20)
-		} else if err == nil && info.Mode().IsRegular() {
-			return os.ReadFile(path)
+	t.field("id", v.ID)
+	t.field("link", v.Link)
+	if c := v.Closing; c != nil {
+		t.field("calls", strconv.Itoa(c.Calls))
+		t.field("summary", c.Summary)
+		t.field("goal", c.Goal)
+		t.field("issued", c.At)
+		var files []string
+		for _, file := range c.Attachments {
+			files = append(files, file.SHA256+"  "+redact.Visible(file.Name, ""))
 		}
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
+		t.field("attached", files...)
+		t.field("signer", c.Signer)
+	}
+	t.field("log_sha256", append(v.Binds, v.Digest)...)
+	t.field("payload", v.Excerpt)
+	t.field("checked", v.Checked...)
+	t.field("not checked", v.NotChecked...)
+	t.field("note", v.Notes...)
+	for _, call := range v.Details {
+		t.revealed(call)
+	}
+	t.caveat()
+}
+
+// revealed indents every line, so that no revealed text can pass for part of the verdict.
+func (t *text) revealed(call receipt.Detail) {
+	t.line("")
+	if call.By == "" || call.By == receipt.ByAgent {
+		t.line("call %d: %s, %s", call.Seq, call.Tool, call.Status)
+	} else {
+		t.line("call %d: %s, %s, by a %s", call.Seq, call.Tool, call.Status, call.By)
+	}
+	for _, part := range call.Parts {
+		if part.Kind == "fact" {
+			t.line("  %s: %s", part.Label, part.Text)
+			continue
 		}
-		defer file.Close()
-		stream = file
+		t.line("  %s:", part.Label)
+		for line := range strings.SplitSeq(part.Text, "\n") {
+			t.line("    | %s", strings.ReplaceAll(line, "\t", "    "))
+		}
 	}
-	// The system backs this buffer only as it fills. One that grew would need twice the memory on the way.
-	data := make([]byte, maxStreamBytes+1)
-	length, err := io.ReadFull(stream, data)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return data[:length], nil
-	}
-	return nil, cmp.Or(err, fmt.Errorf("the input is larger than %d MiB; save it and name the file instead",
-		maxStreamBytes>>20))
 }

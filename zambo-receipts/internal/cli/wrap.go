@@ -3,11 +3,6 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -58,17 +53,9 @@ func (a *app) wrap(p *session.Profile, o wrapOptions) error {
 	if err := cmp.Or(checkOut(o.Out), checkReveal(o)); err != nil {
 		return err
 	}
-	for _, path := range o.attach {
-		file, err := attach(path)
-		if err != nil {
-			return err
-		}
-		if i := slices.IndexFunc(o.Attachments, func(a receipt.Attachment) bool { return a.Name == file.Name }); i < 0 {
-			o.Attachments = append(o.Attachments, file)
-		} else if o.Attachments[i] != file {
-			return hinted{fmt.Errorf("two attachments are named %s", file.Name),
-				"a receipt holds no folders, so rename one"}
-		}
+	var err error
+	if o.Attachments, err = attachments(o.attach); err != nil {
+		return err
 	}
 	w, err := p.Wrap(o.session, o.WrapOptions)
 	if err != nil {
@@ -98,23 +85,6 @@ func checkReveal(o wrapOptions) error {
 		return errors.New("--reveal needs --out, since revealed text goes only into the file that you name")
 	case ownSession().Own != "" || o.session.Own != "":
 		return errors.New("only a person reveals calls: run this in your own shell, not through Hermes")
-	}
-	return nil
-}
-
-// checkOut lets a receipt replace only another receipt.
-func checkOut(path string) error {
-	if path == "" {
-		return nil
-	}
-	if !session.IsPage(path) && !strings.EqualFold(filepath.Ext(path), ".json") {
-		return fmt.Errorf("--out %s must end in .html or .json", path)
-	}
-	if _, err := os.Stat(filepath.Dir(path)); err != nil {
-		return fmt.Errorf("--out %s: %w", path, err)
-	}
-	if !mayReplace(path, receipt.IsReceipt) {
-		return hinted{fmt.Errorf("%s exists and is not a receipt", path), "pick another name for --out"}
 	}
 	return nil
 }

@@ -7,7 +7,10 @@ import (
 	"net/url"
 	"path/filepath"
 
+	"github.com/go-json-experiment/json"
 	_ "github.com/mattn/go-sqlite3"
+
+	"hermes-tools/zambo-receipts/internal/rawjson"
 )
 
 // History is a profile's state.db.
@@ -41,19 +44,9 @@ func (h *History) OfChat(key string) []string {
 }
 
 func (h *History) sessions(query string, args ...any) (ids []string) {
-	rows, err := h.db.Query(query, args...)
-	if err != nil {
-		return nil
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var id string
-		if rows.Scan(&id) == nil {
-			ids = append(ids, id)
-		}
-	}
-	if rows.Err() != nil {
-		return nil
+	var list []byte
+	if h.db.QueryRow("SELECT json_group_array(id) FROM ("+query+")", args...).Scan(&list) == nil {
+		_ = json.Unmarshal(list, &ids, rawjson.Lenient)
 	}
 	return ids
 }

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -89,33 +90,23 @@ func (s *sender) run(only *store.Session) error {
 	return s.readBack(receipts)
 }
 
-// answer is what came of one request.
-type answer struct {
-	zambo.Issued
-	outcome zambo.Outcome
-	problem string
-}
-
 // call makes one request and counts it. The error is set when the flush cannot go on.
-func (s *sender) call(tool string, session store.Session, arguments zambo.Args) (answer, error) {
-	issued, err := s.client.Call(tool, session.Secret, arguments)
-	a := answer{Issued: issued, outcome: zambo.OutcomeOf(err)}
-	if a.outcome == zambo.Conflict && tool == zambo.JournalLog {
-		a.outcome, err = zambo.Done, nil // Only we have the key, so an earlier try arrived.
-	}
-	if err != nil {
-		a.problem = err.Error()
-	}
-	if a.outcome != zambo.NotExecuted && a.outcome != zambo.Unknown {
-		err = nil
+func (s *sender) call(tool string, session store.Session, arguments zambo.Args) (a zambo.Answer, err error) {
+	a = s.client.Call(tool, session.Secret, arguments)
+	if a.Outcome == zambo.Conflict && tool == zambo.JournalLog {
+		a = zambo.Answer{Outcome: zambo.Done} // Only we have the key, so an earlier try arrived.
 	}
 	s.account.startDay(s.Now())
-	if a.outcome == zambo.Done && tool == zambo.JournalLog {
-		if s.account.Used++; s.account.Used > s.account.Quota {
+	switch {
+	case a.Outcome == zambo.NotExecuted || a.Outcome == zambo.Unknown:
+		err = errors.New(a.Problem)
+	case a.Outcome == zambo.OverQuota:
+		s.account.OverQuota = append(s.account.OverQuota, tool)
+	case a.Outcome == zambo.Done && tool == zambo.JournalLog:
+		s.account.Used++
+		if s.account.Used > s.account.Quota {
 			s.account.Quota = 0
 		}
-	} else if a.outcome == zambo.OverQuota {
-		s.account.OverQuota = append(s.account.OverQuota, tool)
 	}
 	return a, errors.Join(err, s.save())
 }
@@ -131,15 +122,18 @@ func (s *sender) sendCalls(allowance int, pick func(store.WaitingCall) bool) err
 			return err
 		}
 		a, err := s.call(zambo.JournalLog, session, callArgs(session, call.Call, s.Live))
-		if err != nil || a.outcome == zambo.OverQuota {
+		if err != nil || a.Outcome == zambo.OverQuota {
 			return err
 		}
-		if s.calls[i].Send = store.Nothing; a.outcome != zambo.Done {
-			s.account.Problem = a.problem
-		} else if s.sent.Calls++; call.Leftover {
-			s.account.Leftovers++
+		s.calls[i].Send = store.Nothing
+		s.account.Problem = cmp.Or(a.Problem, s.account.Problem)
+		if a.Outcome == zambo.Done {
+			s.sent.Calls++
+			if call.Leftover {
+				s.account.Leftovers++
+			}
 		}
-		if err := s.Store.Dequeue(call, a.outcome == zambo.Done); err != nil {
+		if err := s.Store.Dequeue(call, a.Outcome == zambo.Done); err != nil {
 			return err
 		}
 		if _, err := s.sendCommitments(); err != nil { // A new one goes ahead of the next call.

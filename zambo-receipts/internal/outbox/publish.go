@@ -17,7 +17,8 @@ func (s *sender) sendCommitments() ([]store.Receipt, error) {
 	receipts, err := s.Store.WaitingReceipts(s.newest)
 	for i := 0; i < len(receipts) && err == nil; i++ {
 		r := &receipts[i]
-		if s.newest = r.Row; !r.Committed && r.RefusedOn != s.account.Day && s.account.mayCall(zambo.JournalLog) {
+		s.newest = r.Row
+		if !r.Committed && r.RefusedOn != s.account.Day && s.account.mayCall(zambo.JournalLog) {
 			err = s.sendCommitment(r)
 		}
 	}
@@ -34,7 +35,8 @@ func (s *sender) sendCommitment(r *store.Receipt) error {
 		return err
 	}
 	return s.Store.UpdatePublication(r, func() {
-		if r.Problem = a.problem; a.outcome != zambo.Done {
+		r.Problem = a.Problem
+		if a.Outcome != zambo.Done {
 			r.RefusedOn = s.account.Day
 			return
 		}
@@ -67,20 +69,20 @@ func (s *sender) sendPage(r *store.Receipt) error {
 	s.Store.Sync()
 	a, err := s.call(zambo.Handover, session, handoverArgs(r))
 	return errors.Join(err, s.Store.UpdatePublication(r, func() {
-		r.Problem = cmp.Or(a.problem, r.Problem)
+		r.Problem = cmp.Or(a.Problem, r.Problem)
 		switch {
-		case a.outcome == zambo.Done && a.Receipt != "":
+		case a.Outcome == zambo.Done && a.Receipt != "":
 			s.sent.Pages++
 			r.Page, r.Unread = store.Published, true
 			r.PageID, r.HandoverID, r.Link = a.Receipt, a.Handover, s.Server.Link(a.Receipt)
 			for i, call := range s.calls {
 				s.calls[i].Leftover = call.Leftover || call.Session == r.Session && call.Seq <= r.Seal.Calls
 			}
-		case a.outcome == zambo.Done:
+		case a.Outcome == zambo.Done:
 			r.Page, r.Problem = store.Unknown, "Zambo's reply named no receipt"
-		case a.outcome == zambo.Unknown:
+		case a.Outcome == zambo.Unknown:
 			r.Page = store.Unknown
-		case a.outcome == zambo.NotExecuted || a.outcome == zambo.OverQuota:
+		case a.Outcome == zambo.NotExecuted || a.Outcome == zambo.OverQuota:
 			r.Page = store.Waiting
 		default:
 			r.Page = store.Refused

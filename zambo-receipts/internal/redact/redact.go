@@ -16,7 +16,7 @@ const Mask = "[masked]"
 
 // A shape is a kind of credential. The first group of its pattern is the text before it, which stays.
 type shape struct {
-	clues   []string // in lower case, less spaces and quotes; without one the pattern is neither compiled nor run
+	clues   []string // The pattern runs only on a text that has one of these, but for case, spaces and quotes.
 	pattern func() *regexp.Regexp
 }
 

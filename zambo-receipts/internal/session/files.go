@@ -31,13 +31,16 @@ func (p *Profile) file(session store.Session, r store.Receipt) (string, error) {
 	})
 }
 
-// fileIfSound is file for the latest receipt, in a command that has more to say than this.
-func (p *Profile) fileIfSound(session store.Session, receipts []store.Receipt) *string {
-	if r := latest(receipts); r.Row != 0 {
-		path, err := p.file(session, r)
-		if p.note(err); err == nil {
-			return &path
-		}
+// latestFile is file for the latest receipt, if any, in a command that has more to say even if that fails.
+func (p *Profile) latestFile(session store.Session, receipts []store.Receipt) Nullable {
+	r := latest(receipts)
+	if r.Row == 0 {
+		return ""
 	}
-	return nil
+	path, err := p.file(session, r)
+	if err != nil {
+		p.note(err)
+		return ""
+	}
+	return Nullable(path)
 }

@@ -20,31 +20,29 @@ var (
 
 // Ref says which session is meant. Its zero value means the one with the latest call.
 type Ref struct {
-	Name  string // A person typed this, and may have left out its end.
-	Typed bool   // Name was given, if only as an empty string, which means the calls that had no session.
+	Typed string // A person typed this id, and may have left out its end.
 	Own   string // This is the exact id of the session from which the question comes.
 }
 
+// Typed refers to a session by what a person typed. An empty id means the calls that had no session.
+func Typed(id string) Ref { return Ref{Typed: cmp.Or(id, noSession)} }
+
 const maxCandidates = 10
 
-// Find returns the session that is meant. Unless its name was typed, it may have no calls.
-func (p *Profile) Find(ref Ref) (store.Session, error) {
-	if !ref.Typed && ref.Own == "" {
+// find returns the session that is meant. Unless its id was typed, it may have no calls.
+func (p *Profile) find(ref Ref) (store.Session, error) {
+	if ref == (Ref{}) {
 		latest, _, err := p.Store.List(store.Filter{Limit: 1})
 		if len(latest) == 0 {
 			return store.Session{Name: noSession}, err
 		}
 		return latest[0], nil
 	}
-	if !ref.Typed {
-		session, _, err := p.Store.Resolve(ref.Own)
+	session, _, err := p.Store.Resolve(cmp.Or(ref.Own, ref.Typed))
+	if err != nil || session.ID != 0 || ref.Own != "" || ref.Typed == noSession {
 		return session, err
 	}
-	name := cmp.Or(strings.TrimSpace(ref.Name), noSession)
-	session, _, err := p.Store.Resolve(cmp.Or(ref.Name, noSession))
-	if err != nil || session.ID != 0 || ref.Name == "" {
-		return session, err
-	}
+	name := cmp.Or(strings.TrimSpace(ref.Typed), noSession)
 	if dir := p.Store.DamagedDir(name); disk.Exists(dir) {
 		return session, fmt.Errorf("session %s could not be migrated; its files and the reason are in %s", name, dir)
 	}
@@ -60,15 +58,15 @@ func (p *Profile) Find(ref Ref) (store.Session, error) {
 	}
 }
 
-// findToSign is Find, but it does not guess between sessions that were active in the last hour.
+// findToSign is find, but it does not guess between sessions that were active in the last hour.
 func (p *Profile) findToSign(ref Ref) (store.Session, error) {
-	if !ref.Typed && ref.Own == "" {
+	if ref == (Ref{}) {
 		recent, _, err := p.Store.List(store.Filter{Since: time.Now().Add(-time.Hour), Limit: maxCandidates})
 		if err != nil || len(recent) > 1 {
 			return store.Session{}, cmp.Or(err, p.ambiguous("several had calls in the last hour", recent))
 		}
 	}
-	return p.Find(ref)
+	return p.find(ref)
 }
 
 func (p *Profile) ambiguous(why string, candidates []store.Session) error {

@@ -26,7 +26,7 @@ type Forgotten struct {
 
 // Forget deletes all that is stored of one session.
 func (p *Profile) Forget(name string) (Forgotten, error) {
-	session, err := p.Find(Ref{Name: name, Typed: true})
+	session, err := p.find(Typed(name))
 	if disk.Exists(p.Store.DamagedDir(name)) {
 		err = nil
 	} else if err == nil && session.ID == 0 {

@@ -14,7 +14,7 @@ type Row struct {
 	Summary  string    `json:"summary"`
 	LastCall time.Time `json:"last_call"`
 	Calls    int       `json:"calls"`
-	Link     *string   `json:"receipt_url"`
+	Link     Nullable  `json:"receipt_url"`
 	Pages    []string  `json:"pages"` // These are all of its public pages, oldest first.
 	ReceiptState
 }
@@ -34,9 +34,9 @@ func (p *Profile) List(filter store.Filter, files bool) ([]Row, int, error) {
 		}
 		rows[i] = Row{Session: s.Name, Summary: s.Summary, LastCall: s.LastCall, Calls: s.Calls, Pages: links(receipts)}
 		rows[i].Title, rows[i].Folder = p.History.Describe(s.Name)
-		rows[i].Link, rows[i].ReceiptState = orNull(lastPage(receipts).Link), describe(latest(receipts))
+		rows[i].Link, rows[i].ReceiptState = Nullable(lastPage(receipts).Link), describe(latest(receipts))
 		if files {
-			rows[i].File = p.fileIfSound(s, receipts)
+			rows[i].File = p.latestFile(s, receipts)
 		}
 	}
 	return rows, total, err

@@ -47,7 +47,7 @@ type ShownReceipt struct {
 
 // Show returns the calls and receipts of the session that is meant.
 func (p *Profile) Show(ref Ref) (*Shown, error) {
-	session, err := p.Find(ref)
+	session, err := p.find(ref)
 	if err != nil || session.Calls == 0 {
 		return nil, cmp.Or(err, ErrNoCalls)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"hermes-tools/zambo-receipts/internal/rawjson"
 	"hermes-tools/zambo-receipts/internal/store"
 )
 
@@ -35,12 +36,15 @@ func links(receipts []store.Receipt) (links []string) {
 	return links
 }
 
-// orNull makes an empty string null in JSON.
-func orNull(value string) *string {
-	if value == "" {
-		return nil
+// Nullable is a string that is null in JSON when it is empty.
+type Nullable string
+
+// MarshalJSON implements json.Marshaler.
+func (n Nullable) MarshalJSON() ([]byte, error) {
+	if n == "" {
+		return []byte("null"), nil
 	}
-	return &value
+	return rawjson.String(string(n)), nil
 }
 
 // These say whether the digest is in a public record's hashed bytes.
@@ -62,20 +66,20 @@ var PageTexts = map[store.PageState]string{
 
 // ReceiptState is a receipt and what has become of it.
 type ReceiptState struct {
-	Digest     *string       `json:"log_sha256"`
-	File       *string       `json:"receipt_file"`
+	Digest     Nullable      `json:"log_sha256"`
+	File       Nullable      `json:"receipt_file"`
 	Page       string        `json:"page"`
 	Shown      *int          `json:"calls_shown"`
 	Binding    string        `json:"binding"`
-	BindingURL *string       `json:"binding_url"`
+	BindingURL Nullable      `json:"binding_url"`
 	Problem    string        `json:"publish_problem,omitzero"`
 	Receipt    store.Receipt `json:"-"`
 }
 
 func describe(r store.Receipt) ReceiptState {
 	state := ReceiptState{
-		Digest: orNull(r.Seal.Digest), Page: cmp.Or(string(r.Page), "local"), Shown: r.Shown,
-		Binding: NotYet, BindingURL: orNull(r.BoundAt), Problem: r.Problem, Receipt: r,
+		Digest: Nullable(r.Seal.Digest), Page: cmp.Or(string(r.Page), "local"), Shown: r.Shown,
+		Binding: NotYet, BindingURL: Nullable(r.BoundAt), Problem: r.Problem, Receipt: r,
 	}
 	switch {
 	case r.Row == 0:

@@ -13,17 +13,17 @@ import (
 
 // Status describes a session, the outbox and the plugin.
 type Status struct {
-	Session   string  `json:"session"`
-	Calls     int     `json:"calls"`
-	Running   int     `json:"calls_running"`
-	Journaled int     `json:"journaled_live"`
-	Dropped   int     `json:"outbox_dropped"`
-	Unwrapped int     `json:"calls_since_receipt"`
-	PageID    *string `json:"wrapped_receipt"`
-	Link      *string `json:"receipt_url"`
+	Session   string   `json:"session"`
+	Calls     int      `json:"calls"`
+	Running   int      `json:"calls_running"`
+	Journaled int      `json:"journaled_live"`
+	Dropped   int      `json:"outbox_dropped"`
+	Unwrapped int      `json:"calls_since_receipt"`
+	PageID    Nullable `json:"wrapped_receipt"`
+	Link      Nullable `json:"receipt_url"`
 	ReceiptState
 	outbox.State
-	LastLink  *string         `json:"last_url"`
+	LastLink  Nullable        `json:"last_url"`
 	Profile   string          `json:"profile"`
 	Plugin    string          `json:"plugin"`
 	LastEvent *time.Time      `json:"last_event"`
@@ -34,7 +34,7 @@ type Status struct {
 
 // Status describes the session that is meant. A question from inside a session learns nothing of any other.
 func (p *Profile) Status(ref Ref) (*Status, error) {
-	session, err := p.Find(ref)
+	session, err := p.find(ref)
 	if err != nil {
 		return nil, err
 	}
@@ -50,18 +50,19 @@ func (p *Profile) Status(ref Ref) (*Status, error) {
 		Session: session.Name, Calls: session.Calls, Running: running, Journaled: session.Sent,
 		Dropped:   max(session.Queued-session.Sent-waiting.Waiting.Calls, 0),
 		Unwrapped: max(session.Calls-last.Seal.Calls, 0),
-		PageID:    orNull(page.PageID), Link: orNull(page.Link), LastLink: orNull(page.Link),
+		PageID:    Nullable(page.PageID), Link: Nullable(page.Link), LastLink: Nullable(page.Link),
 		ReceiptState: describe(last), State: waiting, Profile: p.Home.Profile, Plugin: pluginWord(plugin),
 		Note: receipt.Caveat,
 	}
-	if s.File = p.fileIfSound(session, receipts); s.Calls == 0 {
+	s.File = p.latestFile(session, receipts)
+	if s.Calls == 0 {
 		s.Note = ErrNoCalls.Error()
 	}
 	lastEvent := session.LastCall
-	if ref.Typed || ref.Own == "" {
+	if ref.Own == "" {
 		lastEvent, err = p.describeProfile(s, ref)
-	} else if s.State.Problem != "" && s.Pending == 0 {
-		s.State.Problem = ""
+	} else if s.Pending == 0 {
+		s.State.Problem = "" // It must be another session's.
 	}
 	if lastEvent.Unix() > 0 {
 		s.LastEvent = new(lastEvent.UTC().Truncate(time.Second))
@@ -73,10 +74,10 @@ func (p *Profile) Status(ref Ref) (*Status, error) {
 func (p *Profile) describeProfile(s *Status, ref Ref) (lastEvent time.Time, err error) {
 	s.Backlog, s.Damaged = new(hermes.ReadBacklog(p.Home.PendingDir(Plugin))), p.Store.Damaged()
 	link, linkErr := p.Store.LastLink()
-	if !ref.Typed {
-		s.LastLink = orNull(link)
+	if ref.Typed == "" {
+		s.LastLink = Nullable(link)
 	}
-	newest, findErr := p.Find(Ref{})
+	newest, findErr := p.find(Ref{})
 	s.State, err = p.OutboxState(nil)
 	err = errors.Join(err, linkErr, findErr, p.Store.Meta("last_event", &lastEvent))
 	return slices.MaxFunc([]time.Time{lastEvent, newest.LastCall}, time.Time.Compare), err

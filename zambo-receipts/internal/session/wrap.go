@@ -36,12 +36,12 @@ type WrapOptions struct {
 
 // Wrapped is the result of wrap.
 type Wrapped struct {
-	Session   string  `json:"session"`
-	PageID    *string `json:"receipt_id"`
-	Link      *string `json:"url"`
-	Calls     int     `json:"calls"`
-	Journaled int     `json:"journaled_live"`
-	Summary   string  `json:"summary"`
+	Session   string   `json:"session"`
+	PageID    Nullable `json:"receipt_id"`
+	Link      Nullable `json:"url"`
+	Calls     int      `json:"calls"`
+	Journaled int      `json:"journaled_live"`
+	Summary   string   `json:"summary"`
 	ReceiptState
 	Out      string   `json:"out,omitzero"`
 	Replaced string   `json:"replaced,omitzero"` // This is the log_sha256 of a different receipt that was at Out.
@@ -96,9 +96,9 @@ func (p *Profile) Wrap(ref Ref, o WrapOptions) (*Wrapped, error) {
 	} else if o.Publish {
 		w.Note = "publish is false, so the receipt was made locally and nothing was sent. " + w.Note
 	}
-	w.PageID, w.Link, w.Calls, w.Journaled = orNull(r.PageID), orNull(r.Link), r.Seal.Calls, session.Sent
+	w.PageID, w.Link, w.Calls, w.Journaled = Nullable(r.PageID), Nullable(r.Link), r.Seal.Calls, session.Sent
 	w.Summary, w.ReceiptState = r.Seal.Summary, describe(r)
-	w.File = &file
+	w.File = Nullable(file)
 	return w, nil
 }
 

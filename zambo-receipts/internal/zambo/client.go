@@ -60,8 +60,8 @@ func (s Server) do(request *http.Request) (*http.Response, error) {
 		return nil
 	}}
 	response, err := client.Do(request)
-	if wrapped := (*url.Error)(nil); errors.As(err, &wrapped) {
-		err = wrapped.Err // the URL may hold a private id
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err // The URL may hold a private id.
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = errors.New("no answer in time")
@@ -71,18 +71,18 @@ func (s Server) do(request *http.Request) (*http.Response, error) {
 
 // Identity is what a server knows this install by. All of it is private.
 type Identity struct {
-	CallerHandle string `json:"caller_handle"` // the first that the server issued
+	CallerHandle string `json:"caller_handle"` // We keep the first that the server issues.
 	QuotaHandle  string `json:"quota_handle"`
 }
 
 // Client calls a server's tools.
 type Client struct {
 	Server
-	*Identity        // updated from the replies
-	AgentID   string // our own stable id
+	*Identity        // The replies update it.
+	AgentID   string // This is the install's own id.
 
 	greeted  bool
-	session  string // Mcp-Session-Id
+	session  string // It goes in the header Mcp-Session-Id.
 	requests int
 }
 
@@ -99,23 +99,20 @@ func (c *Client) Greet() error {
 		"clientInfo": Args{"name": "zambo-receipts", "version": "1"},
 	}, callTimeout)
 	if err != nil {
-		return &Error{NotExecuted, err.Error()}
+		return err
 	}
-	if answer.status >= 500 { // better known now than from a handover, whose outcome it would leave open
-		return &Error{NotExecuted, fmt.Sprintf("%s answered HTTP %d", c.Origin(), answer.status)}
+	if answer.status >= 500 { // The same answer to a handover would leave its outcome open.
+		return fmt.Errorf("%s answered HTTP %d", c.Origin(), answer.status)
 	}
-	_, _ = c.post("notifications/initialized", nil, callTimeout) // nothing depends on its answer
+	_, _ = c.post("notifications/initialized", nil, callTimeout) // Nothing depends on its answer.
 	c.greeted = true
 	return nil
 }
 
-// Issued is the ids that a reply names, if any.
-type Issued struct{ Receipt, Handover string }
-
-// Call runs a tool in the job that session names. Any error is an *Error.
-func (c *Client) Call(tool, session string, arguments Args) (Issued, error) {
+// Call runs a tool in the job that session names.
+func (c *Client) Call(tool, session string, arguments Args) Answer {
 	if err := c.Greet(); err != nil {
-		return Issued{}, err
+		return Answer{Outcome: NotExecuted, Problem: err.Error()}
 	}
 	arguments["_session_id"], arguments["_caller_handle"] = session, cmp.Or(c.CallerHandle, c.AgentID)
 	params, timeout := Args{"name": tool, "arguments": arguments}, callTimeout
@@ -125,12 +122,18 @@ func (c *Client) Call(tool, session string, arguments Args) (Issued, error) {
 	if tool == Handover {
 		timeout = handoverTimeout
 	}
-	answer, err := c.post("tools/call", params, timeout)
-	if err != nil {
-		return Issued{}, err
+	switch reply, err := c.post("tools/call", params, timeout); {
+	case errors.Is(err, errNoReply):
+		return Answer{Outcome: Unknown, Problem: err.Error()}
+	case err != nil:
+		return Answer{Outcome: NotExecuted, Problem: err.Error()}
+	default:
+		return reply.answer()
 	}
-	return answer.outcome()
 }
+
+// errNoReply means that a request went out, and so may have been executed.
+var errNoReply = errors.New("no reply")
 
 // post fails only if no HTTP answer came.
 func (c *Client) post(method string, params Args, timeout time.Duration) (reply, error) {
@@ -139,9 +142,9 @@ func (c *Client) post(method string, params Args, timeout time.Duration) (reply,
 		c.requests++
 		message["id"], message["params"] = c.requests, params
 	}
-	body, err := json.Marshal(message, json.Deterministic(true))
+	body, err := json.Marshal(message, json.Deterministic(true), rawjson.Lenient)
 	if err != nil {
-		return reply{}, &Error{Refused, err.Error()}
+		return reply{}, err
 	}
 	var written atomic.Bool
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
@@ -158,9 +161,9 @@ func (c *Client) post(method string, params Args, timeout time.Duration) (reply,
 	}
 	response, err := c.do(request)
 	if err != nil && written.Load() {
-		return reply{}, &Error{Unknown, fmt.Sprintf("no reply from %s: %v", c.Origin(), err)}
+		return reply{}, fmt.Errorf("%w from %s: %w", errNoReply, c.Origin(), err)
 	} else if err != nil {
-		return reply{}, &Error{NotExecuted, fmt.Sprintf("%s is unreachable: %v", c.Origin(), err)}
+		return reply{}, fmt.Errorf("%s is unreachable: %w", c.Origin(), err)
 	}
 	defer response.Body.Close()
 	limited := io.LimitReader(response.Body, maxReplyBytes)

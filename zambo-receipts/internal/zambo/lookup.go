@@ -22,8 +22,8 @@ var (
 // Ref is a record's id, as given alone or in a link.
 type Ref struct {
 	ID     string
-	Folder string // "run", "receipt", "handover" or "workflow", if the link says
-	Host   string // of the link; it is never contacted for that
+	Folder string // It is "run", "receipt", "handover" or "workflow", if the link says so.
+	Host   string // The link's host is only reported, and never contacted.
 }
 
 func isID(text string) bool {
@@ -75,7 +75,7 @@ func (s Server) find(ref Ref) (*aer1.Report, error) {
 		return s.handover(ref.ID)
 	}
 	report, err := s.Receipt(ref.ID)
-	if errors.Is(err, ErrNotFound) && ref.Folder == "" { // a bare id may be of either kind
+	if errors.Is(err, ErrNotFound) && ref.Folder == "" { // A bare id may be of either kind.
 		if report, err := s.handover(ref.ID); report.Kind == aer1.HandoverKind {
 			return report, err
 		}
@@ -112,7 +112,8 @@ func (s Server) fetch(path string) (*aer1.Report, error) {
 	report := new(aer1.Report)
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
-	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, s.Origin()+path, nil) // both parts have been checked
+	// This cannot fail, since the origin and the id have been checked.
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, s.Origin()+path, nil)
 	request.Header.Set("Accept", "application/json")
 	response, err := s.do(request)
 	if err != nil {

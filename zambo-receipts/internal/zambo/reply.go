@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -21,38 +20,29 @@ type Outcome int
 // The outcomes.
 const (
 	Done        Outcome = iota
-	NotExecuted         // for a reason that may pass
-	Unknown             // it may have been executed
-	OverQuota
-	Refused  // and would be again
-	Conflict // its operation key has been used, with other arguments
+	NotExecuted         // The reason may pass.
+	Unknown             // The call may have been executed.
+	OverQuota           // The day's quota for the tool is spent.
+	Refused             // It would be refused again.
+	Conflict            // Its operation key has been used, with other arguments.
 )
 
-// Error is a call that is not known to be done.
-type Error struct {
-	Outcome Outcome
-	Message string
-}
-
-func (e *Error) Error() string { return e.Message }
-
-// OutcomeOf returns the outcome that an error of Call stands for.
-func OutcomeOf(err error) Outcome {
-	if failed := (*Error)(nil); errors.As(err, &failed) {
-		return failed.Outcome
-	}
-	return Done
+// Answer is what came of a call.
+type Answer struct {
+	Outcome           Outcome
+	Problem           string // It is empty if the call is done.
+	Receipt, Handover string // These are the ids that a success names, if any.
 }
 
 type reply struct {
 	status  int
-	message rawjson.Value // nil if the body held no JSON
+	message rawjson.Value // It is nil if the body held no JSON.
 }
 
 // readMessage returns the JSON-RPC answer from a plain body or an event stream, which may stay open after it.
 func readMessage(contentType string, body io.Reader) rawjson.Value {
 	if !strings.HasPrefix(strings.ToLower(contentType), "text/event-stream") {
-		data, _ := io.ReadAll(body) // a body that was cut short does not parse
+		data, _ := io.ReadAll(body) // A body that was cut short does not parse.
 		message, _ := rawjson.Parse(data)
 		return message
 	}
@@ -90,9 +80,9 @@ func truthy(v rawjson.Value) bool {
 	return v.Exists() && !slices.Contains([]string{"false", "0", `""`, "{}", "[]"}, string(v))
 }
 
-// outcome reads the body whatever the status. A refusal has a receipt and a link too, so only the
+// answer reads the body whatever the status. A refusal has a receipt and a link too, so only the
 // absence of every sign of one means success. A result that says nothing at all is no success either.
-func (r reply) outcome() (Issued, error) {
+func (r reply) answer() Answer {
 	result := r.message.Get("result")
 	object, text := content(result)
 	if !result.IsObject() {
@@ -103,12 +93,12 @@ func (r reply) outcome() (Issued, error) {
 		o["execution_status"].Text() == "not_executed" || truthy(o["rejection"]) || truthy(o["error"])
 	declined := r.status == http.StatusPaymentRequired || r.status == http.StatusTooManyRequests
 	if result.IsObject() && (len(o) > 0 || text != "") && !refused && !declined {
-		return Issued{findReceiptID(o), firstID(o["handover_id"], o["ids"].Get("handover_id"))}, nil
+		return Answer{Receipt: findReceiptID(o), Handover: firstID(o["handover_id"], o["ids"].Get("handover_id"))}
 	}
 	code := firstText(o["error"].Get("code"), o["error"], o["rejection"].Get("code"), o["rejection"], o["code"])
 	said := cmp.Or(firstText(o["error"].Get("message"), o["message"], o["human_line"]), text)
 	reason := cmp.Or(strings.Trim(code+": "+said, ": "), fmt.Sprintf("HTTP %d with no result", r.status))
-	return Issued{}, &Error{r.classify(code, said, o, refused), "Zambo answered " + redact.Cut(reason, 200)}
+	return Answer{Outcome: r.classify(code, said, o, refused), Problem: "Zambo answered " + redact.Cut(reason, 200)}
 }
 
 func firstText(values ...rawjson.Value) string {

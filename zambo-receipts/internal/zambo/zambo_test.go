@@ -55,10 +55,9 @@ func TestReplies(t *testing.T) {
 			strings.Replace(c.body, "{", "{\r\ndata:", 1)
 		for kind, body := range map[string]string{"application/json": c.body,
 			"text/event-stream; charset=utf-8": stream} {
-			issued, err := reply{c.status, readMessage(kind, strings.NewReader(body))}.outcome()
-			if OutcomeOf(err) != c.outcome || issued.Receipt != c.id {
-				t.Errorf("%d %s as %s: outcome %d, id %q; want %d, %q", c.status, c.body, kind, OutcomeOf(err),
-					issued.Receipt, c.outcome, c.id)
+			got := reply{c.status, readMessage(kind, strings.NewReader(body))}.answer()
+			if got.Outcome != c.outcome || got.Receipt != c.id {
+				t.Errorf("%d %s as %s: got %+v, want %d, %q", c.status, c.body, kind, got, c.outcome, c.id)
 			}
 		}
 	}
@@ -76,9 +75,9 @@ func FuzzReply(f *testing.F) {
 	f.Add(402, `{"result":{"content":[{"text":"{\"id\":\"x\"}"}]}}`, false)
 	f.Fuzz(func(t *testing.T, status int, body string, stream bool) {
 		kind := map[bool]string{true: "text/event-stream"}[stream]
-		if issued, err := (reply{status, readMessage(kind, strings.NewReader(body))}).outcome(); issued.Receipt != "" &&
-			(err != nil || !isID(issued.Receipt)) {
-			t.Errorf("%v with error %v", issued, err)
+		got := reply{status, readMessage(kind, strings.NewReader(body))}.answer()
+		if got.Receipt != "" && (got.Outcome != Done || !isID(got.Receipt)) {
+			t.Errorf("got %+v", got)
 		}
 	})
 }

@@ -16,10 +16,10 @@ const linkOrigin = "https://zambo.invalid"
 
 // store is what the server has recorded.
 type store struct {
-	records    map[string][]byte // by path
+	records    map[string][]byte // The key is the path.
 	public     []string
 	operations map[string]operation
-	jobs       map[any][]Object // journal outputs by _session_id
+	jobs       map[any][]Object // It holds the journal outputs by _session_id.
 }
 
 type operation struct{ parameters, receiptID string }

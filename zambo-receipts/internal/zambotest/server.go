@@ -24,7 +24,7 @@ type Object = map[string]any
 
 // Call is one tools/call request, whatever became of it.
 type Call struct {
-	Tool      string // journal_log or handover
+	Tool      string // It is journal_log or handover.
 	Arguments Object
 	Meta      Object
 	Header    http.Header
@@ -47,30 +47,30 @@ func (c Call) Metadata() Object {
 // Fault is a way for a call to go wrong.
 type Fault int
 
-// The faults.
+// The call is executed only under the first two.
 const (
 	None        Fault = iota
-	LoseReply         // the call is executed, and the connection dropped
-	Unavailable       // HTTP 503 with a web page; the call is not executed
-	Refuse            // invalid_tool_arguments, with a receipt and a link
-	RateLimit         // HTTP 429; the call is not executed
-	EmptyResult       // a result with nothing in it; the call is not executed
+	LoseReply         // The call is executed, and the connection dropped.
+	Unavailable       // The answer is HTTP 503 with a web page.
+	Refuse            // The answer is invalid_tool_arguments, with a receipt and a link.
+	RateLimit         // The answer is HTTP 429.
+	EmptyResult       // The answer is a result with nothing in it.
 )
 
 // Behaviour is what a test can change. The zero value is a healthy server with no quota.
 type Behaviour struct {
-	SSE       bool           // answer as an event stream
-	Hang      bool           // answer nothing until this is turned off
-	Quota     map[string]int // calls a day, by tool; a tool that is absent has no limit
+	SSE       bool           // Answers come as an event stream.
+	Hang      bool           // Nothing is answered until this is turned off.
+	Quota     map[string]int // It gives the calls a day by tool. A tool that is absent has no limit.
 	Fault     func(Call) Fault
-	Down      bool // answer everything with HTTP 503
-	NoRecords bool // answer every GET with HTTP 503
+	Down      bool // Everything gets HTTP 503.
+	NoRecords bool // Every GET gets HTTP 503.
 }
 
 // Server is a running stand-in.
 type Server struct {
-	URL    string // the origin
-	APIURL string // the value for the api_url setting
+	URL    string // This is the origin.
+	APIURL string // This is the value for the api_url setting.
 
 	mu        sync.Mutex
 	behaviour Behaviour
@@ -160,7 +160,7 @@ func (s *Server) RemoveData(dir string) {
 		unlock, _ := disk.Lock(filepath.Join(dir, lock)) // It fails only where there is no folder.
 		defer unlock()
 	}
-	for tries := 0; os.RemoveAll(dir) != nil && tries < 100; tries++ { // a late sender may remake its lock
+	for tries := 0; os.RemoveAll(dir) != nil && tries < 100; tries++ { // A late sender may remake its lock.
 		time.Sleep(10 * time.Millisecond)
 	}
 }
@@ -199,7 +199,7 @@ func (s *Server) serveMCP(w http.ResponseWriter, r *http.Request, body []byte) {
 		}
 	}
 	if err := json.Unmarshal(body, &request); err != nil || request.ID == nil {
-		w.WriteHeader(http.StatusAccepted) // a notification
+		w.WriteHeader(http.StatusAccepted) // It is a notification.
 		return
 	}
 	if request.Method == "initialize" {
