@@ -187,7 +187,7 @@ func (a *app) print(result any, text func(w io.Writer)) error {
 func (a *app) printJSON(result any) error {
 	out := jsontext.NewEncoder(a.Stdout, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true),
 		jsontext.AllowDuplicateNames(true))
-	return json.MarshalEncode(out, result)
+	return json.MarshalEncode(out, result, json.Deterministic(true))
 }
 
 // needs is cobra.ExactArgs with a message that says what the arguments are.

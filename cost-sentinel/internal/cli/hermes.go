@@ -3,8 +3,8 @@ package cli
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -99,22 +99,10 @@ func chatArguments(root *cobra.Command, text string) []string {
 // splitWords splits at spaces outside quotes. Phones turn quotes into curly ones, and -- into a dash.
 func splitWords(text string) (words []string) {
 	text = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, " —", " --", " –", " --").Replace(text)
-	var word []rune
-	var quote rune
-	for _, r := range text + " " {
-		switch {
-		case quote != 0 && r == quote:
-			quote = 0
-		case quote == 0 && (r == '\'' || r == '"'):
-			quote = r
-		case quote != 0 || !unicode.IsSpace(r):
-			word = append(word, r)
-		case len(word) > 0:
-			words, word = append(words, string(word)), nil
-		}
-	}
-	if len(word) > 0 { // A quote was left open.
-		words = append(words, strings.TrimSpace(string(word)))
+	word := regexp.MustCompile(`(?:'[^']*'?|"[^"]*"?|[^\s\pZ'"])+`)
+	quoted := regexp.MustCompile(`'([^']*)'?|"([^"]*)"?`) // A quote that is left open ends with the text.
+	for _, found := range word.FindAllString(strings.TrimSpace(text), -1) {
+		words = append(words, quoted.ReplaceAllString(found, "$1$2"))
 	}
 	return words
 }

@@ -51,7 +51,7 @@ func (a *app) newReport() *cobra.Command {
 	flags.StringVar(&o.Month, "month", "", "cover a `MONTH` such as 2026-12, or last")
 	addDateFlag(command, &o.Since, "since", "the first `DATE` to cover, such as 2026-12-15")
 	addDateFlag(command, &o.Until, "until", "the last `DATE` to cover (default: today)")
-	flags.StringVar(&o.By, "by", "model", strings.Join(report.Breakdowns, ", "))
+	flags.StringVar(&o.By, "by", "model", strings.Join(report.Dimensions(), ", "))
 	flags.IntVarP(&o.Limit, "limit", "n", 0, "how many lines; 0 is all (default: all, but 50 sessions in a table)")
 	flags.BoolVar(&o.Failed, "include-errors", false, "list failed calls among the recent ones")
 	a.addCSVFlag(command, "print CSV")
@@ -60,7 +60,7 @@ func (a *app) newReport() *cobra.Command {
 
 // checkReport refuses flags that are wrong, and fills in what they leave open.
 func (a *app) checkReport(o *report.Options, given func(flag string) bool) (err error) {
-	o.By, err = oneOf("--by", o.By, report.Breakdowns...)
+	o.By, err = oneOf("--by", o.By, report.Dimensions()...)
 	_, monthErr := time.Parse("2006-01", o.Month)
 	switch {
 	case err != nil:
@@ -88,16 +88,16 @@ func (a *app) checkReport(o *report.Options, given func(flag string) bool) (err 
 }
 
 // label returns what a line is of, for people.
-func label(line *report.Line) string {
+func label(by string, line *report.Line) string {
 	switch {
-	case line.Job != nil && line.ID() == "":
+	case by == "job" && line.ID == "":
 		return "(not a cron job)"
 	case line.Name != "":
-		return cell(line.ID()) + " (" + cell(budget.Cut(line.Name, 60)) + ")"
-	case line.Model != nil && *line.Provider != "":
-		return cell(line.ID()) + " (" + cell(*line.Provider) + ")"
+		return cell(line.ID) + " (" + cell(budget.Cut(line.Name, 60)) + ")"
+	case line.Provider != nil && *line.Provider != "":
+		return cell(line.ID) + " (" + cell(*line.Provider) + ")"
 	}
-	return cell(line.ID())
+	return cell(line.ID)
 }
 
 func writeReport(w io.Writer, r *report.Report, options report.Options) {
@@ -112,9 +112,9 @@ func writeReport(w io.Writer, r *report.Report, options report.Options) {
 		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%d\t%s%s\n",
 			label, l.Cost, l.Rows, l.Input, l.Output, l.CacheRead, l.CacheWrite, saved, remarks(l))
 	}
-	lines, cost, calls := *r.By(options.By), r.Total.Cost, r.Total.Rows
+	lines, cost, calls := r.By(options.By), r.Total.Cost, r.Total.Rows
 	for _, line := range lines {
-		write(label(line), line)
+		write(label(options.By, line), line)
 		cost, calls = cost-line.Cost, calls-line.Rows
 	}
 	if len(lines) == options.Limit && calls > 0 {
@@ -171,8 +171,8 @@ func writeReportCSV(w io.Writer, r *report.Report, by string) error {
 		"total_tokens,input_tokens,output_tokens,cache_read_tokens,cache_write_tokens,cache_saved_usd,caught_up_usd,"+
 		strings.Join(last, ","))
 	var record []string
-	for _, l := range *r.By(by) {
-		record = append(record[:0], csvText(l.ID()))
+	for _, l := range r.By(by) {
+		record = append(record[:0], csvText(l.ID))
 		if by == "model" {
 			record = append(record, csvText(*l.Provider))
 		}

@@ -49,13 +49,13 @@ func (s status) text() string {
 		s.blankLine()
 		s.paragraph(yellow, "%s", warning)
 	}
-	if len(s.r.Days) == 0 {
+	if len(s.r.By("day")) == 0 {
 		s.heading("No calls in the last %d days.", s.r.WindowDays)
 	} else {
 		s.days()
-		s.breakdown("job", func(l *report.Line) bool { return l.ID() != "" })
+		s.breakdown("job", func(l *report.Line) bool { return l.ID != "" })
 		s.breakdown("model", func(l *report.Line) bool { return l.Cost > 0 || l.Pricing == budget.Priced })
-		s.breakdown("profile", func(*report.Line) bool { return len(s.r.ByProfile) > 1 })
+		s.breakdown("profile", func(*report.Line) bool { return len(s.r.By("profile")) > 1 })
 		s.breakdown("machine", func(*report.Line) bool { return true })
 		s.missingPrices()
 	}
@@ -123,8 +123,8 @@ func (s status) limits() {
 func (s status) days() {
 	limit, whole := s.r.DailyLimit, s.r.DailyLimit
 	byDay := map[string]*report.Line{}
-	for _, line := range s.r.Days {
-		byDay[line.ID()], whole = line, max(whole, line.Cost)
+	for _, line := range s.r.By("day") {
+		byDay[line.ID], whole = line, max(whole, line.Cost)
 	}
 	first, _ := time.Parse(time.DateOnly, s.r.Since)
 	var bars []bar
@@ -159,13 +159,13 @@ func (s status) days() {
 func (s status) breakdown(by string, keep func(*report.Line) bool) {
 	var bars []bar
 	var whole budget.NanoUSD
-	for _, line := range *s.r.By(by) {
+	for _, line := range s.r.By(by) {
 		if !keep(line) {
 			continue
 		}
 		whole = max(whole, line.Cost) // The most expensive comes first.
 		b := bar{amount: line.Cost, assumed: line.Assumed, whole: whole, detail: message.Count(line.Rows, "call")}
-		b.label = cmp.Or(budget.Printable(line.Name), label(line))
+		b.label = cmp.Or(budget.Printable(line.Name), label(by, line))
 		if line.AssumedRows == line.Rows {
 			b.detail += ", assumed"
 		} else if line.AssumedRows > 0 {
@@ -186,12 +186,12 @@ func (s status) breakdown(by string, keep func(*report.Line) bool) {
 // missingPrices lists the models whose calls have no known price, and how to give one.
 func (s status) missingPrices() {
 	var local, unpriced []string
-	for _, line := range s.r.ByModel {
-		if line.LocalRows > 0 && line.ID() != "" && !slices.Contains(local, line.ID()) {
-			local = append(local, line.ID())
+	for _, line := range s.r.By("model") {
+		if line.LocalRows > 0 && line.ID != "" && !slices.Contains(local, line.ID) {
+			local = append(local, line.ID)
 		}
-		if line.UnpricedRows > 0 && line.ID() != "" && !slices.Contains(unpriced, line.ID()) {
-			unpriced = append(unpriced, line.ID())
+		if line.UnpricedRows > 0 && line.ID != "" && !slices.Contains(unpriced, line.ID) {
+			unpriced = append(unpriced, line.ID)
 		}
 	}
 	all := slices.Concat(s.r.UnknownModels, unpriced, local)

@@ -17,16 +17,13 @@ import (
 const cent = budget.USD / 100
 
 func modelLine(model, provider string, line report.Line) *report.Line {
-	line.Key = report.Key{Model: &model, Provider: &provider}
+	line.ID, line.Provider = model, &provider
 	return &line
 }
 
 func daily(cents budget.NanoUSD, profile string) budget.Limit {
 	return budget.Limit{Period: budget.Day, Profile: profile, Amount: cents * cent}
 }
-
-// named returns a key with any id. Only a job's and a model's are shown in a way of their own.
-func named(id string) report.Key { return report.Key{Profile: &id} }
 
 func busyWeek() *report.Report {
 	return &report.Report{
@@ -44,24 +41,26 @@ func busyWeek() *report.Report {
 		Spend: 412 * cent, Assumed: 42 * cent, Rows: 31, MonthSpend: 1237 * cent,
 		ProjectedDay: 7_105_000_000, ProjectedMonth: 61_204_999_999, ProfileSpend: 120 * cent, AllSpend: 370 * cent,
 		Total: &report.Line{Assumed: 42 * cent, CaughtUp: 700 * cent},
-		Days: []*report.Line{
-			{Key: named("2026-10-11"), Cost: 700 * cent, Rows: 40, Tokens: 2_450_000},
-			{Key: named("2026-10-13"), Cost: 125 * cent, Rows: 1, Tokens: 9000},
-			{Key: named("2026-10-14"), Cost: 412 * cent, Assumed: 42 * cent, Rows: 31, Tokens: 870_000},
-		},
-		ByJob: []*report.Line{
-			{Key: named(""), Cost: 900 * cent, Rows: 60},
-			{Key: named("ab12"), Name: "digest", Cost: 337 * cent, Rows: 12},
-		},
-		ByModel: []*report.Line{
-			modelLine("claude-sonnet-4-5", "anthropic", report.Line{Cost: 1195 * cent, Rows: 60, UnpricedRows: 1}),
-			modelLine("acme 70b", "custom", report.Line{Cost: 42 * cent, Assumed: 42 * cent, Rows: 3, AssumedRows: 3}),
-			modelLine("llama3:8b", "custom", report.Line{Rows: 5, LocalRows: 5, Pricing: budget.Local}),
-			modelLine("llama3:8b", "ollama", report.Line{Rows: 4, LocalRows: 4, Pricing: budget.Local}),
-		},
-		ByProfile: []*report.Line{
-			{Key: named("work"), Cost: 950 * cent, Rows: 50},
-			{Key: named("default"), Cost: 287 * cent, Assumed: 42 * cent, Rows: 22, AssumedRows: 3},
+		Breakdowns: map[string][]*report.Line{
+			"days": {
+				{ID: "2026-10-11", Cost: 700 * cent, Rows: 40, Tokens: 2_450_000},
+				{ID: "2026-10-13", Cost: 125 * cent, Rows: 1, Tokens: 9000},
+				{ID: "2026-10-14", Cost: 412 * cent, Assumed: 42 * cent, Rows: 31, Tokens: 870_000},
+			},
+			"by_job": {
+				{ID: "", Cost: 900 * cent, Rows: 60},
+				{ID: "ab12", Name: "digest", Cost: 337 * cent, Rows: 12},
+			},
+			"by_model": {
+				modelLine("claude-sonnet-4-5", "anthropic", report.Line{Cost: 1195 * cent, Rows: 60, UnpricedRows: 1}),
+				modelLine("acme 70b", "custom", report.Line{Cost: 42 * cent, Assumed: 42 * cent, Rows: 3, AssumedRows: 3}),
+				modelLine("llama3:8b", "custom", report.Line{Rows: 5, LocalRows: 5, Pricing: budget.Local}),
+				modelLine("llama3:8b", "ollama", report.Line{Rows: 4, LocalRows: 4, Pricing: budget.Local}),
+			},
+			"by_profile": {
+				{ID: "work", Cost: 950 * cent, Rows: 50},
+				{ID: "default", Cost: 287 * cent, Assumed: 42 * cent, Rows: 22, AssumedRows: 3},
+			},
 		},
 		UnknownModels: []string{"acme 70b"}, AssumedRate: report.Rates{Input: 3 * budget.USD, Output: 15 * budget.USD},
 		Profiles: []report.Coverage{{Profile: "default", LastEvent: new(9700.0)}, {Profile: "work"}},
@@ -93,15 +92,17 @@ func TestStatusSays(t *testing.T) {
 	for want, change := range map[string]func(*report.Report){
 		"`/cost set USD` sets a limit.\n":            func(r *report.Report) { r.Summary.Level = report.NoLimit },
 		"Today: $4.12, 31 calls\n":                   func(r *report.Report) { r.DailyLimit, r.Limits = 0, nil },
-		"No calls in the last 4 days.\n\nLast event": func(r *report.Report) { r.Days = nil },
-		"By machine, 4 days\n- work: $9.50":          func(r *report.Report) { r.ByMachine = r.ByProfile },
-		"Projected: $61.20 this month\n":             func(r *report.Report) { r.ProjectedDay = r.Spend },
+		"No calls in the last 4 days.\n\nLast event": func(r *report.Report) { clear(r.Breakdowns) },
+		"By machine, 4 days\n- work: $9.50": func(r *report.Report) {
+			r.Breakdowns["by_machine"] = r.By("profile")
+		},
+		"Projected: $61.20 this month\n": func(r *report.Report) { r.ProjectedDay = r.Spend },
 		"Machine laptop shares its budget through db/spend\n": func(r *report.Report) {
 			r.Fleet = &report.Fleet{Machine: "laptop", Database: "db/spend"}
 		},
 		"and 2 more: `/cost report --by model`\n": func(r *report.Report) {
 			for range 8 {
-				r.ByModel = append(r.ByModel, &report.Line{Key: named("cheap"), Cost: 1, Rows: 1})
+				r.Breakdowns["by_model"] = append(r.By("model"), &report.Line{ID: "cheap", Cost: 1, Rows: 1})
 			}
 		},
 	} {
@@ -116,7 +117,8 @@ func TestStatusSays(t *testing.T) {
 func TestStatusKeepsNamesAsText(t *testing.T) {
 	const name = "a\x1b[2J\r\n\u202e%s"
 	r := busyWeek()
-	*r.ByModel[1].Model, *r.ByModel[1].Provider, *r.ByProfile[0].Profile, r.ByJob[1].Name = name, name, name, name
+	r.By("model")[1].ID, *r.By("model")[1].Provider = name, name
+	r.By("profile")[0].ID, r.By("job")[1].Name = name, name
 	r.Profiles[1].Profile, r.Timezone, r.UnknownModels[0], r.Limits[1].Profile = name, name, name, name
 	r.Summary.Warnings, r.Fleet = []string{name}, &report.Fleet{Machine: name, Database: name}
 	for _, got := range []string{statusOnTerminal(r), statusInChat(r)} {
@@ -130,15 +132,15 @@ func TestStatusFitsTheScreen(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 80))
 	for range 300 {
 		r := busyWeek()
-		for _, lines := range [][]*report.Line{r.Days, r.ByModel[:1], r.ByProfile} {
+		for _, lines := range [][]*report.Line{r.By("day"), r.By("model")[:1], r.By("profile")} {
 			for _, line := range lines {
 				line.Cost = budget.NanoUSD(random.Int64N(2 << random.IntN(53)))
 				line.Rows, line.Tokens = 1+random.Int64N(1e7), random.Int64N(1e12)
 				line.Assumed = line.Cost / budget.NanoUSD(1+random.IntN(9))
 			}
 		}
-		*r.ByModel[0].Provider = strings.Repeat("模", random.IntN(200))
-		*r.ByProfile[0].Profile = strings.Repeat("w", random.IntN(200))
+		*r.By("model")[0].Provider = strings.Repeat("模", random.IntN(200))
+		r.By("profile")[0].ID = strings.Repeat("w", random.IntN(200))
 		r.DailyLimit = budget.NanoUSD(1 + random.Int64N(2<<random.IntN(49)))
 		r.Summary.Warnings = []string{strings.Repeat("much is wrong ", random.IntN(30))}
 		for line := range strings.Lines(statusOnTerminal(r)) {

@@ -73,8 +73,8 @@ func (in *install) report(days int) *Report {
 func (in *install) expectDays(days int, want map[string]budget.NanoUSD) {
 	in.t.Helper()
 	got := map[string]budget.NanoUSD{}
-	for _, line := range in.report(days).Days {
-		got[line.ID()] = line.Cost
+	for _, line := range in.report(days).By("day") {
+		got[line.ID] = line.Cost
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		in.t.Error(diff)

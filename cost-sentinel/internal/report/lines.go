@@ -2,7 +2,10 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/ledger"
@@ -10,51 +13,32 @@ import (
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
 
-// Breakdowns lists what a report can be broken down by.
-var Breakdowns = []string{"model", "provider", "job", "session", "day", "profile", "platform", "machine"}
-
-// Key says what a Line covers. Only the fields of its breakdown are set, and those may be empty.
-type Key struct {
-	Day      *string `json:"day,omitzero"`
-	Model    *string `json:"model,omitzero"`
-	Provider *string `json:"provider,omitzero"`
-	Job      *string `json:"job,omitzero"`
-	Profile  *string `json:"profile,omitzero"`
-	Machine  *string `json:"machine,omitzero"`
-	Platform *string `json:"platform,omitzero"`
-	Session  *string `json:"session_id,omitzero"`
+// dimension is what a breakdown is by.
+type dimension struct {
+	list, key string // These are the JSON keys of the breakdown, and of the id in each of its lines.
+	id        func(*budget.Total) string
 }
 
-// newKey returns the key of a total's line. It points into the total.
-func newKey(by string, t *budget.Total) Key {
-	switch by {
-	case "model":
-		return Key{Model: &t.Name, Provider: &t.Provider}
-	case "provider":
-		return Key{Provider: &t.Provider}
-	case "job":
-		return Key{Job: &t.Job}
-	case "session":
-		return Key{Session: &t.Name}
-	case "day":
-		return Key{Day: &t.Day}
-	case "profile":
-		return Key{Profile: &t.Profile}
-	case "platform":
-		return Key{Platform: &t.Name}
-	}
-	return Key{Machine: &t.Machine}
+var dimensions = map[string]dimension{
+	"model":    {"by_model", "model", func(t *budget.Total) string { return t.Name }},
+	"provider": {"by_provider", "provider", func(t *budget.Total) string { return t.Provider }},
+	"job":      {"by_job", "job", func(t *budget.Total) string { return t.Job }},
+	"session":  {"by_session", "session_id", func(t *budget.Total) string { return t.Name }},
+	"day":      {"days", "day", func(t *budget.Total) string { return t.Day }},
+	"profile":  {"by_profile", "profile", func(t *budget.Total) string { return t.Profile }},
+	"platform": {"by_platform", "platform", func(t *budget.Total) string { return t.Name }},
+	"machine":  {"by_machine", "machine", func(t *budget.Total) string { return t.Machine }},
 }
 
-// ID returns the day, the model or whatever else the key names.
-func (k *Key) ID() string {
-	return *cmp.Or(k.Session, k.Day, k.Model, k.Provider, k.Job, k.Profile, k.Machine, k.Platform)
-}
+// Dimensions lists what a report can be broken down by.
+func Dimensions() []string { return slices.Sorted(maps.Keys(dimensions)) }
 
 // Line is one row of a breakdown.
 type Line struct {
-	Key
-	Name         string          `json:"name,omitzero"` // Name is a session's title or a job's name.
+	ID           string          `json:"-"`                 // ID is the day, the model or whatever else the line is of.
+	Key          jsontext.Value  `json:",embed"`            // Key is an object with ID under its dimension's key.
+	Provider     *string         `json:"provider,omitzero"` // Provider is set in a line by model.
+	Name         string          `json:"name,omitzero"`     // Name is a session's title or a job's name.
 	Cost         budget.NanoUSD  `json:"cost_usd"`
 	Assumed      budget.NanoUSD  `json:"assumed_usd"`   // Assumed is a part of Cost.
 	CaughtUp     budget.NanoUSD  `json:"caught_up_usd"` // CaughtUp is a part of Cost.
@@ -112,31 +96,36 @@ func (l *Line) priced() (cost budget.NanoUSD, known, unknown int64) {
 	return l.Cost - l.Assumed, l.Rows - unknown, unknown
 }
 
-// breakDown sums totals into lines. The most expensive comes first, or for days the earliest.
-func breakDown(by string, totals []budget.Total, saved savings) []*Line {
-	lines, index := []*Line{}, make(map[string]*Line, len(totals))
+// By returns the lines of a breakdown, if the report has it.
+func (r *Report) By(name string) []*Line { return r.Breakdowns[dimensions[name].list] }
+
+// addBreakdown sums totals into lines. The most expensive comes first, or for days the earliest.
+func (r *Report) addBreakdown(by string, totals []budget.Total, saved savings) {
+	d, lines, index := dimensions[by], []*Line{}, make(map[string]*Line, len(totals))
 	for i := range totals {
-		key := newKey(by, &totals[i])
-		id := key.ID()
+		t := &totals[i]
+		unique, provider := d.id(t), (*string)(nil)
 		if by == "model" {
-			id += "\x00" + *key.Provider
+			unique, provider = unique+"\x00"+t.Provider, &t.Provider
 		}
-		line := index[id]
+		line := index[unique]
 		if line == nil {
-			line = &Line{Key: key}
-			index[id], lines = line, append(lines, line)
+			key, _ := jsontext.AppendQuote([]byte(`{"`+d.key+`":`), d.id(t)) // It mends invalid UTF-8.
+			line = &Line{ID: d.id(t), Key: append(key, '}'), Provider: provider}
+			index[unique], lines = line, append(lines, line)
 		}
-		line.add(&totals[i], saved)
+		line.add(t, saved)
 	}
 	slices.SortFunc(lines, func(x, y *Line) int {
-		if x.Cost != y.Cost && by != "day" {
+		switch {
+		case x.Cost != y.Cost && by != "day":
 			return cmp.Compare(y.Cost, x.Cost)
-		} else if order := cmp.Compare(x.ID(), y.ID()); order != 0 {
-			return order
+		case x.ID != y.ID:
+			return cmp.Compare(x.ID, y.ID)
 		}
 		return cmp.Compare(*x.Provider, *y.Provider)
 	})
-	return lines
+	r.Breakdowns[d.list] = lines
 }
 
 // savings estimates how much more a model's cached tokens would have cost as plain input, at its price of today. The

@@ -51,21 +51,14 @@ type Report struct {
 	AllUnknownRows     int64          `json:"fleet_today_unknown_rows"`
 
 	// These cover the period that was asked for.
-	Since         string   `json:"since"`
-	Until         string   `json:"until"`
-	WindowDays    int      `json:"window_days"`
-	Total         *Line    `json:"total"`
-	Days          []*Line  `json:"days"`
-	ByModel       []*Line  `json:"by_model"`
-	ByProfile     []*Line  `json:"by_profile"`
-	ByProvider    []*Line  `json:"by_provider,omitzero"`
-	ByJob         []*Line  `json:"by_job,omitzero"`
-	ByMachine     []*Line  `json:"by_machine,omitzero"`
-	ByPlatform    []*Line  `json:"by_platform,omitzero"`
-	BySession     []*Line  `json:"by_session,omitzero"`
-	Recent        []Call   `json:"recent"`
-	UnknownModels []string `json:"unknown_models"`
-	AssumedRate   Rates    `json:"assumed_rate"`
+	Since         string             `json:"since"`
+	Until         string             `json:"until"`
+	WindowDays    int                `json:"window_days"`
+	Total         *Line              `json:"total"`
+	Breakdowns    map[string][]*Line `json:",embed"`
+	Recent        []Call             `json:"recent"`
+	UnknownModels []string           `json:"unknown_models"`
+	AssumedRate   Rates              `json:"assumed_rate"`
 
 	Profiles     []Coverage     `json:"profiles"`
 	Fleet        *Fleet         `json:"fleet"`
@@ -119,7 +112,10 @@ const recentCalls = 40
 
 // Build returns the report for the sentinel's profile.
 func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
-	r := &Report{Profile: s.Home.Profile, gateErr: s.TryGate(), AlertFailure: sentinel.AlertOf(s.Home).LastFailure()}
+	r := &Report{
+		Profile: s.Home.Profile, Breakdowns: map[string][]*Line{},
+		gateErr: s.TryGate(), AlertFailure: sentinel.AlertOf(s.Home).LastFailure(),
+	}
 	var b budget.Budget
 	var filter budget.Filter
 	var sessions []budget.Total
@@ -153,24 +149,16 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 	r.Recent = newCalls(withOtherMachines(s, calls, filter))
 	if options.By == "session" {
 		sessions = append(sessions, inScope(s.Fleet.Sessions(r.Since, r.Until), filter.Profile)...)
-		r.BySession = breakDown("session", sessions, nil)
+		r.addBreakdown("session", sessions, nil)
 	}
-	if lines := r.By(options.By); options.Limit > 0 {
-		*lines = (*lines)[:min(len(*lines), options.Limit)]
+	if lines := r.By(options.By); options.Limit > 0 && len(lines) > options.Limit {
+		r.Breakdowns[dimensions[options.By].list] = lines[:options.Limit]
 	}
 	r.addNames(s.Home, options.Titles)
 	r.addFleet(s)
 	r.addCoverage(s, lastEvents)
 	r.addSummary(b, options.Program)
 	return r, nil
-}
-
-// By returns where the report keeps one of the Breakdowns.
-func (r *Report) By(name string) *[]*Line {
-	return map[string]*[]*Line{
-		"model": &r.ByModel, "provider": &r.ByProvider, "job": &r.ByJob, "session": &r.BySession,
-		"day": &r.Days, "profile": &r.ByProfile, "platform": &r.ByPlatform, "machine": &r.ByMachine,
-	}[name]
 }
 
 // addNames reads from Hermes what the jobs and, with titles, the sessions are called.
@@ -185,11 +173,11 @@ func (r *Report) addNames(home hermes.Home, titles bool) {
 			ids, names = append(ids, session), append(names, name)
 		}
 	}
-	for _, line := range r.ByJob {
-		line.Name = jobs[line.ID()]
+	for _, line := range r.By("job") {
+		line.Name = jobs[line.ID]
 	}
-	for _, line := range r.BySession {
-		want(line.ID(), &line.Name)
+	for _, line := range r.By("session") {
+		want(line.ID, &line.Name)
 	}
 	for _, limits := range [][]Limit{r.Limits, r.Reached} {
 		for i := range limits {

@@ -38,11 +38,11 @@ func (r *Report) addSpend(s *sentinel.Sentinel, tx *ledger.Tx, profile, by strin
 		"job": slices.ContainsFunc(totals, func(t budget.Total) bool { return t.Job != "" }),
 	} {
 		if wanted || name == by {
-			*r.By(name) = breakDown(name, totals, saved)
+			r.addBreakdown(name, totals, saved)
 		}
 	}
 	if by == "platform" {
-		r.ByPlatform = breakDown(by, tx.Totals(budget.ByPlatform, profile, r.Since, r.Until), nil)
+		r.addBreakdown(by, tx.Totals(budget.ByPlatform, profile, r.Since, r.Until), nil)
 	}
 	r.AssumedRate = NewRates(sentinel.QuoteOf(tx, price.AnyModel, "").Price.Rates, 0)
 	r.UnknownModels = sentinel.UnknownModels(tx, profile, r.Since, r.Until)
