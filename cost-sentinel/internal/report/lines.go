@@ -35,8 +35,10 @@ func Dimensions() []string { return slices.Sorted(maps.Keys(dimensions)) }
 
 // Line is one row of a breakdown.
 type Line struct {
-	ID           string          `json:"-"`                 // ID is the day, the model or whatever else the line is of.
-	Key          jsontext.Value  `json:",embed"`            // Key is an object with ID under its dimension's key.
+	// ID is the day, the model or whatever else the line is of. Key is a JSON object with ID as its only member.
+	ID  string         `json:"-"`
+	Key jsontext.Value `json:",embed"` //nolint:staticcheck // The linter does not know this option.
+
 	Provider     *string         `json:"provider,omitzero"` // Provider is set in a line by model.
 	Name         string          `json:"name,omitzero"`     // Name is a session's title or a job's name.
 	Cost         budget.NanoUSD  `json:"cost_usd"`

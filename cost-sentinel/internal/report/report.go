@@ -55,7 +55,7 @@ type Report struct {
 	Until         string             `json:"until"`
 	WindowDays    int                `json:"window_days"`
 	Total         *Line              `json:"total"`
-	Breakdowns    map[string][]*Line `json:",embed"`
+	Breakdowns    map[string][]*Line `json:",embed"` //nolint:staticcheck // The linter does not know this option.
 	Recent        []Call             `json:"recent"`
 	UnknownModels []string           `json:"unknown_models"`
 	AssumedRate   Rates              `json:"assumed_rate"`
