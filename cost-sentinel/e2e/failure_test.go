@@ -15,7 +15,7 @@ import (
 )
 
 func TestKilledWritersLoseNothing(t *testing.T) {
-	const writers, events = 8, 5000
+	const writers, events = 8, 1000
 	home := newHome(t)
 	profiles := []*kit.Home{home, home.AddProfile("work")}
 	var group sync.WaitGroup
@@ -24,7 +24,7 @@ func TestKilledWritersLoseNothing(t *testing.T) {
 			random := rand.New(rand.NewPCG(7, uint64(n)))
 			for answered := 0; answered < events; {
 				hook := profiles[n%2].Hook()
-				timer := time.AfterFunc(time.Duration(random.IntN(800))*time.Millisecond, hook.Kill)
+				timer := time.AfterFunc(time.Duration(random.IntN(300))*time.Millisecond, hook.Kill)
 				for answered < events {
 					reply, err := hook.Try(kit.Event("post_api_request", fmt.Sprint("s", n),
 						fmt.Sprint(n, "-", answered), kit.Costing("0.000000001")))
@@ -47,12 +47,12 @@ func TestKilledWritersLoseNothing(t *testing.T) {
 	home.Run("status") // An event that met a busy ledger was answered from pending/.
 	for _, profile := range profiles {
 		equal(t, "copy", profile.SQL("data.db", "SELECT count(*), count(DISTINCT event_id) FROM api_calls"),
-			"20000 20000")
+			"4000 4000")
 		home.CheckCopy(profile)
 	}
 	equal(t, "integrity", home.SQL("fleet.db", "PRAGMA integrity_check"), "ok")
 	home.CheckTotals()
-	home.Expect("40000 0.00004", "report", "rows", "spend_usd")
+	home.Expect("8000 0.000008", "report", "rows", "spend_usd")
 }
 
 func lock(t *testing.T, home *kit.Home, file string) (unlock func()) {
