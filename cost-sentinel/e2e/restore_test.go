@@ -73,3 +73,25 @@ func TestTheStepsForADamagedLedgerWorkBesideARunningHook(t *testing.T) {
 	home.Expect("4 5 block 0", "report", "spend_usd", "daily_limit_usd", "enforce", "problems.#")
 	equal(t, "integrity", home.SQL("fleet.db", "PRAGMA integrity_check"), "ok")
 }
+
+func TestABookingBeforeAnyQuestionHidesNoLostCall(t *testing.T) {
+	home := blocking(t, "6")
+	work := home.AddProfile("work")
+	book := func(profile *kit.Home, id string) {
+		hook := profile.Hook()
+		defer hook.Close()
+		hook.Book("s", id, "1")
+	}
+	book(home, "1")
+	older := read(t, home.Path("fleet.db"))
+	for i, profile := range []*kit.Home{home, work, home, work} {
+		book(profile, fmt.Sprint("lost", i))
+	}
+	hermestest.Must(t, os.WriteFile(home.Path("fleet.db"), []byte(older), 0o600))
+	hook := home.Hook()
+	hook.Book("s", "2", "1")
+	equal(t, "admitted", hook.Admits("s", "3"), false)
+	home.Expect("6 6", "report", "spend_usd", "rows")
+	home.CheckCopy(home)
+	home.CheckCopy(work)
+}

@@ -50,11 +50,19 @@ const (
 
 var giveToCopy = give("copy", "revision", uncopied)
 
+// NeedsSync reports whether the totals may lack calls: before the first Sync, and when the Python plugin has written.
+func (l *Ledger) NeedsSync() bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return !l.synced || l.fleet.statements().hasOriginalRows("main")
+}
+
 // Sync gives fleet.db and each profile's copy the calls that it lacks, those that the Python plugin has written
 // too. One file's trouble does not stop the others.
 func (l *Ledger) Sync() error {
 	copies, err := l.config.Copies()
 	l.mutex.Lock()
+	l.synced = true
 	for _, c := range copies {
 		err = errors.Join(err, l.sync(c))
 	}

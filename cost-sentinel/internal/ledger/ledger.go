@@ -35,6 +35,7 @@ type Ledger struct {
 	mutex    sync.Mutex
 	fleet    *file
 	attached *attachment // the data.db that the connection knows as `copy`
+	synced   bool
 	zones    map[string]*time.Location
 	idle     *time.Timer // runs checkpoint
 

@@ -29,13 +29,6 @@ func (s *statements) hasOriginalRows(database string) bool {
 	return s.exists("SELECT 1 FROM " + database + ".api_calls WHERE event_id IS NULL")
 }
 
-// NeedsSync reports whether the Python plugin has written calls that are not counted yet.
-func (l *Ledger) NeedsSync() bool {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	return l.fleet.statements().hasOriginalRows("main")
-}
-
 // lastOfBatch returns the parameter :last, which is the id that ends the next batch of the Python plugin's rows.
 func (tx *Tx) lastOfBatch(database string) sql.NamedArg {
 	var last int64

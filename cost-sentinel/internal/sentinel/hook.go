@@ -79,14 +79,13 @@ func (h *Hook) apply(e *event) (reply hermes.Reply, err error) {
 	if h.sentinel != nil && h.sentinel.Ledger.Moved() {
 		h.close()
 	}
-	opening := h.sentinel == nil
-	if opening {
+	if h.sentinel == nil {
 		if h.sentinel, err = open(h.home, h.now, hookBusyTimeout); err != nil {
 			return reply, err
 		}
 	}
 	s := h.sentinel
-	if asks := handlers[e.Name].asks; opening || asks && s.Ledger.NeedsSync() {
+	if handlers[e.Name].asks && s.Ledger.NeedsSync() {
 		_ = s.Ledger.Sync() // fleet.db works without the copies, and status tells what is wrong with them.
 	}
 	if reply, err = s.handle(e); err != nil && !ledger.IsLocked(err) && !ledger.IsRejected(err) {
