@@ -52,7 +52,7 @@ func store(tx *ledger.Tx, e *event, c budget.Call, held budget.NanoUSD) {
 	case !found:
 		// Hermes does not show what the reply to a side call was charged.
 		if c.Cost = costOf(tx.Settings, c, r, host); c.Kind == budget.Aux && r.answered == "" {
-			c.Cost = likeLastCalls(tx, c)
+			c.Cost = likeLastCalls(c, tx.LastCalls(c.Model))
 		}
 		tx.Add(c)
 	case c.Tokens.Total() > 0 && !stored.HasUsage():

@@ -95,10 +95,11 @@ type catchUp struct {
 	stamp    string
 	progress Progress
 
-	db     *history.DB
-	resets []budget.Reset
-	booked bool
-	err    error // of reading state.db, which must not be taken for one of the ledger
+	db        *history.DB
+	resets    []budget.Reset
+	lastCalls map[string][]budget.Call // by model
+	booked    bool
+	err       error // of reading state.db, which must not be taken for one of the ledger
 }
 
 func (c *catchUp) run(cursor history.Cursor, until float64) (err error) {
@@ -142,7 +143,7 @@ func (c *catchUp) readAhead(ids []string) func() ([]history.Session, error) {
 
 // step compares and books in one transaction, so that two processes cannot both book a gap.
 func (c *catchUp) step(tx *ledger.Tx, sessions []history.Session, stored map[string][]budget.Call) {
-	c.resets = nil
+	c.resets, c.lastCalls = nil, map[string][]budget.Call{}
 	for _, change := range tx.Changes() {
 		if r := budget.ParseReset(change.Value); change.Key == budget.KeyReset &&
 			(r.Profile == "" || r.Profile == c.home.Profile && change.Machine == "") {
@@ -194,7 +195,10 @@ func (c *catchUp) book(tx *ledger.Tx, session *history.Session, stored []budget.
 				RequestID: fmt.Sprintf("%.6f", min(gap.Last, now)),
 			}
 			call.Cost = historyCost(tx.Settings, call, &gap.Total, part.Usage)
-			call.Cost = likeLastCalls(tx, call)
+			if _, read := c.lastCalls[call.Model]; !read {
+				c.lastCalls[call.Model] = tx.LastCalls(call.Model)
+			}
+			call.Cost = likeLastCalls(call, c.lastCalls[call.Model])
 			tx.Add(call)
 			c.booked = true
 		}

@@ -62,11 +62,11 @@ const earlierCall = "earlier_call"
 
 // likeLastCalls returns c's cost or, if that rests on no price, a guess from the model's last calls. Behind a router
 // or an alias, only a call whose reply was seen shows what a token costs.
-func likeLastCalls(tx *ledger.Tx, c budget.Call) budget.Cost {
+func likeLastCalls(c budget.Call, lastCalls []budget.Call) budget.Cost {
 	if hasPrice(c.Cost) {
 		return c.Cost
 	}
-	for _, last := range tx.LastCalls(c.Model) {
+	for _, last := range lastCalls {
 		if last.Provider == c.Provider && last.HasUsage() && hasPrice(last.Cost) && !isUsers(last.Cost) {
 			if last.Cost.Amount == 0 {
 				return budget.Estimate(0, earlierCall)

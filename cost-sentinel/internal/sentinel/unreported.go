@@ -78,7 +78,7 @@ func unreported(tx *ledger.Tx, e *event, c budget.Call, held budget.NanoUSD) bud
 	}
 	if c.Tokens.Total() > 0 {
 		c.Cost = costOf(tx.Settings, c, e.route(), hostCost{})
-		c.Cost = likeLastCalls(tx, c)
+		c.Cost = likeLastCalls(c, tx.LastCalls(c.Model))
 	}
 	if c.Tokens.Total() == 0 || !e.cutOff() {
 		c.Cost.Amount = max(c.Cost.Amount, held)
