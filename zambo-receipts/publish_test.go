@@ -176,6 +176,8 @@ func TestWrongSettingRecordsButSendsNothing(t *testing.T) {
 		contains(t, u.hook(u.call("s", "terminal"), u.event("on_session_finalize", "s")), `"notice"`, "sends nothing",
 			want)
 		contains(t, u.expect(1, object{}, "flush")["error"].(string), want, u.home.ConfigPath())
+		installed, _ := u.home.Command(u.binary, "install").CombinedOutput()
+		contains(t, string(installed), want)
 		u.configure("publish: false")
 		u.expect(0, object{"calls": 1, "page": "local"}, "status")
 		if requests := u.zambo.Requests(); len(requests) > 0 {

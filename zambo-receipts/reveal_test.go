@@ -198,3 +198,17 @@ func TestCheckerReplacesOnlyAChecker(t *testing.T) {
 		t.Error("the checker replaced another file")
 	}
 }
+
+func TestWrapSaysWhenItDropsRevealedCalls(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	u.work()
+	for _, name := range []string{"r.html", "r.json"} {
+		out := filepath.Join(t.TempDir(), name)
+		u.run(0, "", "wrap", "--reveal=3", "--out", out)
+		if again := u.expect(0, object{}, "wrap", "--reveal=3", "--out", out); again["warnings"] != nil {
+			t.Errorf("the same file got a warning: %v", again)
+		}
+		contains(t, u.run(0, "", "wrap", "--out", out), "now reveals none")
+	}
+}

@@ -172,7 +172,7 @@ func TestForgetReachesTheFilesBesideTheDatabase(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "publish: false")
 	entry := func(session string) string {
-		return fmt.Sprintf(`{"session_key": %q, "tool": "t", "metadata": {"result_sha256": %q, "result": "%[1]s text"}}`,
+		return fmt.Sprintf(`{"session_key": %q, "metadata": {"result_sha256": %q, "result": "%[1]s text"}}`,
 			session, strings.Repeat("ab", 32)) + "\n"
 	}
 	hermestest.Must(t, os.MkdirAll(u.data("pending"), 0o700))

@@ -176,3 +176,29 @@ func TestRealHermesAgentWrapsItsOwnSessionFromTheTerminal(t *testing.T) {
 	}
 	wantChain(t, hermes, "terminal ok agent", "terminal ok agent", "terminal ok agent")
 }
+
+func TestRealHermesScriptGetsOnlyTheAnswer(t *testing.T) {
+	hermes, model, zambo := start(t)
+	run := func(args ...string) (stderr string) {
+		model.Script(echo)
+		var diagnostics strings.Builder
+		command := hermes.Prepare("hermes", args...)
+		command.Stderr = &diagnostics
+		if output, err := command.Output(); err != nil || string(output) != "done\n" {
+			t.Errorf("hermes %s printed %q, %v", args, output, err)
+		}
+		return diagnostics.String()
+	}
+	config, err := os.ReadFile(hermes.ConfigPath())
+	hermestest.Must(t, err)
+	hermes.WriteConfig(t, strings.Replace(string(config), "api_url:", "publish:\n        api_url:", 1))
+	for _, args := range [][]string{{"chat", "-Q", "-q", "go"}, {"-z", "go"}} {
+		if stderr := run(args...); !strings.Contains(stderr, "publish: has no value") || len(zambo.Requests()) > 0 {
+			t.Errorf("hermes %s made %d requests, and said %q", args, len(zambo.Requests()), stderr)
+		}
+	}
+	hermes.WriteConfig(t, string(config))
+	if stderr := run("chat", "-Q", "-q", "go"); !strings.Contains(stderr, "on its way to Zambo") {
+		t.Errorf("no notice in %q", stderr)
+	}
+}

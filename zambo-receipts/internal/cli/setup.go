@@ -67,5 +67,9 @@ func (a *app) install(all bool) error {
 	if err != nil {
 		return err
 	}
+	// `hermes plugins enable` comes next and drops a key that has no value, after which its default would apply.
+	if _, err := session.LoadSettings(home); err != nil {
+		a.warn("mend this before you enable the plugin: " + err.Error())
+	}
 	return a.print(done, func(t *text) { fmt.Fprintf(t, "%s\n%s\n", done, disclosure) })
 }

@@ -75,10 +75,7 @@ func (p *Profile) Wrap(ref Ref, o WrapOptions) (*Wrapped, error) {
 			return nil, err
 		}
 	}
-	if previous := digestOf(o.Out); previous != "" && previous != r.Seal.Digest {
-		w.Replaced = previous
-		w.warn("%s held a different receipt, which `wrap --receipt %.12s` on its session gives again", o.Out, previous)
-	}
+	w.noteReplaced(r)
 	if running, err := p.running(session); err != nil {
 		return nil, err
 	} else if running > 0 && o.Earlier == "" {
@@ -184,21 +181,33 @@ func (p *Profile) writeOut(session store.Session, r store.Receipt, o WrapOptions
 	})
 }
 
-// digestOf returns the log_sha256 that a receipt's file states, or "". The file may be too large to load.
-func digestOf(path string) string {
+// noteReplaced warns of what is lost by writing r over the file at Out.
+func (w *Wrapped) noteReplaced(r store.Receipt) {
+	if digest, reveals := skim(w.Out); digest != "" && digest != r.Seal.Digest {
+		w.Replaced = digest
+		w.warn("%s held a different receipt, which `wrap --receipt %.12s` on its session gives again", w.Out, digest)
+	} else if reveals && w.Revealed == nil {
+		w.warn("%s revealed some calls and now reveals none; give --reveal again to keep them", w.Out)
+	}
+}
+
+// skim returns the log_sha256 that a receipt's file states, if any, and whether it reveals calls.
+// The file may be too large to load.
+func skim(path string) (digest string, reveals bool) {
 	file, err := os.Open(path)
 	if err != nil {
-		return ""
+		return "", false
 	}
 	defer file.Close()
 	for lines := bufio.NewReader(file); ; {
 		line, _, err := lines.ReadLine()
 		if err != nil {
-			return ""
+			return "", false
 		}
 		if bytes.HasPrefix(line, []byte(`"commitment":{`)) {
-			_, digest, _ := strings.Cut(string(line), `"final_entry_digest":"`)
-			return redact.Cut(digest, 64)
+			_, digest, _ = strings.Cut(string(line), `"final_entry_digest":"`)
+			next, _, _ := lines.ReadLine()
+			return redact.Cut(digest, 64), bytes.HasPrefix(next, []byte(`"revealed":`))
 		}
 	}
 }
