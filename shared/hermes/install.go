@@ -106,6 +106,8 @@ func (h Home) install(plugin string, manifest []byte, files fs.FS) (Installation
 	if err := os.Rename(done.Dir, old); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return done, err
 	}
+	// From the next run on the adapter does this; bridge.py says why.
+	os.Remove(filepath.Join(h.Dir, "cache", "plugin_toolset_keys.json"))
 	return done, os.Rename(fresh, done.Dir)
 }
 

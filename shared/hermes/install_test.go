@@ -30,9 +30,11 @@ func TestInstallAgainReplacesOurFolder(t *testing.T) {
 	first, err := home.Install("tool", "1", adapter, false)
 	hermestest.Must(t, err)
 	write(t, filepath.Join(first.Homes[0].Dir, "stale.py"), "")
+	write(t, filepath.Join(home.Dir, "cache", "plugin_toolset_keys.json"), "{}")
 	done, err := home.Install("tool", "2", adapter, false)
 	hermestest.Must(t, err)
 
+	expect(t, []string(nil), names(t, filepath.Join(home.Dir, "cache")))
 	dir := done.Homes[0].Dir
 	binary, _ := os.Executable()
 	recorded, _ := os.ReadFile(filepath.Join(dir, "binary-path"))
