@@ -83,7 +83,7 @@ func TestParse(t *testing.T) {
 			"surplus_decimals": {"1e-21"},
 			"number_too_long":  {"100000000000000000"},
 		},
-		{Mark: '.', Plain: true}: {"2250": {"2250.0"}, "amount_format": {"2,250", "$2250"}, "surplus_decimals": {"22.5"}},
+		{Mark: '.', Plain: true}: {"2250": {"2250.0"}, "amount_format": {"2,250", "$2250", "22.5"}},
 		{Decimals: 2}:            {"4000": {"40"}, "amount_format": {"40.00"}},
 	} {
 		for want, spellings := range cells {

@@ -177,7 +177,9 @@ func (p *Parser) parseBody(body []byte) (Number, fault.Code) {
 	}
 	p.Places = max(p.Places, places)
 	value, code := toUnits(append(digits, fraction...), p.Decimals-places)
-	if code != "" {
+	if code == fault.SurplusDecimals && p.Plain && p.Decimals == 0 { // No setting could make it a whole number.
+		return Number{}, fault.AmountFormat
+	} else if code != "" {
 		return Number{}, code
 	}
 	number := Number{Value: value}

@@ -59,12 +59,11 @@ func (s *Search) totalRow(counted *Counted) *Doubt {
 // judgeClass looks for two signs together, anywhere in the file. It returns no reason if the rows look like records.
 func (s *Search) judgeClass(c *class) (_ *suspect, reason string) {
 	lacks := s.lacks(c)
-	gaps := bits.OnesCount64(lacks)
 	lacksDate := !c.dated && 2*s.dated > s.counted-c.rows
 	switch {
 	case c.word == certainWord && !c.dated && c.rows < s.counted:
 		return &c.first, byWord
-	case c.word != noWord && (lacksDate || !c.dated && gaps > 1), c.word >= labelWord && s.isOnlyGap(c):
+	case c.word != noWord && (lacksDate || !c.dated && len(lacks) > 1), c.word >= labelWord && s.isOnlyGap(c):
 		return &c.first, byWordAndGap
 	case c.matchingMany == 0:
 		return &c.first, ""
@@ -75,8 +74,8 @@ func (s *Search) judgeClass(c *class) (_ *suspect, reason string) {
 	}
 	// A gap in a column other than a key needs a second gap, or a second matching row.
 	telling := 0
-	for i := range s.columns {
-		if lacks>>i&1 == 1 && s.mostlyMatch(func(k kind) bool { return k.gaps>>i&1 == 1 }) {
+	for _, i := range lacks {
+		if s.mostlyMatch(func(k kind) bool { return k.gaps>>i&1 == 1 }) {
 			if telling++; s.layout.IsKey(i) || c.matchingMany > 1 || telling > 1 {
 				return &c.firstMatching, byGapAndSum
 			}
@@ -88,9 +87,9 @@ func (s *Search) judgeClass(c *class) (_ *suspect, reason string) {
 // isOnlyGap reports whether a class alone lacks a key, or two other cells, and has most of the rows with its word.
 // With no date, any one cell that most records have will do.
 func (s *Search) isOnlyGap(c *class) bool {
-	lacks, gaps := s.lacks(c), 0
-	for i, column := range s.columns {
-		if lacks>>i&1 == 1 && (!c.dated || column.filled+c.rows == s.counted) {
+	gaps := 0
+	for _, i := range s.lacks(c) {
+		if !c.dated || s.columns[i].filled+c.rows == s.counted {
 			if gaps++; s.layout.IsKey(i) || !c.dated || gaps > 1 {
 				rows, _ := s.countWith(func(k kind) bool { return k.word == c.word })
 				return 2*c.rows > rows
@@ -120,7 +119,7 @@ func (s *Search) judgeEnd(row *suspect, counted *Counted, isLast bool) (reason s
 	isSumOfAll := s.counted > 2 && !row.negated &&
 		matches(row.amounts, func(i int) amount.Int { return counted.Totals[i].Sub(row.amounts[i]) })
 	standsAlone := counted.Rows(row.key) == 1 || layout.HasBlankCell(row.key) || !row.dated && 2*s.dated > s.counted
-	others, gaps := len(s.columns)-len(s.layout.Sums), bits.OnesCount64(s.lacks(s.totals.classOf(row.kind)))
+	others, gaps := len(s.columns)-len(s.layout.Sums), len(s.lacks(s.totals.classOf(row.kind)))
 	switch {
 	case row.word != noWord && (isSumOfAll || row.match == manyRows && !row.dated):
 		return byWordAndSum
@@ -135,10 +134,10 @@ func (s *Search) judgeEnd(row *suspect, counted *Counted, isLast bool) (reason s
 }
 
 // lacks returns those of a class's gaps that most other records have filled.
-func (s *Search) lacks(c *class) (columns uint64) {
+func (s *Search) lacks(c *class) (columns []int) {
 	for i, column := range s.columns {
 		if c.gaps>>i&1 == 1 && 2*column.filled > s.counted-c.rows {
-			columns |= 1 << i
+			columns = append(columns, i)
 		}
 	}
 	return columns

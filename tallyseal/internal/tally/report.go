@@ -131,9 +131,6 @@ func (r *reportReader) readCounts(b *scan.Batch) {
 			code = fault.EmptyAmount
 		}
 	}
-	if code == fault.SurplusDecimals {
-		code = fault.AmountFormat
-	}
 	if code != "" {
 		b.Fail(i, fault.Fault{Code: code, Column: contract.RowCount, Cell: string(cells[i])})
 	}
@@ -144,9 +141,6 @@ func (r *reportReader) readTotals(b *scan.Batch) {
 	names, blankIsZero := c.Totals(), c.Sum != nil && c.BlankAmount != "" // SQL gives no number as the sum of none.
 	if blank := r.readAmounts(b, r.totals, names); len(blank) > 0 && !blankIsZero {
 		b.Fail(blank[0], fault.Fault{Code: fault.EmptyAmount, Column: names[0]})
-	}
-	if f := b.Failure; f != nil && f.Fault.Code == fault.SurplusDecimals && r.parser.Decimals == 0 {
-		f.Fault.Code = fault.AmountFormat
 	}
 }
 
