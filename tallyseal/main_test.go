@@ -114,7 +114,8 @@ func newBusyJob(t *testing.T, keyDigits int) busyJob {
 	}
 	j.wrong = bytes.ReplaceAll(j.right, []byte("999,1,7"), []byte("999,1,8"))
 	settings := []byte(strings.Join(settingsFor(j.dir, source), "\n"))
-	for name, content := range map[string][]byte{"source.csv": source, "report.csv": j.right, "contract.yaml": settings} {
+	files := map[string][]byte{"source.csv": source, "report.csv": j.right, "contract.yaml": settings}
+	for name, content := range files {
 		hermestest.Must(t, os.WriteFile(filepath.Join(j.dir, name), content, 0o600))
 	}
 	return j

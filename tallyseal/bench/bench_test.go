@@ -118,8 +118,8 @@ func (j job) duckdbQuery() string {
 		return fmt.Sprintf("read_csv('%s', %s, encoding = '%s', columns = {%s})",
 			path, dialect, encoding, strings.Join(typed, ", "))
 	}
-	return fmt.Sprintf("SELECT count(*) FROM (SELECT %s FROM %s WHERE %s GROUP BY ALL) FULL JOIN %s USING (%s) WHERE %s",
-		selected, read(j.Source, j.Encoding, j.Header), filter,
+	const query = "SELECT count(*) FROM (SELECT %s FROM %s WHERE %s GROUP BY ALL) FULL JOIN %s USING (%s) WHERE %s"
+	return fmt.Sprintf(query, selected, read(j.Source, j.Encoding, j.Header), filter,
 		read(j.Report, "utf-8", slices.Concat(j.Keys, []string{"row_count"}, j.Totals)), keys, differs)
 }
 
@@ -194,7 +194,11 @@ func BenchmarkJob(b *testing.B) {
 				func() sample { return j.hashAlone(b) },
 			}
 			if hasPeers {
-				contenders = append(contenders, func() sample { return j.duckdb(b) }, func() sample { return j.polars(b) })
+				contenders = append(
+					contenders,
+					func() sample { return j.duckdb(b) },
+					func() sample { return j.polars(b) },
+				)
 			}
 			results := medians(contenders)
 			b.ReportMetric(results[0].seconds*1e9, "ns/op")

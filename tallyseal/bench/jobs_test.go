@@ -55,7 +55,8 @@ func merchant(group int) []string {
 
 func fourCells(group int) []string {
 	region := []string{"north", "south", "east", "overseas"}[group%4]
-	return []string{region, fmt.Sprint("shop ", group/4%50), fmt.Sprint("Q", group/200%4+1), fmt.Sprint(2000 + group/800)}
+	shop := fmt.Sprint("shop ", group/4%50)
+	return []string{region, shop, fmt.Sprint("Q", group/200%4+1), fmt.Sprint(2000 + group/800)}
 }
 
 func longCell(group int) []string {
@@ -77,7 +78,8 @@ type record struct {
 func (s shape) columns() (header, keys, sums []string) {
 	if s.payments {
 		sums = []string{"gross", "fee", "net"}
-		return append([]string{"id", "date", "merchant", "status", "currency"}, sums...), []string{"month", "merchant"}, sums
+		header = append([]string{"id", "date", "merchant", "status", "currency"}, sums...)
+		return header, []string{"month", "merchant"}, sums
 	}
 	for i := range s.key(0) {
 		keys = append(keys, fmt.Sprint("key", i))

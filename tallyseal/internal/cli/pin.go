@@ -57,7 +57,7 @@ plugins.entries.tallyseal.settings in the Hermes config.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&o.given.GroupBy, "group-by", nil, "the 1 to 4 `COLUMNS` of a key, such as Type or month(Date)")
+	flags.StringSliceVar(&o.given.GroupBy, "group-by", nil, "the 1 to 4 `COLUMNS` of a key, such as month(Date)")
 	flags.StringSliceVar(&o.given.Sum, "sum", nil, "the 1 to 8 `COLUMNS` to add up")
 	flags.StringVar(&o.given.AmountColumn, "amount-column", "", "the one `COLUMN` to add up in minor units")
 	flags.StringVar(&o.given.Source, "source", "", "the source's file `NAME` in DIR (default source.csv)")
@@ -88,7 +88,7 @@ func (o *pinOptions) run() error {
 	if !isTerminal(os.Stdout) && isTerminal(os.Stderr) {
 		fmt.Fprint(os.Stderr, result.notes()+result.questions())
 	} else if !isTerminal(os.Stdout) && len(result.Doubts) > 0 {
-		fmt.Fprintln(os.Stderr, "tallyseal: check is blocked until you pick from the choices at the end of the settings")
+		fmt.Fprintln(os.Stderr, "tallyseal: check is blocked until you pick from the choices in the settings")
 	}
 	return cmp.Or(printText(result.notes()+settingsYAML(c, "")+result.questions()), stopped)
 }

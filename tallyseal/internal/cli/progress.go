@@ -17,7 +17,8 @@ func showProgress(terminal io.Writer, name string, size int64, read func() int64
 		for width := 0; ; {
 			select {
 			case <-time.After(progressInterval):
-				width, _ = fmt.Fprintf(terminal, "\rreading %s: %3d%% of %d MB", name, 100*read()/max(size, 1), size/1e6)
+				percent := 100 * read() / max(size, 1)
+				width, _ = fmt.Fprintf(terminal, "\rreading %s: %3d%% of %d MB", name, percent, size/1e6)
 			case <-done:
 				if width > 0 {
 					fmt.Fprintf(terminal, "\r%*s\r", width, "")

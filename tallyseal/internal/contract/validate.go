@@ -91,7 +91,7 @@ func (c *Contract) OptionsProblem() *Problem {
 		return &Problem{"where", c.Where.problem()}
 	case c.Negate.problem() != "":
 		return &Problem{"negate", c.Negate.problem()}
-	case slices.ContainsFunc(c.Accept, func(code string) bool { return !slices.Contains(fault.Doubts, fault.Code(code)) }):
+	case slices.ContainsFunc(c.Accept, isNoDoubt):
 		return &Problem{"accept", fmt.Sprintf("can list only %s", fault.Doubts)}
 	}
 	return cmp.Or(
@@ -127,5 +127,7 @@ func oneOf(setting, value, wording string, choices ...string) *Problem {
 	}
 	return nil
 }
+
+func isNoDoubt(code string) bool { return !slices.Contains(fault.Doubts, fault.Code(code)) }
 
 func isBlank(name string) bool { return strings.TrimSpace(name) == "" }

@@ -82,7 +82,8 @@ func FuzzKeys(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, cell string) {
 		got := key(&Parser{Order: DayFirst}, cell, Day)
-		if _, err := time.Parse(time.DateOnly, got); err != nil && got != "" && got != "not_a_date" && got != "date_order" {
+		_, err := time.Parse(time.DateOnly, got)
+		if err != nil && got != "" && got != "not_a_date" && got != "date_order" {
 			t.Fatalf("got %q", got)
 		}
 		if !isISO([]byte(cell)) {

@@ -156,7 +156,8 @@ func (s *Search) pickOut(row *suspect) contract.Condition {
 	case best >= 0 && (row.word == noWord || s.columns[best].filled+s.totals.classOf(row.kind).rows >= s.counted):
 		return contract.Condition{Column: s.layout.Name(best), Values: []string{""}}
 	case row.word != noWord:
-		return contract.Condition{Column: s.layout.Name(row.column), Values: []string{strings.TrimSpace(string(row.label))}}
+		label := strings.TrimSpace(string(row.label))
+		return contract.Condition{Column: s.layout.Name(row.column), Values: []string{label}}
 	}
 	return contract.Condition{}
 }

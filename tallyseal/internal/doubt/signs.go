@@ -64,8 +64,8 @@ func (s *signSearch) start(l *layout.Layout) {
 	for i, name := range l.Header {
 		name = scan.Loose(name)
 		namesCards := slices.ContainsFunc(cardWords, func(word string) bool { return strings.Contains(name, word) })
-		setsSign := len(l.Negate) == 0 || slices.ContainsFunc(l.Negate, func(f *layout.Filter) bool { return f.Index == i })
-		if setsSign && !namesCards && !l.IsKey(i) && !slices.Contains(l.Sums, i) {
+		inNegate := slices.ContainsFunc(l.Negate, func(f *layout.Filter) bool { return f.Index == i })
+		if (inNegate || len(l.Negate) == 0) && !namesCards && !l.IsKey(i) && !slices.Contains(l.Sums, i) {
 			s.columns = append(s.columns, &sideColumn{index: i, leanings: make([][2]leaning, len(l.Sums))})
 		}
 	}

@@ -75,7 +75,8 @@ func (s *Search) mayBeTitle(title scan.Title, counted *Counted) bool {
 		return true
 	}
 	titles := s.scanner.Titles
-	return len(s.columns) == 2 && title.Row < s.scanner.HeaderRow && titles[len(titles)-1].Row < s.scanner.HeaderRow-1 &&
+	standsApart := title.Row < s.scanner.HeaderRow && titles[len(titles)-1].Row < s.scanner.HeaderRow-1
+	return len(s.columns) == 2 && standsApart &&
 		(counted == nil || counted.Rows(s.layout.AppendKey(nil, title.Cells)) == 0)
 }
 
@@ -131,7 +132,7 @@ func (s *Search) looksLikeRecord(cells [][]byte) bool {
 // IsText reports whether a last row may be a note for people. It has no amount, and is of another width than
 // the header or is a lone first cell. With two columns, a lone first cell may be a record whose amount is blank.
 func IsText(cells [][]byte, l *layout.Layout) bool {
-	hasAmount := slices.ContainsFunc(l.Sums, func(column int) bool { return amount.IsNumber(layout.Cell(cells, column)) })
+	hasAmount := slices.ContainsFunc(l.Sums, func(i int) bool { return amount.IsNumber(layout.Cell(cells, i)) })
 	isLone := len(l.Header) > 2 && !slices.ContainsFunc(cells[1:], func(cell []byte) bool { return !isEmpty(cell) })
 	return !hasAmount && (len(cells) != len(l.Header) || isLone)
 }

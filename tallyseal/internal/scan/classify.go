@@ -37,7 +37,8 @@ func classify(blocks *[stripeBlocks]block, text *[64 * stripeBlocks]byte, n int,
 		// Two masks tell the three classes apart, which saves putting a third in order.
 		b := &blocks[i]
 		b.breaksOrQuotes = transpose(quotes | breaks)
-		delimiters := ^((p0 ^ d[0]) | (p1 ^ d[1]) | (p2 ^ d[2]) | (p3 ^ d[3]) | (p4 ^ d[4]) | (p5 ^ d[5]) | (p6 ^ d[6]) | p7)
+		delimiters := ^((p0 ^ d[0]) | (p1 ^ d[1]) | (p2 ^ d[2]) | (p3 ^ d[3]) |
+			(p4 ^ d[4]) | (p5 ^ d[5]) | (p6 ^ d[6]) | p7)
 		b.separators = transpose(delimiters | breaks)
 	}
 	return classes{nonASCII != 0, notNUL != ^uint64(0), anyQuotes != 0}

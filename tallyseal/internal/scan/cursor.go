@@ -25,8 +25,8 @@ const (
 
 func newCursor(s *Scanner) cursor {
 	// The index starts large, since growing it would leave garbage.
-	x := index{delimiter: s.delimiter, fields: make([]uint32, 0, s.pieceSize/4), lines: make([]uint32, 0, s.pieceSize/8)}
-	return cursor{index: x, scanner: s}
+	fields, lines := make([]uint32, 0, s.pieceSize/4), make([]uint32, 0, s.pieceSize/8)
+	return cursor{index: index{delimiter: s.delimiter, fields: fields, lines: lines}, scanner: s}
 }
 
 // start goes to the first row of a chunk whose index has been built.

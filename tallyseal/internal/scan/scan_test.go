@@ -197,7 +197,8 @@ func randomBody(random *rand.Rand, delimiter string) string {
 				}
 			}
 			if quoted {
-				cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"` + pick("", "", "", " ", strings.Repeat(" ", random.IntN(70)))
+				cell = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+				cell += pick("", "", "", " ", strings.Repeat(" ", random.IntN(70)))
 			}
 			if body.WriteString(cell); column < 2 {
 				body.WriteString(delimiter)

@@ -23,7 +23,9 @@ var wordMasks = func() (masks [32]Words) {
 
 // ReadWords returns bytes as they are.
 func ReadWords(b *[WordsSize]byte) Words {
-	return Words{binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]), binary.LittleEndian.Uint64(b[16:])}
+	return Words{
+		binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]), binary.LittleEndian.Uint64(b[16:]),
+	}
 }
 
 // LoadWords needs a cell with a capacity of WordsSize or more, which nearly all in a Batch have.

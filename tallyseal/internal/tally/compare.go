@@ -122,7 +122,9 @@ func (c *comparer) addMissing() {
 	var earliest []*Issue
 	cutoff := c.summary.Records + 1
 	prune := func() {
-		slices.SortFunc(earliest, func(a, b *Issue) int { return cmp.Compare(a.FirstSourceRecord, b.FirstSourceRecord) })
+		slices.SortFunc(earliest, func(a, b *Issue) int {
+			return cmp.Compare(a.FirstSourceRecord, b.FirstSourceRecord)
+		})
 		earliest, cutoff = earliest[:room], earliest[room-1].FirstSourceRecord
 	}
 	for key, g := range c.table.All() {

@@ -43,9 +43,19 @@ var misleading = []struct{ settings, source, doubt, wayOut string }{
 	{byMonth, bank + " | ,,50.01", "total_row 4", "footer_rows: 1"},
 	{byPayee, bank + " | ,Summe,49 | 2026-02-01,Cafe,3", "total_row 4", `where: {Date: {not: ""}}`},
 	{byPayee, bank + " | 2026-01-09,,50.00 | 2026-02-01,Cafe,3", "total_row 4", `where: {Payee: {not: ""}}`},
-	{byPayee, bank + " | --,Account Total,7 | 2026-02-01,Cafe,3", "total_row 4", "where: {Payee: {not: Account Total}}"},
+	{
+		byPayee,
+		bank + " | --,Account Total,7 | 2026-02-01,Cafe,3",
+		"total_row 4",
+		"where: {Payee: {not: Account Total}}",
+	},
 	{byMonth, bank + " | 2026-01-31,,50.00", "total_row 4", "footer_rows: 1"},
-	{"group_by: [K]", "Date,Text,K,Amount | 2026-01-02,A,x,1 | 2026-01-31,Total,,1.01", "total_row 3", "footer_rows: 1"},
+	{
+		"group_by: [K]",
+		"Date,Text,K,Amount | 2026-01-02,A,x,1 | 2026-01-31,Total,,1.01",
+		"total_row 3",
+		"footer_rows: 1",
+	},
 	{byPayee, bank + " | 合计,,7", "total_row 4", "footer_rows: 1"},
 	{"group_by: [Account]", ledger, "total_row 4", "where: {Memo: {not: Subtotal}}"},
 	{"group_by: [Account]", strings.Replace(ledger, "Subtotal", "Total Rent", 1), "total_row 4", "accept: [total_row]"},
@@ -59,7 +69,8 @@ var misleading = []struct{ settings, source, doubt, wayOut string }{
 	{"group_by: [Team]", "Team,Amount | All teams,8 | A,1 | B,7", "total_row 2", "accept: [total_row]"},
 	{"group_by: [Team]", "Team,Amount | A,1 | B,7 | Gesamt,8.01", "total_row 4", "footer_rows: 1"},
 	{
-		"group_by: [Year]", "Year,Sex,Amount | 2025,Total,9 | 2025,F,4 | 2025,M,5 | 2026,Total,13 | 2026,F,6 | 2026,M,7",
+		"group_by: [Year]",
+		"Year,Sex,Amount | 2025,Total,9 | 2025,F,4 | 2025,M,5 | 2026,Total,13 | 2026,F,6 | 2026,M,7",
 		"total_row 2", "where: {Sex: {not: Total}}",
 	},
 	{
@@ -113,7 +124,12 @@ var misleading = []struct{ settings, source, doubt, wayOut string }{
 	{"group_by: [K], negate: {T: Af}", "K,T,Amount | a,Af,-2 | a,Bij,5", "sign_column 3", "accept: [sign_column]"},
 
 	{byPayee, bank + " |  | Card 2 | Date,Payee,Note,Amount", "short_row 5", "footer_rows: 2"},
-	{byPayee, "Date,Amount,Payee | 2026-01-02,1,A | 2026-01-03,2 | 2026-01-04,4,B", "short_row 3", "accept: [short_row]"},
+	{
+		byPayee,
+		"Date,Amount,Payee | 2026-01-02,1,A | 2026-01-03,2 | 2026-01-04,4,B",
+		"short_row 3",
+		"accept: [short_row]",
+	},
 }
 
 func TestMisleadingSourcesAreBlockedUntilTheContractSaysSo(t *testing.T) {
@@ -188,7 +204,8 @@ func TestRandomStatements(t *testing.T) {
 			t.Fatalf("a false alarm, %s, in %s", got, source)
 		}
 		total := fmt.Sprint(pick(",Total,,,", "Summe,,,,", ",,,,", "2026-01-31,Total,Food,x,"), sum)
-		if got := doubtIn(t, "group_by: [Category]", source+" | "+total); got != fmt.Sprint("total_row ", len(lines)+1) {
+		got := doubtIn(t, "group_by: [Category]", source+" | "+total)
+		if got != fmt.Sprint("total_row ", len(lines)+1) {
 			t.Errorf("%s: got %q", total, got)
 		}
 	}

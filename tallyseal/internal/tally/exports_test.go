@@ -109,7 +109,8 @@ func TestSourceIsBlockedUntilTheSettingIsThere(t *testing.T) {
 		{rewriting(`(\d+)00\n`, "$$$1.00\n")(cleanSource),
 			"amount_format 2 amount decimal_mark", "decimals: 2, decimal_mark: ."},
 		{replacing(",", ";", "4000", "4.000")(cleanSource), "amount_format 2 amount decimal_mark", `decimal_mark: ","`},
-		{replacing("4000", "", "6000", "10000")(cleanSource), "empty_amount 2 amount blank_amount", "blank_amount: zero"},
+		{replacing("4000", "", "6000", "10000")(cleanSource),
+			"empty_amount 2 amount blank_amount", "blank_amount: zero"},
 		{cleanSource + "Total,20000\n\n", "total_row 8 footer_rows", "footer_rows: 1"},
 		{cleanSource + ",20000\n\nExported by \"ERP\"\n", "total_row 8 footer_rows", "footer_rows: 2"},
 		{"Caf\xe9\n" + cleanSource, "bad_encoding 1 encoding", "encoding: cp1252"},
@@ -130,7 +131,10 @@ func TestRepeatedHeaderIsNoRecordThoughItsAmountIsANumber(t *testing.T) {
 
 func TestTotalRowIsNotHiddenByBlanks(t *testing.T) {
 	trial{source: "id,team,amount\n1,A,10\n2,,5\nTotal,,15\n"}.expect(t, "source.csv total_row 4 footer_rows")
-	withNote := trial{source: cleanSource + "Total,20000\nExported today,\n", with: contract.Contract{BlankAmount: "zero"}}
+	withNote := trial{
+		source: cleanSource + "Total,20000\nExported today,\n",
+		with:   contract.Contract{BlankAmount: "zero"},
+	}
 	withNote.expect(t, "source.csv total_row 8 footer_rows")
 }
 

@@ -36,7 +36,8 @@ func job(t *testing.T, members, source, report string) trial {
 func TestSummariesThatPeopleAskFor(t *testing.T) {
 	for name, c := range map[string]struct{ settings, source, report string }{
 		"payment service": {
-			`group_by: [month(Date), Currency], sum: [Gross, Fee], where: {Status: [Completed, Settled], Type: {not: Payout}}`,
+			`group_by: [month(Date), Currency], sum: [Gross, Fee], ` +
+				`where: {Status: [Completed, Settled], Type: {not: Payout}}`,
 			"Date,Type,Status,Currency,Gross,Fee | 2026-02-03 13:12,Sale, COMPLETED ,USD,10.25,-0.5 | " +
 				"2026-02-28T23:59:59Z,Sale,Settled,USD,12.25,-1 | soon,Sale,Pending,EUR,n/a, | " +
 				"2026-03-01,payout,Completed,USD,-20,0 | 2026-03-01,Sale,Completed,USD,\"1,000.00\",",
@@ -183,8 +184,17 @@ func TestFilteredSumsAgreeWithBigOnAnyNumberOfCores(t *testing.T) {
 				continue
 			}
 			key := fmt.Sprintf("%s,Läden %d", month, shop)
-			source = fmt.Appendf(source, "%s-15,Läden %d,Paid,%s,%s,%s,%s%s\n",
-				month, shop, side, []string{"EUR", "CHF"}[shop%2], cells[0], cells[1], []string{"", ","}[random.IntN(2)])
+			source = fmt.Appendf(
+				source,
+				"%s-15,Läden %d,Paid,%s,%s,%s,%s%s\n",
+				month,
+				shop,
+				side,
+				[]string{"EUR", "CHF"}[shop%2],
+				cells[0],
+				cells[1],
+				[]string{"", ","}[random.IntN(2)],
+			)
 			if totals[key] == nil {
 				totals[key] = &total{}
 			}
@@ -213,7 +223,15 @@ func TestFilteredSumsAgreeWithBigOnAnyNumberOfCores(t *testing.T) {
 		for _, workers := range []int{1, 3} {
 			trial{string(source), string(report), with, workers}.expect(t)
 			mixed := strings.Replace(string(source), "\n", "\n"+clash, 1) + strings.Replace(clash, "CHF", "USD", 1)
-			trial{mixed, "", with, workers}.expect(t, fmt.Sprint("source.csv mixed_currency ", records+3, " #5 group_by"))
+			trial{
+				mixed,
+				"",
+				with,
+				workers,
+			}.expect(
+				t,
+				fmt.Sprint("source.csv mixed_currency ", records+3, " #5 group_by"),
+			)
 		}
 	}
 }

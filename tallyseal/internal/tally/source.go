@@ -50,8 +50,8 @@ func (s *Source) Read(file io.Reader, workers int) error {
 		for range workers {
 			consumers = append(consumers, s.addCounter(scanner).consume)
 		}
-		options := scan.Options{Footer: scan.Footer{Rows: s.contract.Footer()}, Sample: scan.Sample{Records: sampledRecords}}
-		err = s.count(scanner, options, consumers)
+		footer, sample := scan.Footer{Rows: s.contract.Footer()}, scan.Sample{Records: sampledRecords}
+		err = s.count(scanner, scan.Options{Footer: footer, Sample: sample}, consumers)
 	}
 	if err == nil && s.contract.DecimalMark == "" {
 		err = s.ambiguousMark()

@@ -126,8 +126,14 @@ func TestKeys(t *testing.T) {
 
 func TestHints(t *testing.T) {
 	const source = sourceHeader + "Café Nord,100\n007,-250\nO'Hara,4000\nO'Hara,1\n"
+	const totalRow = "unexpected_group 2 0 looks like a total row, and the report has rows only for groups"
+	const minor = "; total_minor is in minor units"
 	differs := func(how string, record int) string {
-		return fmt.Sprintf("unexpected_group 2 0 the key differs only in %s from the group at source record %d", how, record)
+		return fmt.Sprintf(
+			"unexpected_group 2 0 the key differs only in %s from the group at source record %d",
+			how,
+			record,
+		)
 	}
 	for row, want := range map[string]string{
 		"Café  Nord\u00a0,1,100": differs("spacing", 2),
@@ -136,12 +142,12 @@ func TestHints(t *testing.T) {
 		" café nord,1,100":       differs("spacing and case", 2),
 		"7,1,-250":               differs("leading zeros", 3),
 		"O’Hara,2,4001":          differs("Unicode form", 4),
-		"Grand Total,1,1":        "unexpected_group 2 0 looks like a total row, and the report has rows only for groups",
-		"Summe,1,3851":           "unexpected_group 2 0 looks like a total row, and the report has rows only for groups",
+		"Grand Total,1,1":        totalRow,
+		"Summe,1,3851":           totalRow,
 		"Cafe Nord,1,100":        "unexpected_group 2 0",
 		"007,1,250":              "total_mismatch 2 3 sign flipped",
-		"007,1,-25000":           "total_mismatch 2 3 off by a factor of 100 (too large); total_minor is in minor units",
-		"Café Nord,1,1":          "total_mismatch 2 2 off by a factor of 100 (too small); total_minor is in minor units",
+		"007,1,-25000":           "total_mismatch 2 3 off by a factor of 100 (too large)" + minor,
+		"Café Nord,1,1":          "total_mismatch 2 2 off by a factor of 100 (too small)" + minor,
 		"Café Nord,1,0":          "total_mismatch 2 2",
 		"O'Hara,2,40":            "total_mismatch 2 4",
 	} {
@@ -161,7 +167,8 @@ func TestHints(t *testing.T) {
 		t,
 		"row_count_mismatch 2 2",
 		"total_mismatch 2 2",
-		"missing_group 0 3 the key differs only in case from the group at source record 2, but it is a group of its own",
+		"missing_group 0 3 the key differs only in case from the group at source record 2, "+
+			"but it is a group of its own",
 	)
 }
 
