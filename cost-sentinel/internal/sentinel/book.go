@@ -42,25 +42,25 @@ func (s *Sentinel) newCall(tx *ledger.Tx, e *event, kind string) (budget.Call, l
 
 // store adds a call, or merges a further report into it. The first usage stands, and so does the best price.
 func store(tx *ledger.Tx, e *event, c budget.Call, held budget.NanoUSD) {
-	r, host := e.route(), e.Extra.hostCost()
+	r, offered := e.route(), e.Extra.figure()
 	stored, found := tx.Call(c.EventID)
 	switch {
 	case !found && e.Extra.Usage == nil:
 		c = unreported(tx, e, c, held)
-		c.Cost = withHostCost(c, r, host)
+		c.Cost = withFigure(c, r, offered)
 		tx.Add(c)
 	case !found:
 		// Hermes does not show what the reply to a side call was charged.
-		if c.Cost = costOf(tx.Settings, c, r, host); c.Kind == budget.Aux && r.answered == "" {
+		if c.Cost = costOf(tx.Settings, c, r, offered); c.Kind == budget.Aux && r.answered == "" {
 			c.Cost = likeLastCalls(c, tx.LastCalls(c.Model))
 		}
 		tx.Add(c)
 	case c.Tokens.Total() > 0 && !stored.HasUsage():
-		tx.Revise(stored, c.Tokens, costOf(tx.Settings, c, r, host))
+		tx.Revise(stored, c.Tokens, costOf(tx.Settings, c, r, offered))
 	case c.Tokens.Total() > 0 && !hasPrice(stored.Cost) && r.answered != "":
-		tx.Revise(stored, stored.Tokens, costOf(tx.Settings, stored, r, host))
+		tx.Revise(stored, stored.Tokens, costOf(tx.Settings, stored, r, offered))
 	default:
-		tx.Revise(stored, stored.Tokens, withHostCost(stored, r, host))
+		tx.Revise(stored, stored.Tokens, withFigure(stored, r, offered))
 	}
 }
 
@@ -112,7 +112,7 @@ func bookAdvisors(tx *ledger.Tx, main budget.Call, advisors []advisor) {
 		if c.Tokens.Total() > 0 && tx.SideCalls(c.Turn, c.Tokens) < alike[c.Tokens] {
 			c.EventID = advisorID(c, alike[c.Tokens])
 			c.Cost = costOf(tx.Settings, c, route{model: c.Model, provider: c.Provider},
-				hostCost{Amount: a.Amount, Status: a.Status, Source: a.Source})
+				hostCost{Amount: a.Amount, Status: a.Status, Source: a.Source}.figure())
 			tx.Add(c)
 		}
 	}
@@ -155,7 +155,7 @@ func (s *Sentinel) correctCost(tx *ledger.Tx, e *event) hermes.Reply {
 	if c, found := tx.Call(id); found && c.Kind != budget.Failed {
 		r := e.route()
 		r.model, r.provider = c.Model, c.Provider
-		tx.Revise(c, c.Tokens, withHostCost(c, r, e.Extra.Cost))
+		tx.Revise(c, c.Tokens, withFigure(c, r, e.Extra.Cost.figure()))
 		e.unseen = true // The price can come when its chat is over.
 		return s.warn(tx, e, c.RootSession)
 	}

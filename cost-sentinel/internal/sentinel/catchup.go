@@ -209,11 +209,9 @@ func (c *catchUp) book(tx *ledger.Tx, session *history.Session, stored []budget.
 func historyCost(settings map[string]string, c budget.Call, total *history.Total, u budget.Usage) budget.Cost {
 	average, _ := u.Split(1)
 	c.Tokens = average.Tokens
-	host := hostCost{
-		Amount: name(average.Amount.Decimal()),
-		Status: name(total.Status), Source: name(total.Source), Version: name(total.Version),
-	}
-	cost := costOf(settings, c, route{model: c.Model, provider: c.Provider, baseURL: total.BaseURL}, host)
+	offered := newFigure(average.Amount, total.Status, total.Source)
+	offered.version = total.Version
+	cost := costOf(settings, c, route{model: c.Model, provider: c.Provider, baseURL: total.BaseURL}, offered)
 	if cost.Amount == average.Amount { // Hermes's figure stands.
 		cost.Amount = u.Amount
 	} else {

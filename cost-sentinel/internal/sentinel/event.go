@@ -89,7 +89,7 @@ type hostCost struct {
 	Status     name `json:"status"`
 	Source     name `json:"source"`
 	Version    name `json:"pricing_version"`
-	TierPriced bool `json:"tier_priced"` // the level of service made a difference to the amount
+	TierPriced bool `json:"tier_priced"` // the service tier made a difference to the amount
 }
 
 // charge is what a provider's reply says of its cost.

@@ -1,7 +1,6 @@
 package sentinel
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,7 +15,7 @@ import (
 type route struct {
 	model, provider, baseURL string
 	answered                 string // the model that the reply names, if a router or an alias hides it
-	tier                     string // the level of service, such as priority
+	tier                     string // the service tier, such as priority
 }
 
 func (e *event) route() route {
@@ -126,70 +125,50 @@ func userPrice(settings map[string]string, model string) (price.Price, bool) {
 }
 
 // costOf prices a call that has usage.
-func costOf(settings map[string]string, c budget.Call, r route, host hostCost) budget.Cost {
+func costOf(settings map[string]string, c budget.Call, r route, offered figure) budget.Cost {
+	var q Quote
 	if c.Cost = included; c.Tokens.Total() > 0 {
-		q := quote(settings, r, budget.Time(c.Seconds))
+		q = quote(settings, r, budget.Time(c.Seconds))
 		c.Cost = q.Cost
 		if c.Cost.Amount = q.Price.Amount(c.Tokens); q.Cost.Source != budget.UserPrice {
 			c.Cost = r.atTier(c.Cost)
 		}
 	}
-	return withHostCost(c, r, host)
+	return better(c, r, q.Price, offered)
 }
 
-// withHostCost returns the better of a call's cost and a figure from Hermes or the provider.
-func withHostCost(c budget.Call, r route, host hostCost) budget.Cost {
-	if host.Status == "included" {
-		host.Amount = cmp.Or(host.Amount, "0")
-	}
-	amount, err := budget.ParseUSD(string(host.Amount))
-	given := budget.Cost{Amount: amount, Class: budget.Priced, Status: string(host.Status), Source: string(host.Source)}
+// withFigure returns the better of a call's cost and a figure that came later.
+func withFigure(c budget.Call, r route, offered figure) budget.Cost {
+	listed, _ := r.listed(budget.Time(c.Seconds))
+	return better(c, r, listed, offered)
+}
+
+func better(c budget.Call, r route, listed price.Price, offered figure) budget.Cost {
 	switch {
-	case err != nil || host.Status == "unknown" || c.Cost.Source == providerReply:
+	case offered.Class == "" || offered.Status == "unknown" || c.Cost.Source == providerReply:
 		return c.Cost
-	case given.Billed():
-		return given
+	case offered.Billed():
+		return offered.Cost
 	case c.Cost.Billed() && c.Tokens.Total() > 0, isUsers(c.Cost):
 		return c.Cost
-	case host.TierPriced: // The book has only the standard level of service.
-		return budget.Estimate(amount, given.Source)
-	case c.Cost.Source == budget.PriceBook && bookKnowsBetter(c, r, host):
+	case offered.tierPriced: // The book has only the standard tier.
+		return budget.Estimate(offered.Amount, offered.Source)
+	case c.Cost.Source == budget.PriceBook && bookKnowsBetter(c.Tokens, listed, offered):
 		return c.Cost
 	}
-	return r.atTier(budget.Estimate(amount, given.Source))
+	return r.atTier(budget.Estimate(offered.Amount, offered.Source))
 }
 
 // bookKnowsBetter reports whether Hermes's estimate is likely to be wrong. Its prices are flat however long
 // the prompt is, it takes every cache write for one of five minutes, and its built-in table can be old.
-func bookKnowsBetter(c budget.Call, r route, host hostCost) bool {
-	listed, _ := r.listed(budget.Time(c.Seconds))
-	if c.Tokens.CacheWrite1h > 0 || len(listed.Tiers) > 0 && c.Tokens.Prompt() > listed.Tiers[0].Above {
+func bookKnowsBetter(t budget.Tokens, listed price.Price, offered figure) bool {
+	if t.CacheWrite1h > 0 || len(listed.Tiers) > 0 && t.Prompt() > listed.Tiers[0].Above {
 		return true
 	}
-	date := versionDate.FindString(string(host.Version))
-	return host.Source == "official_docs_snapshot" && date != "" && date < price.Date()[:len(date)]
+	date := versionDate.FindString(offered.version)
+	return offered.Source == "official_docs_snapshot" && date != "" && date < price.Date()[:len(date)]
 }
 
 // versionDate finds the month or day in a name such as "openai-pricing-2026-03-16".
 var versionDate = regexp.MustCompile(`20\d\d-\d\d(-\d\d)?`)
 
-// providerReply is the source of a cost that the reply itself stated.
-const providerReply = "provider_reply"
-
-// hostCost returns what the provider's reply says was billed, or else Hermes's figure.
-func (x *extra) hostCost() hostCost {
-	c := x.Charge
-	if c.Ticks != "" { // xAI counts in ten-billionths of a dollar.
-		c.Cost = c.Ticks + "e-10"
-	}
-	amount, err := budget.ParseUSD(string(c.Cost))
-	if c.OwnKey && err == nil { // With the user's own key, OpenRouter's cost is only its fee.
-		var upstream budget.NanoUSD
-		upstream, err = budget.ParseUSD(string(c.Upstream))
-		amount += upstream
-	}
-	if err != nil {
-		return x.Cost
-	}
-	return hostCost{Amount: name(amount.Decimal()), Status: "actual", Source: providerReply}
-}

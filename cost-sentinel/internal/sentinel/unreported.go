@@ -77,7 +77,7 @@ func unreported(tx *ledger.Tx, e *event, c budget.Call, held budget.NanoUSD) bud
 		c.Tokens = assumedInput(tx, c, count(e.Extra.InputTokens))
 	}
 	if c.Tokens.Total() > 0 {
-		c.Cost = costOf(tx.Settings, c, e.route(), hostCost{})
+		c.Cost = costOf(tx.Settings, c, e.route(), figure{})
 		c.Cost = likeLastCalls(c, tx.LastCalls(c.Model))
 	}
 	if c.Tokens.Total() == 0 || !e.cutOff() {
