@@ -289,11 +289,13 @@ func TestAServiceTierWithoutAPriceIsAGuess(t *testing.T) {
 	home.Expect("0.425 0", "report", "spend_usd", "assumed_usd")
 }
 
-func TestASideCallBehindAnAliasCostsWhatTheLastCallDid(t *testing.T) {
+func TestASideCallBehindAnAliasCostsWhatTheLastPaidCallDid(t *testing.T) {
 	home := newHome(t)
 	hook, relay := home.Hook(), kit.Extra{"base_url": "http://localhost:4000"}
 	hook.Send(kit.Event("post_api_request", "s", "1", kit.Tokens(1000, 100), relay,
 		kit.Extra{"charge": kit.Extra{"cost": 3}}))
+	hook.Send(kit.Event("post_api_request", "s", "free", kit.Tokens(1000, 100), relay,
+		kit.Extra{"charge": kit.Extra{"cost": 0}}))
 	hook.Send(kit.Event("post_auxiliary_call", "s", "2", kit.Tokens(500, 0), relay))
 	home.Expect("4 1", "report", "spend_usd", "assumed_usd")
 }

@@ -67,10 +67,10 @@ func likeLastCalls(c budget.Call, lastCalls []budget.Call) budget.Cost {
 	}
 	for _, last := range lastCalls {
 		if last.Provider == c.Provider && last.HasUsage() && hasPrice(last.Cost) && !isUsers(last.Cost) {
-			if last.Cost.Amount == 0 {
-				return budget.Estimate(0, earlierCall)
+			if last.Cost.Amount > 0 {
+				return budget.Assumption(last.Usage().Scaled(c.Tokens), earlierCall)
 			}
-			return budget.Assumption(last.Usage().Scaled(c.Tokens), earlierCall)
+			c.Cost = budget.Estimate(0, earlierCall) // A router may have chosen a free model only this once.
 		}
 	}
 	return c.Cost
@@ -171,4 +171,3 @@ func bookKnowsBetter(t budget.Tokens, listed price.Price, offered figure) bool {
 
 // versionDate finds the month or day in a name such as "openai-pricing-2026-03-16".
 var versionDate = regexp.MustCompile(`20\d\d-\d\d(-\d\d)?`)
-
