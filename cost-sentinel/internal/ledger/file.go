@@ -51,11 +51,22 @@ func prepareFile(path string) (os.FileInfo, error) {
 	}
 	defer f.Close()
 	const magic = "SQLite format 3\x00"
-	head := make([]byte, len(magic))
-	if n, _ := f.Read(head); n > 0 && string(head) != magic {
+	var head [64]byte // It ends with the user_version.
+	if n, _ := f.Read(head[:]); n > 0 && string(head[:len(magic)]) != magic {
 		return nil, errors.New("file is not a database")
+	} else if n > 0 && [4]byte(head[60:]) == [4]byte{} {
+		makePrivate(path)
 	}
 	return f.Stat()
+}
+
+// makePrivate closes a ledger of the Python plugin to other users. Each process does that before it opens the
+// file in SQLite, which gives a new write-ahead log the rights that the file has at that moment.
+func makePrivate(path string) {
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		_ = os.Chmod(path+suffix, 0o600) // A file of another owner works all the same.
+	}
+	_ = os.Chmod(filepath.Dir(path), 0o700)
 }
 
 // close ends the connection. The last one to end folds the write-ahead log into the file and deletes it.

@@ -63,12 +63,8 @@ func (f *file) migrate(to schema) error {
 	})
 }
 
-// backUp keeps a copy of the Python plugin's ledger, and makes both private.
+// backUp keeps a copy of the Python plugin's ledger.
 func (f *file) backUp(s *statements) {
-	for _, suffix := range []string{"", "-wal", "-shm"} {
-		_ = os.Chmod(f.path+suffix, 0o600) // A file of another owner works all the same.
-	}
-	_ = os.Chmod(filepath.Dir(f.path), 0o700)
 	if _, err := os.Stat(f.path + backupSuffix); !errors.Is(err, fs.ErrNotExist) {
 		return
 	}
