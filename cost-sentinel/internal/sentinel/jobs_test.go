@@ -28,6 +28,7 @@ func interrupted(t *testing.T, key, value string) (*kit.Home, *Hook, *Sentinel) 
 	t.Cleanup(s.Close)
 	hermestest.Must(t, s.Ledger.Update(func(tx *ledger.Tx) {
 		tx.Change(key, value)
+		time.Sleep(50 * time.Millisecond) // This uses up the transaction's time, on a machine of any speed.
 		if tx.Step(); !tx.HasJobs() {
 			t.Error("one transaction went through the whole history")
 		}
