@@ -40,7 +40,7 @@ type day struct {
 }
 
 // compare checks what a job added to the ledger against what it added to the bill. Where a request gave no usage,
-// the ledger can only estimate its input, so the bounds on that part are wide, but exclude nothing and double.
+// the ledger can only estimate its input, so the bounds on that part are wider.
 func (d *day) compare(t *testing.T) {
 	var report struct {
 		Spend float64 `json:"spend_usd"`
@@ -51,7 +51,7 @@ func (d *day) compare(t *testing.T) {
 	for _, charge := range bill {
 		usd, share := charged(t, charge), 0.01
 		if charge.Cut || charge.Side && t.Name() == "TestRealHermesMixedDay/the_iteration_limit" {
-			share = 0.4
+			share = 0.05
 		}
 		billed, tolerance = billed+usd, tolerance+share*usd
 	}

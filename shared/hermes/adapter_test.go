@@ -30,7 +30,8 @@ func TestMain(m *testing.M) {
 	}
 	home, err := hermes.HookHome("")
 	if err == nil && os.Args[1] == "install" {
-		files := fstest.MapFS{"plugin.yaml": {}, "__init__.py": {Data: []byte(echoAdapter)}}
+		manifest := []byte("provides_hooks: [post_tool_call, post_compaction, transform_llm_output]\n")
+		files := fstest.MapFS{"plugin.yaml": {Data: manifest}, "__init__.py": {Data: []byte(echoAdapter)}}
 		_, err = home.Install("echo", "1", files, false)
 	} else if err == nil {
 		serveEcho(home)

@@ -8,6 +8,7 @@ import importlib.util
 import json
 import logging
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -71,13 +72,18 @@ class Host:
         self.folder = home / "plugins" / BINARY.name
         current_home.set(home)
         if not self.folder.exists():
-            self.shell("install")
+            # Without PATH it finds no older Hermes to write the manifest for.
+            subprocess.run([BINARY, "install"], env={"HERMES_HOME": str(home)}, check=True, capture_output=True)
         name = f"plugin_{uuid.uuid4().hex}"
         spec = importlib.util.spec_from_file_location(name, self.folder / "__init__.py")
         assert spec and spec.loader
         self.module = sys.modules[name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(self.module)
         self.module.register(self)
+        # `hermes plugins validate` on 0.23 fails a plugin that registers what its manifest does not list.
+        lists = re.findall(r"^provides_\w+:.*(?:\n .*)*", (self.folder / "plugin.yaml").read_text(), re.M)
+        undeclared = {*self.hooks, *self.tools} - set(re.findall(r"\w+", " ".join(lists)))
+        assert not undeclared, f"plugin.yaml does not list {undeclared}"
 
     def register_hook(self, name: str, callback: Callable[..., Any]) -> None:
         self.hooks[name] = callback
