@@ -43,6 +43,7 @@ type Search struct {
 	dated   int   // It counts those of them that have a date.
 
 	row    row
+	words  wordCache
 	totals totalSearch
 	signs  signSearch
 	footer []footerRow
@@ -146,7 +147,7 @@ func (s *Search) describe(r *row) {
 			c.filled, c.dates, r.kind.dated = c.filled+1, c.dates+1, true
 		default:
 			c.filled++
-			if word := totalWord(cell); word > r.kind.word {
+			if word := s.words.totalWord(cell); word > r.kind.word {
 				r.kind.word, r.label = word, i
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"hermes-tools/tallyseal/internal/amount"
-	"hermes-tools/tallyseal/internal/layout"
 	"hermes-tools/tallyseal/internal/scan"
 )
 
@@ -54,7 +53,10 @@ func (s *suspect) set(r *row, m match) {
 	s.kind, s.place, s.index, s.column, s.negated, s.match = r.kind, r.Place, r.index, r.label, r.negated, m
 	s.dashes = r.dashes
 	s.line, s.key = append(s.line[:0], r.Line...), append(s.key[:0], r.key...)
-	s.label, s.amounts = append(s.label[:0], layout.Cell(r.Cells, r.label)...), append(s.amounts[:0], r.amounts...)
+	s.amounts = append(s.amounts[:0], r.amounts...)
+	if r.kind.word != noWord {
+		s.label = append(s.label[:0], r.Cells[r.label]...)
+	}
 }
 
 func (s *suspect) clone() suspect {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"hermes-tools/tallyseal/internal/scan"
 )
 
 // A word says how strongly a cell suggests a total.
@@ -59,6 +61,26 @@ const maxLabelSize = 80
 
 // IsTotalLabel reports whether a cell is a word for a total, or ends in one.
 func IsTotalLabel(cell []byte) bool { return totalWord(cell) >= labelWord }
+
+// A wordCache has the answers of totalWord for short cells, which repeat once their numbers are trimmed off.
+type wordCache [256]struct {
+	cell scan.Words
+	word word
+}
+
+func (c *wordCache) totalWord(cell []byte) word {
+	if cell = trimToLetters(cell); len(cell) == 0 {
+		return noWord
+	} else if len(cell) >= scan.WordsSize || cap(cell) < scan.WordsSize {
+		return totalWord(cell)
+	}
+	words := scan.LoadWords(cell)
+	cached := &c[words.Slot()]
+	if words.Differ(cached.cell) != 0 {
+		cached.cell, cached.word = words, totalWord(cell)
+	}
+	return cached.word
+}
 
 func totalWord(cell []byte) (found word) {
 	if cell = trimToLetters(cell); len(cell) == 0 || len(cell) > maxLabelSize {

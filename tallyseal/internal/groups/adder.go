@@ -115,8 +115,7 @@ func (a *Adder) Flush() {
 	if a.private == nil {
 		return
 	}
-	var keys [][]byte
-	var own []*Group
+	keys, own := make([][]byte, 0, scan.BatchSize), make([]*Group, 0, scan.BatchSize)
 	for key, g := range a.private.all() {
 		keys, own = append(keys, key), append(own, g)
 		if len(keys) == scan.BatchSize {

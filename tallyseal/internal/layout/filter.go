@@ -39,7 +39,7 @@ func (f *Filter) apply(cells [][]byte, meets []uint8) {
 		found := f.test(cells[i])
 		if meets[i] &= found; len(cells[i]) < scan.WordsSize {
 			words := scan.ToWords(cells[i])
-			f.cache[slotOf(words)] = answer{words, found}
+			f.cache[words.Slot()] = answer{words, found}
 		}
 	}
 }
@@ -52,7 +52,7 @@ func (f *Filter) applyCached(cells [][]byte, meets []uint8, from int) int {
 			return i
 		}
 		words := scan.LoadWords(cell)
-		cached := &f.cache[slotOf(words)]
+		cached := &f.cache[words.Slot()]
 		if words.Differ(cached.cell) != 0 {
 			return i
 		}
@@ -60,8 +60,6 @@ func (f *Filter) applyCached(cells [][]byte, meets []uint8, from int) int {
 	}
 	return len(cells)
 }
-
-func slotOf(w scan.Words) uint8 { return uint8((w.A + 3*w.B + 5*w.C) * 0x9e3779b97f4a7c15 >> 56) }
 
 func (f *Filter) test(cell []byte) uint8 {
 	f.scratch = scan.AppendLoose(f.scratch[:0], cell)

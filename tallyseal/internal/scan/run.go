@@ -64,7 +64,7 @@ type run struct {
 // the file sees it in order and without a pause, and a piece stays in one core's cache.
 func (s *Scanner) Run(o Options, consumers ...Consumer) (*Summary, error) {
 	r := &run{Scanner: s, held: heldChunks{Footer: o.Footer, delimiter: s.delimiter}}
-	r.sampler = sampler{Sample: o.Sample, cursor: newCursor(s)}
+	r.sampler.Sample = o.Sample
 	if o.InOrder {
 		r.latest = make(chan struct{})
 		close(r.latest)
@@ -86,14 +86,14 @@ func (s *Scanner) Run(o Options, consumers ...Consumer) (*Summary, error) {
 		kept = append(kept, w.recent...)
 	}
 	summary := r.summary()
-	r.sampler.showLast(kept, summary)
+	r.sampler.showLast(&workers[0].cursor, kept, summary)
 	return summary, nil
 }
 
 func (r *run) work(w *worker) {
 	buffer := make([]byte, r.pieceSize)
 	for !r.stopped.Load() {
-		r.process(w, r.next(buffer, w.recycle(&r.sampler.Sample)))
+		r.process(w, r.next(w, buffer))
 	}
 }
 
@@ -122,8 +122,9 @@ func (w *worker) recycle(sample *Sample) (spare []byte) {
 	return spare
 }
 
-// next reads a piece into buffer and its text into spare, and returns the chunks that are then ready.
-func (r *run) next(buffer, spare []byte) []chunk {
+// next reads a piece into buffer, and returns the chunks that are then ready.
+func (r *run) next(w *worker, buffer []byte) []chunk {
+	spare := w.recycle(&r.sampler.Sample)
 	r.reading.lock()
 	if r.stopped.Load() {
 		r.reading.unlock()
@@ -137,7 +138,9 @@ func (r *run) next(buffer, spare []byte) []chunk {
 	r.cutting.lock() // It is taken before the next reader can, which keeps the pieces in order.
 	r.reading.unlock()
 	defer r.cutting.unlock()
-	return r.cut(piece, last, spare)
+	ready := r.cut(piece, last, spare)
+	r.sampler.showFirst(&w.cursor, ready)
+	return ready
 }
 
 func (r *run) cut(piece []byte, last bool, spare []byte) []chunk {
@@ -158,7 +161,6 @@ func (r *run) cut(piece []byte, last bool, spare []byte) []chunk {
 	if last {
 		r.held.markFooter()
 	}
-	r.sampler.showFirst(ready)
 	for i := 0; i < len(ready) && r.latest != nil; i++ {
 		ready[i].previous, r.latest = r.latest, make(chan struct{})
 		ready[i].consumed = r.latest
@@ -174,7 +176,7 @@ func (l *spinLock) lock() {
 	l.next.Lock()
 	defer l.next.Unlock()
 	for start := time.Now(); !l.held.TryLock(); {
-		if time.Since(start) > 200*time.Microsecond {
+		if time.Since(start) > 500*time.Microsecond {
 			l.held.Lock()
 			return
 		}

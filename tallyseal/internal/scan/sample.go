@@ -29,9 +29,9 @@ type Row struct {
 }
 
 // A sampler shows the first chunks to a Sample as they are cut, and the last ones when the run is over.
+// It borrows the cursor of a worker that is between chunks.
 type sampler struct {
 	Sample
-	cursor  cursor
 	row     Row
 	records int64
 	size    int
@@ -41,23 +41,23 @@ func (s *Sample) hasEnough(records int64, size int) bool {
 	return s.Records != AllRecords && (records >= int64(s.Records) || size >= maxSampleSize)
 }
 
-func (s *sampler) showFirst(chunks []chunk) {
+func (s *sampler) showFirst(idle *cursor, chunks []chunk) {
 	for i, c := range chunks {
 		if !s.hasEnough(s.records, s.size) {
-			s.show(c)
+			s.show(idle, c)
 			chunks[i].shown = true
 		}
 	}
 }
 
 // showLast picks from the chunks that the workers have kept. After a failure it takes only the one that failed.
-func (s *sampler) showLast(kept []chunk, summary *Summary) {
+func (s *sampler) showLast(idle *cursor, kept []chunk, summary *Summary) {
 	slices.SortFunc(kept, func(a, b chunk) int { return cmp.Compare(a.number, b.number) })
 	kept = slices.DeleteFunc(kept, func(c chunk) bool {
 		return c.shown || summary.Failure != nil && c.number != summary.Failure.At.chunk()
 	})
 	for _, c := range kept[s.surplus(kept):] {
-		s.show(c)
+		s.show(idle, c)
 	}
 }
 
@@ -70,8 +70,8 @@ func (s *Sample) surplus(chunks []chunk) int {
 	return first
 }
 
-func (s *sampler) show(whole chunk) {
-	c, row, at := &s.cursor, &s.row, whole.first()
+func (s *sampler) show(c *cursor, whole chunk) {
+	row, at := &s.row, whole.first()
 	c.build(whole.text, allLines)
 	for c.start(whole); !c.done(); {
 		line, fields, kind := c.peek()

@@ -41,5 +41,8 @@ func ToWords(cell []byte) Words {
 	return LoadWords(padded[:copy(padded[:], cell)])
 }
 
+// Slot returns a place for w in a cache of 256 entries.
+func (w Words) Slot() uint8 { return uint8((w.A + 3*w.B + 5*w.C) * 0x9e3779b97f4a7c15 >> 56) }
+
 // Differ returns 0 if w and v are equal. Unlike ==, it does not branch.
 func (w Words) Differ(v Words) uint64 { return (w.A ^ v.A) | (w.B ^ v.B) | (w.C ^ v.C) }
