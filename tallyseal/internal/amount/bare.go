@@ -9,7 +9,7 @@ const maxBareSize = MaxDigits - MaxDecimals
 // a number of decimal places that parse has allowed. It returns how many cells it has read.
 func (p *Parser) parseBare(cells [][]byte, values []Int) (done int) {
 	for previous := -1; ; done++ {
-		if !p.usual.factor.IsZero() {
+		if !p.usual.factors[0].IsZero() {
 			n, largest := p.usual.parse(cells[done:], values[done:])
 			p.Magnitude += float64(n) * float64(largest) * p.usual.size
 			if done += n; n > 0 {
@@ -25,7 +25,7 @@ func (p *Parser) parseBare(cells [][]byte, values []Int) (done int) {
 		}
 		values[done] = p.factors[places].times(n)
 		p.Magnitude += values[done].magnitude()
-		if places == previous && places < 7 && p.usual.factor != p.factors[places] { // It is the second in a row.
+		if places == previous && places < 7 && p.usual.factors[0] != p.factors[places] { // It is the second in a row.
 			p.usual = newShortForm(p.Mark, places, p.factors[places])
 		}
 		previous = places
@@ -35,8 +35,8 @@ func (p *Parser) parseBare(cells [][]byte, values []Int) (done int) {
 // A shortForm reads numbers of up to eight bytes that all have the same number of decimal places.
 // Signs and lengths vary at random, so it reads a cell as one word and does not branch on them.
 type shortForm struct {
-	factor   Int
-	size     float64 // It is the magnitude of factor.
+	factors  [2]Int  // The second is for a number with a minus.
+	size     float64 // It is the magnitude of the factors.
 	mark     uint64  // It turns the mark into a zero.
 	limits   uint64  // Adding it sets the top bit of any byte that is no digit or, in the mark's place, no zero.
 	upToMark uint64
@@ -45,7 +45,7 @@ type shortForm struct {
 const zeros = 0x3030303030303030 // It is eight times '0'.
 
 func newShortForm(mark byte, places int, factor Int) shortForm {
-	f := shortForm{factor: factor, size: factor.magnitude(), limits: 0x7676767676767676}
+	f := shortForm{factors: [2]Int{factor, factor.Neg()}, size: factor.magnitude(), limits: 0x7676767676767676}
 	if at := 8 * (7 - places); places > 0 {
 		f.mark, f.limits, f.upToMark = uint64(mark^'0')<<at, f.limits|0x7f<<at, 1<<(at+8)-1
 	}
@@ -57,21 +57,21 @@ func (f *shortForm) parse(cells [][]byte, values []Int) (done int, largest uint6
 	values = values[:len(cells)]
 	for i, cell := range cells {
 		size := uint64(len(cell))
-		if cap(cell) < 8 {
+		if size-1 >= 8 || cap(cell) < 8 {
 			return i, largest
 		}
 		// The cell goes to the end of the word, with a digit's value in each byte and nothing in place of a minus.
 		word, minus := binary.LittleEndian.Uint64(cell[:8])^zeros, uint64(0)
 		if byte(word) == '-'^'0' {
-			word, minus = word&^0xff, ^uint64(0)
+			word, minus = word&^0xff, 1
 		}
 		word = word<<(-size*8&63) ^ f.mark
-		if size > 8 || size+minus == 0 || size == 0 || (word+f.limits|word)&0x8080808080808080 != 0 {
+		if size == minus || (word+f.limits|word)&0x8080808080808080 != 0 {
 			return i, largest
 		}
 		n := eightDigits(word ^ (word^word<<8)&f.upToMark) // The digits before the mark move up to take its place.
 		largest |= n
-		values[i] = f.factor.times(int64((n ^ minus) - minus))
+		values[i] = f.factors[minus].times(int64(n))
 	}
 	return len(cells), largest
 }

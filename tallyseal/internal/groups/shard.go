@@ -76,11 +76,12 @@ func (s *shard) findSparse(f *finder, keys [][]byte) {
 func (s *shard) guessSparse(f *finder) (left []uint32) {
 	slots, n := (*[privateSlots]uint32)(s.slots), 0
 	for i := range f.sought[:len(f.keys)] {
-		want := &f.sought[i]
-		slot := slots[want.hash%privateSlots] & numberMask
-		g := s.group(slot + (slot-1)>>31)
-		f.found[i], f.left[n] = g, uint32(i)
-		differs := want.differs(g)
+		slot := slots[f.sought[i].hash%privateSlots] & numberMask
+		f.found[i] = s.group(slot + (slot-1)>>31)
+	}
+	for i, g := range f.found[:len(f.keys)] {
+		f.left[n] = uint32(i)
+		differs := f.sought[i].differs(g)
 		n += int((differs | -differs) >> 63)
 	}
 	return f.left[:n]
