@@ -53,7 +53,8 @@ func busyWeek() *report.Report {
 			},
 			"by_model": {
 				modelLine("claude-sonnet-4-5", "anthropic", report.Line{Cost: 1195 * cent, Rows: 60, UnpricedRows: 1}),
-				modelLine("acme 70b", "custom", report.Line{Cost: 42 * cent, Assumed: 42 * cent, Rows: 3, AssumedRows: 3}),
+				modelLine("acme 70b", "custom",
+					report.Line{Cost: 42 * cent, Assumed: 42 * cent, Rows: 3, AssumedRows: 3}),
 				modelLine("llama3:8b", "custom", report.Line{Rows: 5, LocalRows: 5, Pricing: budget.Local}),
 				modelLine("llama3:8b", "ollama", report.Line{Rows: 4, LocalRows: 4, Pricing: budget.Local}),
 			},
