@@ -66,6 +66,9 @@ test-browser: build
 test-hermes: build
 	go test -count=1 -p 1 -timeout 30m -tags hermes -run RealHermes -v $(TOOLS:%=./%/plugin)
 
+# golangci-lint caches findings with the paths of the checkout that made them, so checkouts must not share a cache.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.golangci_cache
+
 # mypy reads each adapter as `install` lays it out, with the bridge beside it.
 lint: build
 	golangci-lint run --build-tags fleet,hermes $(TOOLS:%=./%/...) ./shared/...
