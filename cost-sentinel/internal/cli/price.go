@@ -12,7 +12,6 @@ import (
 	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/cost-sentinel/internal/message"
 	"hermes-tools/cost-sentinel/internal/price"
-	"hermes-tools/cost-sentinel/internal/report"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
 
@@ -71,13 +70,13 @@ func (a *app) newPrice() *cobra.Command {
 // parse returns the rates to set, or nil for none.
 func (o *priceOptions) parse(given func(flag string) bool) (*price.Rates, error) {
 	rates, rated := price.NewRates(0, 0), false
-	for i, field := range message.RateFields(&rates) {
+	for i, field := range rates.Fields() {
 		if given(message.RateFlags[i]) {
 			amount, err := budget.ParseTyped(o.rates[i])
 			if err != nil {
 				return nil, fmt.Errorf("--%s: %w", message.RateFlags[i], err)
 			}
-			*field, rated = int64(amount), true
+			*field, rated = amount, true
 		}
 	}
 	switch {
@@ -93,7 +92,7 @@ func (o *priceOptions) parse(given func(flag string) bool) (*price.Rates, error)
 	return nil, nil
 }
 
-func describeRates(r report.Rates) string {
+func describeRates(r price.Rates) string {
 	return fmt.Sprintf("input %s, output %s, cache read %s, cache write %s (for an hour %s)",
 		r.Input.Exact(), r.Output.Exact(), r.CacheRead.Exact(), r.CacheWrite.Exact(), r.CacheWrite1h.Exact())
 }
@@ -108,26 +107,26 @@ func (a *app) showPrice(s *sentinel.Sentinel, model string, o *sentinel.Outcome)
 	result := struct {
 		Model    string         `json:"model"`
 		Source   string         `json:"source"`
-		Rates    report.Rates   `json:"usd_per_million"`
-		Tiers    []report.Rates `json:"tiers"`
+		Rates    price.Rates    `json:"usd_per_million"`
+		Tiers    []price.Tier   `json:"tiers"`
 		Fee      budget.NanoUSD `json:"request_fee_usd"`
 		BookDate string         `json:"price_book_date"`
 		Repriced *int64         `json:"repriced_calls,omitzero"`
 	}{
-		Model: model, Source: q.Cost.Source, Rates: report.NewRates(q.Price.Rates, 0),
-		Fee: budget.NanoUSD(q.Price.FeeNanoUSD), BookDate: price.Date(),
+		Model: model, Source: q.Cost.Source, Rates: q.Price.Rates.Filled(),
+		Fee: q.Price.Fee, BookDate: price.BookDate(),
 	}
 	if o != nil {
 		result.Repriced = &o.Calls
 	}
 	for _, tier := range q.Price.Tiers {
-		result.Tiers = append(result.Tiers, report.NewRates(tier.Rates, tier.Above))
+		result.Tiers = append(result.Tiers, price.Tier{Above: tier.Above, Rates: tier.Filled()})
 	}
 	return a.print(result, func(w io.Writer) {
 		fmt.Fprintf(w, "%s: %s\n", budget.Printable(model), origin(model, q))
 		fmt.Fprintf(w, "  per million tokens: %s\n", describeRates(result.Rates))
 		for _, tier := range result.Tiers {
-			fmt.Fprintf(w, "  with a prompt above %d tokens: %s\n", tier.Above, describeRates(tier))
+			fmt.Fprintf(w, "  with a prompt above %d tokens: %s\n", tier.Above, describeRates(tier.Rates))
 		}
 		if result.Fee > 0 {
 			fmt.Fprintf(w, "  per request: %s\n", result.Fee.Exact())
@@ -148,7 +147,7 @@ func origin(model string, q sentinel.Quote) string {
 	case q.Cost.Source == budget.UserPrice:
 		return "your price"
 	case q.Cost.Source == budget.PriceBook:
-		return fmt.Sprintf("the price at %s on %s, from %s", q.Price.Seller, price.Date(), price.Source())
+		return fmt.Sprintf("the price at %s on %s, from %s", q.Price.Seller, price.BookDate(), price.BookSource())
 	case q.Cost.Class == budget.Local:
 		return "free, since it last ran on a local address"
 	case q.Cost.Class == budget.Assumed:

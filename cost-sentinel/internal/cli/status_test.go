@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/price"
 	"hermes-tools/cost-sentinel/internal/report"
 )
 
@@ -63,7 +64,7 @@ func busyWeek() *report.Report {
 				{ID: "default", Cost: 287 * cent, Assumed: 42 * cent, Rows: 22, AssumedRows: 3},
 			},
 		},
-		UnknownModels: []string{"acme 70b"}, AssumedRate: report.Rates{Input: 3 * budget.USD, Output: 15 * budget.USD},
+		UnknownModels: []string{"acme 70b"}, AssumedRate: price.Rates{Input: 3 * budget.USD, Output: 15 * budget.USD},
 		Profiles: []report.Coverage{{Profile: "default", LastEvent: new(9700.0)}, {Profile: "work"}},
 	}
 }

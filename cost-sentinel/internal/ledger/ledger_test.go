@@ -58,7 +58,7 @@ func TestTotalsEqualTheCallsWhateverComesBetweenSteps(t *testing.T) {
 				case 0:
 					tx.Change(budget.KeyZone, []string{"UTC", "Asia/Kolkata", "America/Anchorage"}[random.IntN(3)])
 				case 1:
-					rates := price.NewRates(random.Int64N(1e9), 0)
+					rates := price.NewRates(budget.NanoUSD(random.Int64N(1e9)), 0)
 					tx.Change(price.Key([]string{"m0", "m1", "*"}[random.IntN(3)]),
 						price.Repricing{Rates: rates}.Setting())
 				case 2:

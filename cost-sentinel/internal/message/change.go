@@ -8,13 +8,8 @@ import (
 	"hermes-tools/cost-sentinel/internal/price"
 )
 
-// RateFlags names the rates of a price, in the order of RateFields.
+// RateFlags names the rates of a price, in the order of price.Rates.Fields.
 var RateFlags = []string{"input", "output", "cache-read", "cache-write", "cache-write-1h"}
-
-// RateFields returns the rates of a price.
-func RateFields(r *price.Rates) []*int64 {
-	return []*int64{&r.Input, &r.Output, &r.CacheRead, &r.CacheWrite, &r.CacheWrite1h}
-}
 
 // ChangeCommand returns the subcommand that makes a change.
 func ChangeCommand(c budget.Change, zone *time.Location) string {
@@ -81,9 +76,9 @@ func priceFlags(c budget.Change, zone *time.Location) (flags string) {
 	if c.Value == "" {
 		return " --clear"
 	}
-	for i, rate := range RateFields(&r.Rates) {
+	for i, rate := range r.Rates.Fields() {
 		if *rate != price.Unset {
-			flags += " --" + RateFlags[i] + " " + budget.NanoUSD(*rate).Decimal()
+			flags += " --" + RateFlags[i] + " " + rate.Decimal()
 		}
 	}
 	if r.Rates == (price.Rates{}) {

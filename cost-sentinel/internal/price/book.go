@@ -2,49 +2,45 @@ package price
 
 import (
 	_ "embed"
-	"math"
 	"sort"
 	"strconv"
 	"strings"
 	"time"
+
+	"hermes-tools/cost-sentinel/internal/budget"
 )
 
 //go:generate node generate.mjs
 
-// book is searched where it lies in the binary, so nothing is ever loaded.
-// Its first line is "# PACKAGE VERSION DATE". The others are sorted by their
-// first two fields, and read
+// book is the price book. It is searched as text, so that a short-lived command does not have to load it.
+// Its first line is "# PACKAGE VERSION DATE". The others are sorted by their first two fields, and read
 //
 //	MODEL SELLER RATES [>TOKENS RATES]... [fee USD] [from DATE | hours HH:MM-HH:MM]
 //
-// MODEL is in lower case, with "-" for ".". RATES is USD per million tokens of
-// input, output, cache read, cache write and one-hour cache write, joined by
-// commas; those left empty or left off are Unset. Of the lines for one model
-// and seller, the last whose date or hours (UTC) fit the call applies.
+// MODEL is in lower case, with "-" for ".". RATES has the fields of [Rates] in dollars, joined by commas; a rate that
+// is empty or missing is Unset. Of the lines for one model and seller, the last whose date or hours (in UTC) fit the
+// call applies. The tests check every line, so the code here does not.
 //
 //go:embed book.txt
 var book string
 
-// Source returns the package that the book's figures come from, with its version.
-func Source() string {
-	return headerField(1) + " " + headerField(2)
-}
+// BookSource returns the package that the price book's figures come from, with its version.
+func BookSource() string { return strings.Join(bookHeader()[1:3], " ") }
 
-// Date returns the day on which the book's figures were published, as YYYY-MM-DD.
-func Date() string {
-	return headerField(3)
-}
+// BookDate returns the day on which the price book's figures were published, as YYYY-MM-DD.
+func BookDate() string { return bookHeader()[3] }
 
-func headerField(n int) string {
+func bookHeader() []string {
 	header, _, _ := strings.Cut(book, "\n")
-	return strings.Fields(header)[n]
+	return strings.Fields(header)
 }
 
-// listed returns the price that stands in the book under exactly this model and seller.
+// listed returns the price that the book has under exactly this model and seller.
 func listed(model, seller string, at time.Time) (price Price, found bool) {
 	key := model + " " + seller + " "
 	start := sort.Search(len(book), func(i int) bool {
-		return book[strings.LastIndexByte(book[:i], '\n')+1:] >= key
+		lineStart := strings.LastIndexByte(book[:i], '\n') + 1
+		return book[lineStart:] >= key
 	})
 	for line := range strings.Lines(book[start:]) {
 		figures, ok := strings.CutPrefix(line, key)
@@ -59,12 +55,13 @@ func listed(model, seller string, at time.Time) (price Price, found bool) {
 	return price, found
 }
 
+// parseFigures reads the fields of a line that follow the seller, and reports whether the line applies at a time.
 func parseFigures(fields []string, at time.Time) (price Price, applies bool) {
 	price.Rates, applies = parseRates(fields[0]), true
 	for i := 1; i+1 < len(fields); i += 2 {
 		switch label, value := fields[i], fields[i+1]; label {
 		case "fee":
-			price.FeeNanoUSD = parseUSD(value)
+			price.Fee, _ = budget.ParseUSD(value)
 		case "from":
 			applies = at.Format(time.DateOnly) >= value
 		case "hours":
@@ -72,7 +69,7 @@ func parseFigures(fields []string, at time.Time) (price Price, applies bool) {
 			clock := at.Format("15:04")
 			applies = from <= clock && clock < until
 		default:
-			above, _ := strconv.ParseInt(label[1:], 10, 64)
+			above, _ := strconv.ParseInt(strings.TrimPrefix(label, ">"), 10, 64)
 			price.Tiers = append(price.Tiers, Tier{Above: above, Rates: parseRates(value)})
 		}
 	}
@@ -80,18 +77,11 @@ func parseFigures(fields []string, at time.Time) (price Price, applies bool) {
 }
 
 func parseRates(text string) Rates {
-	r := NewRates(0, 0)
-	for _, rate := range [...]*int64{&r.Input, &r.Output, &r.CacheRead, &r.CacheWrite, &r.CacheWrite1h} {
-		var figure string
-		if figure, text, _ = strings.Cut(text, ","); figure != "" {
-			*rate = parseUSD(figure)
+	rates := NewRates(0, 0)
+	for i, figure := range strings.Split(text, ",") {
+		if figure != "" {
+			*rates.Fields()[i], _ = budget.ParseUSD(figure)
 		}
 	}
-	return r
-}
-
-// parseUSD is exact, as the book's figures have at most 9 places and 13 digits.
-func parseUSD(figure string) int64 {
-	usd, _ := strconv.ParseFloat(figure, 64)
-	return int64(math.Round(usd * 1e9))
+	return rates
 }

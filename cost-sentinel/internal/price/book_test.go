@@ -17,11 +17,11 @@ func bookLines() []string {
 	return strings.Split(strings.TrimSuffix(book, "\n"), "\n")[1:]
 }
 
-// The look-up trusts the table, so whatever the generator writes has to pass here.
+// Lookup trusts the price book, so whatever the generator writes has to pass here.
 func TestBookIsWellFormed(t *testing.T) {
-	if _, err := time.Parse(time.DateOnly, Date()); err != nil ||
-		!strings.HasPrefix(Source(), "@pydantic/genai-prices ") {
-		t.Errorf("the book is %q of %q", Source(), Date())
+	if _, err := time.Parse(time.DateOnly, BookDate()); err != nil ||
+		!strings.HasPrefix(BookSource(), "@pydantic/genai-prices ") {
+		t.Errorf("the book is %q of %q", BookSource(), BookDate())
 	}
 	const figure = `\d{1,4}(\.\d{1,9})?`
 	const rates = figure + `,` + figure + `(,(` + figure + `)?){0,3}`
@@ -55,9 +55,9 @@ func TestEveryEntryIsFoundAtItsSeller(t *testing.T) {
 func TestFigures(t *testing.T) {
 	got, _ := parseFigures(strings.Fields("3,15,0.003625,,6 >200000 6,22.5 fee 0.012"), noon)
 	want := Price{
-		Rates:      Rates{3 * usd, 15 * usd, 3_625_000, Unset, 6 * usd},
-		Tiers:      []Tier{{200_000, NewRates(6*usd, 22.5*usd)}},
-		FeeNanoUSD: 12_000_000,
+		Rates: Rates{3 * usd, 15 * usd, 3_625_000, Unset, 6 * usd},
+		Tiers: []Tier{{200_000, NewRates(6*usd, 22.5*usd)}},
+		Fee:   12_000_000,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -68,7 +68,7 @@ func TestListPrices(t *testing.T) {
 	for _, tt := range []struct {
 		model, at string
 		usage     budget.Tokens
-		want      int64
+		want      budget.NanoUSD
 	}{
 		{"claude-haiku-4-5", "2026-10-14T12:00:00Z",
 			budget.Tokens{Input: 1000, Output: 500, CacheRead: 20_000, CacheWrite: 3000, CacheWrite1h: 1000},

@@ -5,10 +5,11 @@ import (
 	"strings"
 )
 
-// Names here are spelled as in the book: lower case, with "-" for ".".
+// The names in this file are spelled as in the price book: in lower case, with "-" for ".".
 var (
-	// affixes end a name without making it another model, outermost first. "#" is any digit.
-	affixes = []string{
+	// suffixes can end a name without making it another model. Where a name has several, the one that is listed first
+	// comes last. A "#" stands for any digit.
+	suffixes = []string{
 		":nitro", ":floor", ":exacto", "[1m]", // routing
 		"-v#:#", "-v#:#:###k", // Bedrock
 		"-v#@20######", "@20######", "@default", "-00#", // Vertex
@@ -18,7 +19,7 @@ var (
 	bedrockRegions = []string{"us-gov-", "us-", "eu-", "apac-", "au-", "ca-", "in-", "jp-", "global-"}
 	bedrockVendors = []string{"anthropic-", "openai-", "amazon-"}
 
-	// hostedFamilies have closed weights, or are far too large for a desk.
+	// hostedFamilies lists how the names begin of models that have closed weights, or are too large to run at home.
 	hostedFamilies = []string{
 		"claude-", "gpt-3", "gpt-4", "gpt-5", "gpt-6", "gpt-chat", "chatgpt-", "codex-", "o1", "o3", "o4",
 		"gemini-", "grok-", "deepseek-chat", "deepseek-reasoner", "deepseek-flash", "deepseek-v4",
@@ -27,25 +28,26 @@ var (
 	}
 )
 
-// spellings returns name, then name with more and more of its affixes removed.
+// spellings returns the ways in which the price book may spell a name, the most exact first.
 func spellings(name string) []string {
 	all := []string{name}
-	for _, affix := range affixes {
-		stem, ok := cutShape(name, affix)
+	for _, suffix := range suffixes {
+		stem, ok := cutPattern(name, suffix)
 		if !ok {
 			continue
 		}
-		if date := name[len(stem):]; affix == "-20######" || affix == "@20######" {
-			all = append(all, stem+"-"+date[1:], stem+"-"+date[1:5]+"-"+date[5:7]+"-"+date[7:])
+		if suffix == "-20######" || suffix == "@20######" {
+			date := name[len(stem)+1:]
+			all = append(all, stem+"-"+date, stem+"-"+date[:4]+"-"+date[4:6]+"-"+date[6:])
 		}
 		name = stem
 		all = append(all, name)
 	}
-	if stem, ok := cutShape(name, "-v#"); ok && bedrockID(name) {
+	if stem, ok := cutPattern(name, "-v#"); ok && isBedrockID(name) {
 		all = append(all, stem)
 	}
 	for _, spelling := range all {
-		// Bedrock's regions share one price, which the book may hold under "us" or under none.
+		// Bedrock's regions share one price, which the price book may have under "us" or under none.
 		if id, ok := cutAnyPrefix(spelling, bedrockRegions); ok && !strings.HasPrefix(spelling, "global-") {
 			all = append(all, "us-"+id, id)
 		}
@@ -53,18 +55,16 @@ func spellings(name string) []string {
 	return all
 }
 
-// cutShape removes a suffix in which "#" stands for any digit.
-func cutShape(name, shape string) (stem string, ok bool) {
-	start := len(name) - len(shape)
+// cutPattern removes a suffix in which "#" stands for any digit.
+func cutPattern(name, pattern string) (stem string, ok bool) {
+	start := len(name) - len(pattern)
 	if start <= 0 {
 		return name, false
 	}
-	for i, want := range []byte(shape) {
+	for i, want := range []byte(pattern) {
 		got := name[start+i]
-		if got >= '0' && got <= '9' && want == '#' {
-			continue
-		}
-		if got != want || want == '#' {
+		isDigit := '0' <= got && got <= '9'
+		if want == '#' && !isDigit || want != '#' && got != want {
 			return name, false
 		}
 	}
@@ -80,6 +80,7 @@ func cutAnyPrefix(name string, prefixes []string) (rest string, ok bool) {
 	return name, false
 }
 
+// withoutBedrockPrefix turns "us-anthropic-claude-opus-4-7" into "claude-opus-4-7", and leaves other names alone.
 func withoutBedrockPrefix(name string) string {
 	id, _ := cutAnyPrefix(name, bedrockRegions)
 	if model, ok := cutAnyPrefix(id, bedrockVendors); ok {
@@ -88,15 +89,15 @@ func withoutBedrockPrefix(name string) string {
 	return name
 }
 
-// bedrockID recognises "us-anthropic-claude-opus-4-7" and "meta-llama3-8b-instruct-v1:0".
-func bedrockID(name string) bool {
-	_, versioned := cutShape(name, "-v#:#")
+// isBedrockID reports whether a name is Bedrock's, like "us-anthropic-claude-opus-4-7" or "meta-llama3-8b-instruct-v1:0".
+func isBedrockID(name string) bool {
+	_, versioned := cutPattern(name, "-v#:#")
 	model := withoutBedrockPrefix(name)
-	return versioned || model != name && hostedOnly(model)
+	return versioned || model != name && isHostedOnly(model)
 }
 
-// hostedOnly reports whether name is a model that people buy and do not run themselves.
-func hostedOnly(name string) bool {
+// isHostedOnly reports whether name is a model that people buy and do not run themselves.
+func isHostedOnly(name string) bool {
 	name = withoutBedrockPrefix(name)
 	return strings.HasSuffix(name, "-latest") || slices.ContainsFunc(hostedFamilies, func(family string) bool {
 		return strings.HasPrefix(name, family)

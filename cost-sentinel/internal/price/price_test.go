@@ -19,7 +19,7 @@ func TestRatesCost(t *testing.T) {
 	for name, tt := range map[string]struct {
 		rates Rates
 		usage budget.Tokens
-		want  int64
+		want  budget.NanoUSD
 	}{
 		"every bucket": {sonnet,
 			budget.Tokens{Input: 1000, Output: 500, CacheRead: 20_000, CacheWrite: 3000, CacheWrite1h: 1000},
@@ -49,21 +49,21 @@ func TestCostEqualsUnboundedArithmetic(t *testing.T) {
 	for range 20_000 {
 		width := 1 + random.IntN(62)
 		draw := func() int64 { return random.Int64N(1 << width) }
-		r := Rates{draw(), draw(), draw(), draw(), draw()}
+		var r Rates
+		for _, rate := range r.Fields() {
+			*rate = budget.NanoUSD(draw())
+		}
 		u := budget.Tokens{Input: draw(), Output: draw(), CacheRead: draw(), CacheWrite: draw(), CacheWrite1h: draw()}
 		u.CacheWrite += u.CacheWrite1h
 		sum := big.NewInt(500_000)
-		for _, pair := range [][2]int64{
-			{u.Input, r.Input}, {u.Output, r.Output}, {u.CacheRead, r.CacheRead},
-			{u.CacheWrite - u.CacheWrite1h, r.CacheWrite}, {u.CacheWrite1h, r.CacheWrite1h},
-		} {
-			sum.Add(sum, new(big.Int).Mul(big.NewInt(pair[0]), big.NewInt(pair[1])))
+		for i, tokens := range []int64{u.Input, u.Output, u.CacheRead, u.CacheWrite - u.CacheWrite1h, u.CacheWrite1h} {
+			sum.Add(sum, new(big.Int).Mul(big.NewInt(tokens), big.NewInt(int64(*r.Fields()[i]))))
 		}
 		want := int64(math.MaxInt64)
 		if sum.Div(sum, big.NewInt(1_000_000)).IsInt64() {
 			want = sum.Int64()
 		}
-		if got := r.Cost(u); got != want {
+		if got := r.Cost(u); int64(got) != want {
 			t.Fatalf("%+v costs %d at %+v, want %d", u, got, r, want)
 		}
 	}
@@ -71,12 +71,12 @@ func TestCostEqualsUnboundedArithmetic(t *testing.T) {
 
 func TestTierRepricesTheWholeRequest(t *testing.T) {
 	p := Price{Rates: NewRates(usd, 2*usd),
-		Tiers: []Tier{{100, NewRates(3*usd, 4*usd)}, {200, NewRates(5*usd, 6*usd)}}, FeeNanoUSD: 7}
-	for usage, want := range map[budget.Tokens]int64{
+		Tiers: []Tier{{100, NewRates(3*usd, 4*usd)}, {200, NewRates(5*usd, 6*usd)}}, Fee: 7}
+	for usage, want := range map[budget.Tokens]budget.NanoUSD{
 		{Input: 100, Output: 1000}:                            2_100_007,
 		{Input: 1, CacheRead: 50, CacheWrite: 50, Output: 10}: 343_007,
 		{Input: 201, Output: 10}:                              1_065_007,
-		{Input: math.MaxInt64, CacheRead: math.MaxInt64}:      math.MaxInt64,
+		{Input: math.MaxInt64, CacheRead: math.MaxInt64}:      budget.MaxAmount,
 	} {
 		if got := p.Cost(usage); got != want {
 			t.Errorf("%+v costs %d, want %d", usage, got, want)
@@ -88,7 +88,7 @@ func TestFree(t *testing.T) {
 	if !(Price{}).Free() || !(Price{Rates: NewRates(0, 0)}).Free() {
 		t.Error("zero rates are not free")
 	}
-	for _, p := range []Price{{Rates: NewRates(0, 1)}, {FeeNanoUSD: 1}, {Tiers: []Tier{{1, NewRates(1, 1)}}}} {
+	for _, p := range []Price{{Rates: NewRates(0, 1)}, {Fee: 1}, {Tiers: []Tier{{1, NewRates(1, 1)}}}} {
 		if p.Free() {
 			t.Errorf("%+v is free", p)
 		}

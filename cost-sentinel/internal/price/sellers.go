@@ -8,13 +8,12 @@ import (
 	"sync"
 )
 
-// ownMachine is the "seller" of whatever a model runner such as Ollama serves.
-const ownMachine = "own machine"
+// localRunner stands in for the seller of whatever a program such as Ollama serves.
+const localRunner = "local runner"
 
-// sellers says how to recognise each of the book's sellers besides by its own
-// name: by what Hermes and relays call it, and by the domains of its API.
+// sellers gives, for each seller in the price book, what Hermes and relays also call it, and the domains of its API.
 var sellers = [...]struct{ name, aliases, domains string }{
-	{ownMachine, "ollama ollama_chat lmstudio lm_studio llamacpp vllm", ""},
+	{localRunner, "ollama ollama_chat lmstudio lm_studio llamacpp vllm", ""},
 	{"anthropic", "claude", "anthropic.com"},
 	{"arcee", "", "arcee.ai"},
 	{"avian", "", "avian.io"},
@@ -67,10 +66,10 @@ var sellerIndex = sync.OnceValue(func() map[string]string {
 	return index
 })
 
-// sellerOf trusts the host over the provider, which often names only the protocol.
-// It returns "" for a seller that the book does not know.
+// sellerOf returns the price book's name for a seller, or "" if it has none. It trusts the host over the provider,
+// which often names only the protocol.
 func sellerOf(provider, host string) string {
-	if strings.HasPrefix(host, "bedrock") && under(host, "amazonaws.com") {
+	if strings.HasPrefix(host, "bedrock") && inDomain(host, "amazonaws.com") {
 		return "aws"
 	}
 	for ; host != ""; _, host, _ = strings.Cut(host, ".") {
@@ -85,10 +84,10 @@ func sellerOf(provider, host string) string {
 // Ollama passes a model such as "glm-5:cloud" or "gpt-oss:120b-cloud" on to its paid service.
 func Local(model, baseURL string) bool {
 	_, tag, _ := strings.Cut(strings.ToLower(model), ":")
-	return localHost(hostOf(baseURL)) && tag != "cloud" && !strings.HasSuffix(tag, "-cloud")
+	return isLocalHost(hostOf(baseURL)) && tag != "cloud" && !strings.HasSuffix(tag, "-cloud")
 }
 
-// Origin returns as much of an address as prices depend on, or "" if that is nothing.
+// Origin reduces an address to its host, which is all that prices depend on. It returns "" if there is no host.
 func Origin(baseURL string) string {
 	if host := hostOf(baseURL); host != "" {
 		return "http://" + net.JoinHostPort(host, "80")
@@ -96,19 +95,19 @@ func Origin(baseURL string) string {
 	return ""
 }
 
-func localHost(host string) bool {
+func isLocalHost(host string) bool {
 	addr, err := netip.ParseAddr(host)
 	if err != nil {
 		// A name without a dot, such as a container's, exists only on a private network.
-		return host != "" && !strings.Contains(host, ".") || under(host, "localhost local lan internal home.arpa")
+		return host != "" && !strings.Contains(host, ".") || inDomain(host, "localhost local lan internal home.arpa")
 	}
 	addr = addr.Unmap()
-	tailnet := netip.PrefixFrom(netip.AddrFrom4([4]byte{100, 64}), 10)
+	tailscale := netip.MustParsePrefix("100.64.0.0/10")
 	return addr.IsLoopback() || addr.IsPrivate() || addr.IsUnspecified() || addr.IsLinkLocalUnicast() ||
-		tailnet.Contains(addr)
+		tailscale.Contains(addr)
 }
 
-// hostOf returns "" unless baseURL is an HTTP address: "moa://local" and "acp://copilot" are no machines.
+// hostOf returns the host of an HTTP address. Others, such as "moa://local" and "acp://copilot", name no machine.
 func hostOf(baseURL string) string {
 	baseURL = strings.TrimSpace(baseURL)
 	if !strings.Contains(baseURL, "://") {
@@ -121,8 +120,8 @@ func hostOf(baseURL string) string {
 	return strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
 }
 
-// under reports whether host lies in one of the space-separated domains.
-func under(host, domains string) bool {
+// inDomain reports whether host lies in one of the space-separated domains.
+func inDomain(host, domains string) bool {
 	for domain := range strings.FieldsSeq(domains) {
 		if rest, ok := strings.CutSuffix(host, domain); ok && (rest == "" || strings.HasSuffix(rest, ".")) {
 			return true

@@ -11,8 +11,8 @@ import (
 // AnyModel is the name under which the rate for unknown models is set.
 const AnyModel = "*"
 
-// Key returns the setting that holds the user's price for a model. It folds case as SQLite does
-// when it looks for the model's calls: A to Z alone.
+// Key returns the name of the setting that holds the user's price for a model. It puts only A to Z in lower case, as
+// SQLite does when it looks for the model's calls.
 func Key(model string) string {
 	return budget.KeyPrice + strings.Map(func(r rune) rune {
 		if r > unicode.MaxASCII {
@@ -26,29 +26,31 @@ func Key(model string) string {
 type Repricing struct {
 	Model string
 	Rates Rates
-	Since float64 // in Unix seconds; if it is not 0, calls from then on get the price even if they had one
+	// Since is a time in Unix seconds, or 0. Calls from then on get the price even if they already had one.
+	Since float64
 }
 
 // Setting returns the value that is stored under Key(r.Model).
 func (r Repricing) Setting() string {
 	p := r.Rates
-	text := fmt.Sprint(p.Input, p.Output, p.CacheRead, p.CacheWrite, p.CacheWrite1h)
+	text := fmt.Sprintf("%d %d %d %d %d", p.Input, p.Output, p.CacheRead, p.CacheWrite, p.CacheWrite1h)
 	if r.Since != 0 {
 		text += fmt.Sprintf(" %.0f", r.Since)
 	}
 	return text
 }
 
-// ParseChange returns the price that a change sets, if it sets one. Removing the rate for unknown
-// models sets the built-in one.
+// ParseChange returns the price that a change sets, if it sets one. A change that removes the rate for unknown models
+// sets the built-in one.
 func ParseChange(c budget.Change) (r Repricing, ok bool) {
-	if r.Model, ok = strings.CutPrefix(c.Key, budget.KeyPrice); !ok || c.Value == "" {
-		r.Rates = NewRates(3*int64(budget.USD), 15*int64(budget.USD))
+	r.Model, ok = strings.CutPrefix(c.Key, budget.KeyPrice)
+	if !ok || c.Value == "" {
+		r.Rates = NewRates(3*budget.USD, 15*budget.USD)
 		return r, ok && r.Model == AnyModel
 	}
 	p := &r.Rates
 	read, _ := fmt.Sscan(c.Value, &p.Input, &p.Output, &p.CacheRead, &p.CacheWrite, &p.CacheWrite1h, &r.Since)
-	return r, read >= 5
+	return r, read >= len(p.Fields()) // Since is optional.
 }
 
 // Price returns the rates as a flat price. Most sellers ask a tenth for a cache read, so that is
@@ -64,17 +66,18 @@ func (r Repricing) Price() Price {
 func (r Repricing) Cost(c budget.Call) budget.Cost {
 	p, old := r.Price(), c.Cost
 	wasGuess := old.Class != budget.Priced || old.Source == budget.Repriced
+	overruled := r.Since != 0 && c.Seconds >= r.Since && !old.Billed()
 	switch {
-	case c.Kind == budget.Failed, !wasGuess && (r.Since == 0 || c.Seconds < r.Since || old.Billed()):
+	case c.Kind == budget.Failed, !wasGuess && !overruled:
 		return old
 	case c.Tokens.Total() == 0 && (!p.Free() || r.Model == AnyModel):
-		return old // It came without usage.
+		return old // A call without usage has nothing to put a price on.
 	case r.Model == AnyModel && old.Source != string(budget.Assumed):
-		return old // What is assumed of it is not the rate for unknown models.
+		return old // Its cost does not rest on the rate for unknown models.
 	case r.Model == AnyModel, old.Source == budget.Unreported:
-		return budget.Assumption(p.Amount(c.Tokens), old.Source)
+		return budget.Assumption(p.Cost(c.Tokens), old.Source)
 	case !wasGuess:
-		return budget.Estimate(p.Amount(c.Tokens), budget.UserPrice)
+		return budget.Estimate(p.Cost(c.Tokens), budget.UserPrice)
 	}
-	return budget.Estimate(p.Amount(c.Tokens), budget.Repriced)
+	return budget.Estimate(p.Cost(c.Tokens), budget.Repriced)
 }

@@ -224,7 +224,7 @@ func TestPeriods(t *testing.T) {
 }
 
 func TestAnOldPriceBookIsNamedOnlyOnceItIsUsed(t *testing.T) {
-	in := newInstall(t, "UTC", price.Date()+"T12:00:00Z")
+	in := newInstall(t, "UTC", price.BookDate()+"T12:00:00Z")
 	warned := func() bool { return strings.Contains(fmt.Sprint(in.report(1).Summary.Warnings), "price book") }
 	listed := kit.Extra{"model": "gpt-4o", "provider": "openai"}
 	in.now = in.now.AddDate(0, 0, 90)
@@ -273,7 +273,7 @@ func TestTotalsFollowAModel(t *testing.T) {
 				kit.Extra{"event_id": c.id, "cost": kit.Extra{"amount_usd": c.cost.Decimal(), "status": "actual"}})
 		case n < 93:
 			rates[model] = budget.NanoUSD(random.Int64N(1e9))
-			in.must(in.SetPrice(model, new(price.NewRates(int64(rates[model]), 0)), ""))
+			in.must(in.SetPrice(model, new(price.NewRates(rates[model], 0)), ""))
 			for _, c := range calls {
 				if c.model == model && !c.settled {
 					c.cost = rates[model]

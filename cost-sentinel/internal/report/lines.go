@@ -145,6 +145,6 @@ func newSavings(tx *ledger.Tx) savings {
 		if _, found := known[model]; !found {
 			known[model] = sentinel.QuoteOf(tx, t.Name, t.Provider).Price.Rates
 		}
-		return budget.NanoUSD(known[model].Cost(budget.Tokens{Input: cached.Total()}) - known[model].Cost(cached))
+		return known[model].Cost(budget.Tokens{Input: cached.Total()}) - known[model].Cost(cached)
 	}
 }

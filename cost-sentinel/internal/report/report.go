@@ -58,7 +58,7 @@ type Report struct {
 	Breakdowns    map[string][]*Line `json:",embed"` //nolint:staticcheck // The linter does not know this option.
 	Recent        []Call             `json:"recent"`
 	UnknownModels []string           `json:"unknown_models"`
-	AssumedRate   Rates              `json:"assumed_rate"`
+	AssumedRate   price.Rates        `json:"assumed_rate"`
 
 	Profiles     []Coverage     `json:"profiles"`
 	Fleet        *Fleet         `json:"fleet"`
@@ -67,25 +67,6 @@ type Report struct {
 
 	gateErr       error // gateErr is what keeps the gate from answering.
 	usedOldPrices bool  // usedOldPrices is set if the price book priced a call of the period when it was out of date.
-}
-
-// Rates is the dollars for a million tokens, or with Above for a million tokens of a longer prompt.
-type Rates struct {
-	Above        int64          `json:"above_tokens,omitzero"`
-	Input        budget.NanoUSD `json:"input"`
-	Output       budget.NanoUSD `json:"output"`
-	CacheRead    budget.NanoUSD `json:"cache_read"`
-	CacheWrite   budget.NanoUSD `json:"cache_write"`
-	CacheWrite1h budget.NanoUSD `json:"cache_write_1h"`
-}
-
-// NewRates returns r as it is shown.
-func NewRates(r price.Rates, above int64) Rates {
-	r = r.Filled()
-	return Rates{
-		above, budget.NanoUSD(r.Input), budget.NanoUSD(r.Output),
-		budget.NanoUSD(r.CacheRead), budget.NanoUSD(r.CacheWrite), budget.NanoUSD(r.CacheWrite1h),
-	}
 }
 
 // Fleet is the state of the link to the database that several machines share.
@@ -134,7 +115,7 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 		filter = budget.Filter{Profile: s.ScopeProfile(b), Failed: options.Failed, Limit: recentCalls}
 		filter.Since = budget.Seconds(budget.Start(r.Since, r.Zone))
 		filter.Until = budget.Seconds(budget.End(r.Until, r.Zone))
-		bookExpiry := budget.Seconds(date(price.Date()).AddDate(0, 0, priceBookMaxAge+1))
+		bookExpiry := budget.Seconds(date(price.BookDate()).AddDate(0, 0, priceBookMaxAge+1))
 		r.usedOldPrices = tx.UsedPriceBook(max(filter.Since, bookExpiry), filter.Until)
 		calls, lastEvents = tx.Recent(filter), tx.LastEvents()
 		if options.By == "session" {

@@ -44,7 +44,7 @@ func (r *Report) addSpend(s *sentinel.Sentinel, tx *ledger.Tx, profile, by strin
 	if by == "platform" {
 		r.addBreakdown(by, tx.Totals(budget.ByPlatform, profile, r.Since, r.Until), nil)
 	}
-	r.AssumedRate = NewRates(sentinel.QuoteOf(tx, price.AnyModel, "").Price.Rates, 0)
+	r.AssumedRate = sentinel.QuoteOf(tx, price.AnyModel, "").Price.Rates.Filled()
 	r.UnknownModels = sentinel.UnknownModels(tx, profile, r.Since, r.Until)
 }
 

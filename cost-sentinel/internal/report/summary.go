@@ -88,7 +88,7 @@ func (r *Report) warnings() (lines []string) {
 	}
 	if r.usedOldPrices {
 		lines = append(lines, fmt.Sprintf("Recent calls were priced from the price book of %s, which is more than %d "+
-			"days old. A newer release of cost-sentinel has newer prices.", price.Date(), priceBookMaxAge))
+			"days old. A newer release of cost-sentinel has newer prices.", price.BookDate(), priceBookMaxAge))
 	}
 	return lines
 }

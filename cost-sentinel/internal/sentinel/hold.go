@@ -18,7 +18,7 @@ func holdFor(tx *ledger.Tx, e *event) (hold budget.Hold, free bool) {
 	if undecided || knownFree(q, r, last) {
 		return hold, true
 	}
-	hold.Amount = q.Price.Amount(budget.Tokens{Input: count(e.Extra.InputTokens)})
+	hold.Amount = q.Price.Cost(budget.Tokens{Input: count(e.Extra.InputTokens)})
 	for _, c := range last {
 		hold.Amount = max(hold.Amount, c.Cost.Amount)
 	}

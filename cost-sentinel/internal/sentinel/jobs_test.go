@@ -49,7 +49,7 @@ func expectToday(t *testing.T, s *Sentinel, want ledger.Spend) {
 
 func TestRepricingStartsWithTodayAndOutlivesItsCommand(t *testing.T) {
 	home, hook, s := interrupted(t, price.Key("m"),
-		price.Repricing{Rates: price.NewRates(int64(budget.USD), 0)}.Setting())
+		price.Repricing{Rates: price.NewRates(budget.USD, 0)}.Setting())
 	kit.Apply(t, hook.Handler, kit.Event("post_api_request", "s", "new", kit.Tokens(1000, 0)))
 	expectToday(t, s, ledger.Spend{Counted: 721 * budget.USD / 1000, Calls: 721})
 	home.Expect("30.001 0", "report --days 36500", "by_profile.0.cost_usd", "by_profile.0.unpriced_rows")

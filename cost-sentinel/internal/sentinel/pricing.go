@@ -130,7 +130,7 @@ func costOf(settings map[string]string, c budget.Call, r route, offered figure) 
 	if c.Cost = included; c.Tokens.Total() > 0 {
 		q = quote(settings, r, budget.Time(c.Seconds))
 		c.Cost = q.Cost
-		if c.Cost.Amount = q.Price.Amount(c.Tokens); q.Cost.Source != budget.UserPrice {
+		if c.Cost.Amount = q.Price.Cost(c.Tokens); q.Cost.Source != budget.UserPrice {
 			c.Cost = r.atTier(c.Cost)
 		}
 	}
@@ -166,7 +166,7 @@ func bookKnowsBetter(t budget.Tokens, listed price.Price, offered figure) bool {
 		return true
 	}
 	date := versionDate.FindString(offered.version)
-	return offered.Source == "official_docs_snapshot" && date != "" && date < price.Date()[:len(date)]
+	return offered.Source == "official_docs_snapshot" && date != "" && date < price.BookDate()[:len(date)]
 }
 
 // versionDate finds the month or day in a name such as "openai-pricing-2026-03-16".
