@@ -71,11 +71,11 @@ func TestMoneyIsExact(t *testing.T) {
 	hook := home.Hook()
 	for i := range 10 {
 		equal(t, "admitted", hook.Admits("s", fmt.Sprint(i)), true)
-		hook.Book("s", fmt.Sprint(i), "0.10")
+		hook.Record("s", fmt.Sprint(i), "0.10")
 	}
 	equal(t, "the eleventh is admitted", hook.Admits("s", "10"), false)
 	home.Expect("1 0 true blocked", "report", "today_spend_usd", "remaining_usd", "over_budget", "state")
-	hook.Book("s", "tiny", "0.00002510375")
+	hook.Record("s", "tiny", "0.00002510375")
 	home.Expect("0.000025104 1.000025104", "report", "recent.0.cost_usd", "spend_usd")
 }
 
@@ -83,15 +83,15 @@ func TestIdentity(t *testing.T) {
 	home := newHome(t)
 	hook, request := home.Hook(), kit.Extra{"api_request_id": "same"}
 	for range 2 {
-		hook.Book("s", "a", "1", request)
-		hook.Book("s", "b", "1", request)
-		hook.Book("s", "", "1", kit.Extra{"ended_at": 1})
-		hook.Book("s", "", "1", kit.Extra{"ended_at": 2})
+		hook.Record("s", "a", "1", request)
+		hook.Record("s", "b", "1", request)
+		hook.Record("s", "", "1", kit.Extra{"ended_at": 1})
+		hook.Record("s", "", "1", kit.Extra{"ended_at": 2})
 		hook.Send(kit.Event("api_request_error", "s", "a",
 			kit.Extra{"error": kit.Extra{"type": "Rejected", "message": strings.Repeat("é", 500)}}))
 		hook.Send(kit.Event("post_auxiliary_call", "", "c",
 			kit.Extra{"error": "timed out", "error_type": "TimeoutError"}))
-		home.AddProfile("work").Hook().Book("s", "", "1", kit.Extra{"ended_at": 1})
+		home.AddProfile("work").Hook().Record("s", "", "1", kit.Extra{"ended_at": 1})
 	}
 	home.Expect("4 4 0 5", "report", "today_spend_usd", "today_known_rows", "today_unknown_rows",
 		"fleet_today_spend_usd")
@@ -104,9 +104,9 @@ func TestALateEventKeepsItsTime(t *testing.T) {
 	home.Run("set", "4")
 	hook := home.Hook()
 	ago := func(d time.Duration) kit.Extra { return kit.Extra{"ended_at": time.Now().Add(-d).Unix()} }
-	hook.Book("s", "yesterday", "1", ago(24*time.Hour))
-	equal(t, "the warning of a chat that is over", hook.Book("s", "this morning", "2", ago(time.Hour)).Notice, "")
-	contains(t, hook.Book("s", "from the future", "0.5", ago(-24*time.Hour)).Notice, "50%")
+	hook.Record("s", "yesterday", "1", ago(24*time.Hour))
+	equal(t, "the warning of a chat that is over", hook.Record("s", "this morning", "2", ago(time.Hour)).Notice, "")
+	contains(t, hook.Record("s", "from the future", "0.5", ago(-24*time.Hour)).Notice, "50%")
 	home.Expect("1 2.5", "report", "days.*.cost_usd")
 }
 
@@ -166,7 +166,7 @@ func TestAPriceRepricesWhatWasAGuess(t *testing.T) {
 	hook.Send(kit.Event("post_api_request", "s", "assumed", million))
 	hook.Send(kit.Event("post_api_request", "s", "local", million, kit.Extra{"base_url": "http://127.0.0.1:11434"}))
 	hook.Send(kit.Event("post_api_request", "s", "other", million, kit.Extra{"model": "other"}))
-	hook.Book("s", "priced", "0.5")
+	hook.Record("s", "priced", "0.5")
 	home.Expect("0.5 6 6.5 2 assumed", "report", "fleet_today_spend_usd", "assumed_usd", "spend_usd",
 		"fleet_today_unknown_rows", "by_model.0.pricing")
 	home.Expect("2", "price * --input 4 --output 4", "repriced_calls")
@@ -211,8 +211,8 @@ func TestMixtureOfAgentsCountsOnce(t *testing.T) {
 			home := newHome(t)
 			hook := home.Hook()
 			before(hook)
-			hook.Book("s", "first", "1", turn, main)
-			hook.Book("s", "second", "1", turn, main, kit.Tokens(2000, 5))
+			hook.Record("s", "first", "1", turn, main)
+			hook.Record("s", "second", "1", turn, main, kit.Tokens(2000, 5))
 			home.Expect("2.75 5", "report", "spend_usd", "rows")
 			expectPrivate(t, home, "advice")
 		})

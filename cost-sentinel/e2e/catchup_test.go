@@ -115,15 +115,15 @@ func TestCatchUpKnowsWhatHooksReport(t *testing.T) {
 	home := kit.NewHome(t)
 	state, hook, now := home.State(), home.Hook(), time.Now()
 	// The review runs the main loop, and a title that is made between turns names no session.
-	hook.Book("s", "main", "1")
-	hook.Book("s", "review", "1")
+	hook.Record("s", "main", "1")
+	hook.Record("s", "review", "1")
 	hook.Send(kit.Event("post_auxiliary_call", "", "title", kit.Costing("1"), endedAt(now)))
 	for _, task := range []string{"", "background_review", "title_generation"} {
 		state.Call("s", task, now, 1)
 	}
 	home.Expect("3", "report", "spend_usd")
 	// A call that Hermes did not count hides no side call.
-	hook.Book("s", "cut short", "1")
+	hook.Record("s", "cut short", "1")
 	state.Call("s", "vision", now.Add(-5*time.Second), 0.5)
 	home.Expect("4.5", "report", "spend_usd")
 }
@@ -134,7 +134,7 @@ func TestCatchUpTellsAReviewFromTheMainLoop(t *testing.T) {
 	state, hook := home.State(), home.Hook()
 	for i, task := range []string{"", "background_review"} {
 		at := daysAgo(5).Add(time.Duration(i) * 5 * time.Second)
-		hook.Book("s", fmt.Sprint(i), "1", endedAt(at))
+		hook.Record("s", fmt.Sprint(i), "1", endedAt(at))
 		state.Call("s", task, at, 1)
 	}
 	state.Call("s", "", time.Now(), 1)
@@ -145,13 +145,13 @@ func TestCatchUpAfterReset(t *testing.T) {
 	t.Parallel()
 	home := kit.NewHome(t)
 	state, hook, before := home.State(), home.Hook(), time.Now().Add(-10*time.Second)
-	hook.Book("seen", "1", "1", endedAt(before))
+	hook.Record("seen", "1", "1", endedAt(before))
 	state.Call("seen", "", before, 1)
 	state.Call("unseen", "", before, 1)
 	home.Expect("2", "reset", "reset_calls")
 
 	// Neither a late report nor a late discovery brings back what was spent before the reset.
-	hook.Book("unseen", "2", "1", endedAt(before))
+	hook.Record("unseen", "2", "1", endedAt(before))
 	state.Call("found later", "", before, 1)
 	state.Call("found later", "", time.Now(), 1)
 	state.Call("seen", "", time.Now(), 1)

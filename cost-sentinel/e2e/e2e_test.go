@@ -80,7 +80,7 @@ func race(homes ...*kit.Home) (calls int64, late bool) {
 					return
 				}
 				time.Sleep(20 * time.Millisecond) // the model at work
-				hook.Book(session, id, "0.10")
+				hook.Record(session, id, "0.10")
 				made.Add(1)
 			}
 		})

@@ -85,23 +85,23 @@ func TestALockedLedgerDelaysEvents(t *testing.T) {
 func TestACopyCatchesUp(t *testing.T) {
 	home := newHome(t)
 	hook := home.Hook()
-	hook.Book("s", "1", "1")
+	hook.Record("s", "1", "1")
 	unlock := lock(t, home, "data.db")
-	hook.Book("s", "2", "1")
+	hook.Record("s", "2", "1")
 	unlock()
-	hook.Book("s", "3", "1")
+	hook.Record("s", "3", "1")
 	home.CheckCopy(home)
 	for _, suffix := range []string{"", "-wal", "-shm"} {
 		hermestest.Must(t, os.RemoveAll(home.Path("data.db"+suffix)))
 	}
-	hook.Book("s", "4", "1")
+	hook.Record("s", "4", "1")
 	equal(t, "rows", home.SQL("data.db", "SELECT count(*) FROM api_calls"), "4")
 }
 
 // damage books a call of $1, overwrites a ledger from a byte on and returns what the file then holds.
 func damage(t *testing.T, home *kit.Home, file string, from int) string {
 	hook := home.Hook()
-	hook.Book("s", "1", "1")
+	hook.Record("s", "1", "1")
 	hook.Close()
 	if from > 0 {
 		home.SQL(file, "PRAGMA wal_checkpoint(TRUNCATE)")
@@ -136,7 +136,7 @@ func TestADamagedLedgerIsReportedAndKept(t *testing.T) {
 			equal(t, "the file is untouched", read(t, home.Path("fleet.db")) == damaged, true)
 
 			hermestest.Must(t, os.Rename(home.Path("fleet.db"), home.Path("damaged.db")))
-			hook.Book("s", "3", "4")
+			hook.Record("s", "3", "4")
 			home.Expect("7 5 warn", "report", "spend_usd", "daily_limit_usd", "enforce")
 			home.CheckCopy(home)
 		})
@@ -151,7 +151,7 @@ func TestTheBudgetOutlivesItsLedger(t *testing.T) {
 	home.Run("timezone", kit.NoonZone)
 	home.Env = nil
 	book := work.Hook()
-	book.Book("s", "1", "1")
+	book.Record("s", "1", "1")
 	book.Close()
 	for _, lose := range []func(path string) error{os.Remove, func(path string) error { return os.Truncate(path, 0) }} {
 		hermestest.Must(t, lose(home.Path("fleet.db")))
@@ -173,7 +173,7 @@ func TestARenamedProfileKeepsItsSpend(t *testing.T) {
 	home.Run("scope", "profile")
 	work, clone, job := home.AddProfile("work"), home.AddProfile("clone"), home.AddProfile("job")
 	hook := work.Hook()
-	hook.Book("s", "1", "1")
+	hook.Record("s", "1", "1")
 	hook.Close()
 	hermestest.Must(t, os.CopyFS(clone.Dir, os.DirFS(work.Dir)))
 	equal(t, "a clone is admitted", clone.Hook().Admits("t", "2"), true)
@@ -195,7 +195,7 @@ func TestADamagedCopyStopsNothing(t *testing.T) {
 			home := blocking(t, "5")
 			damaged := damage(t, home, "data.db", from)
 			hook := home.Hook()
-			hook.Book("s", "2", "1")
+			hook.Record("s", "2", "1")
 			equal(t, "admitted", hook.Admits("s", "3"), true)
 			home.Expect("2", "report", "spend_usd")
 			contains(t, home.JSON("report", "problems.*"), "data.db is damaged")
@@ -207,7 +207,7 @@ func TestADamagedCopyStopsNothing(t *testing.T) {
 func TestWarnReachesALedgerThatWasLocked(t *testing.T) {
 	home := blocking(t, "1")
 	hook := home.Hook()
-	hook.Book("s", "1", "1")
+	hook.Record("s", "1", "1")
 	unlock := lock(t, home, "fleet.db")
 	contains(t, home.Run("warn"), "Only the mode file")
 	unlock()
@@ -223,7 +223,7 @@ func TestANewerFormatIsNotTouched(t *testing.T) {
 	home := newHome(t)
 	home.Run("set", "1")
 	home.SQL("data.db", "PRAGMA user_version = 2")
-	home.Hook().Book("s", "1", "1")
+	home.Hook().Record("s", "1", "1")
 	contains(t, home.JSON("report", "problems.0"), "data.db", "newer")
 	equal(t, "rows", home.SQL("data.db", "SELECT count(*) FROM api_calls"), "0")
 	home.SQL("fleet.db", "PRAGMA user_version = 3")
@@ -267,7 +267,7 @@ func TestARejectedEventHoldsUpNoOther(t *testing.T) {
 	}
 	reply, _ := hook.Try(kit.Event("post_api_request", "bad", "1", kit.Costing("1")))
 	contains(t, reply.Error, "not this one")
-	hook.Book("good", "2", "2")
+	hook.Record("good", "2", "2")
 	equal(t, "admitted", hook.Admits("good", "3"), true)
 	contains(t, home.Run("status"), "$3.00 of $10.00", "set aside", "not this one", work.Path("pending"))
 }

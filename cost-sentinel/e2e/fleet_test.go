@@ -46,7 +46,7 @@ func (f fleet) checkTotals() {
 // book has a hook of its own store an event, and waits for it to end.
 func book(home *kit.Home, id, usd string, more ...kit.Extra) {
 	hook := home.Hook()
-	hook.Book("s-"+id, id, usd, more...)
+	hook.Record("s-"+id, id, usd, more...)
 	hook.Close()
 	home.Run("status") // on a loaded machine, the hook may not have waited for the database
 }
@@ -70,7 +70,7 @@ func testHistory(f fleet) {
 	laptop := kit.NewHome(f.T)
 	hook := laptop.Hook()
 	for i := range 1200 {
-		hook.Book("old", fmt.Sprint(i), "0.001")
+		hook.Record("old", fmt.Sprint(i), "0.001")
 	}
 	hook.Send(kit.Event("api_request_error", "old", "e",
 		kit.Extra{"error": kit.Extra{"type": "private-type", "message": "private-text"}}))
@@ -92,10 +92,10 @@ func testHistory(f fleet) {
 		FROM cost_sentinel.calls c`), "1202 0")
 
 	// The hook that was started before the join takes part, and stops when the machine leaves.
-	hook.Book("old", "late", "1")
+	hook.Record("old", "late", "1")
 	eventually(f.T, "the call arrives", func() bool { return server.JSON("report", "spend_usd") == "4.2" })
 	laptop.Run("fleet", "leave")
-	hook.Book("old", "alone", "1")
+	hook.Record("old", "alone", "1")
 	hook.Close()
 	laptop.Expect("3.2 <nil>", "report", "spend_usd", "fleet")
 	server.Expect("4.2", "report", "spend_usd")
@@ -229,7 +229,7 @@ func testOutage(f fleet) {
 	b.Expect("0.7", "report", "spend_usd")
 	f.server.Crash()
 	equal(f.T, "under the limit", hook.Admits("s", "2"), true)
-	hook.Book("s", "2", "0.30")
+	hook.Record("s", "2", "0.30")
 	equal(f.T, "at the limit", hook.Admits("s", "3"), false)
 	b.Expect("1 true blocked", "report", "spend_usd", "fleet.stale", "state")
 	contains(f.T, b.Run("status"), "other machines' spend is stale by", "- a: $0.70, 1 call", "- b: $0.30, 1 call")
@@ -257,7 +257,7 @@ func testCrash(f fleet) {
 				case <-stop:
 					return
 				case <-time.After(time.Millisecond):
-					hook.Book("s", fmt.Sprint(n, "-", booked[n]), "0.01")
+					hook.Record("s", fmt.Sprint(n, "-", booked[n]), "0.01")
 				}
 			}
 		})
@@ -422,7 +422,7 @@ func testFleetCatchUp(f fleet) {
 	b.Run("status")
 	a.Expect("3 3", "report", "spend_usd", "rows")
 	book(b, "late", "1") // This call is of another session.
-	b.Hook().Book(run, "1", "2", endedAt(before))
+	b.Hook().Record(run, "1", "2", endedAt(before))
 	eventually(f.T, "the report replaces one call", func() bool {
 		return a.JSON("report", "spend_usd", "rows") == "5 4"
 	})

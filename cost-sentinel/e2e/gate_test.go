@@ -9,7 +9,7 @@ import (
 
 func TestSixteenProcessesStayWithinTheLimit(t *testing.T) {
 	home := blocking(t, "1.05")
-	home.Hook().Book("s", "first", "0.10")
+	home.Hook().Record("s", "first", "0.10")
 	calls, _ := race(home, home.AddProfile("work"))
 	equal(t, "calls after the first", calls, 10)
 	home.Expect("1.1", "report", "spend_usd")
@@ -44,7 +44,7 @@ func TestTheRefusalNamesTheDearestGuessInScope(t *testing.T) {
 func TestARefusalIsNotACall(t *testing.T) {
 	home := blocking(t, "1")
 	hook := home.Hook()
-	hook.Book("s", "first", "1")
+	hook.Record("s", "first", "1")
 	for _, id := range []string{"", "with an id"} {
 		equal(t, "admitted", hook.Admits("s", id, kit.Extra{"api_request_id": "r"}), false)
 		hook.Send(kit.Event("llm_release", "s", id, kit.Extra{"api_request_id": "r"}))
@@ -66,12 +66,12 @@ func TestAHoldLastsUntilItsRequestEnds(t *testing.T) {
 	request := kit.Extra{"api_request_id": "r", "approx_input_tokens": 400_000} // $1.20 at the assumed rate
 	for _, id := range []string{"", "id"} {
 		for name, end := range map[string]func(*kit.Hook){
-			"report": func(hook *kit.Hook) { hook.Book("s", id, "0.01", request) },
+			"report": func(hook *kit.Hook) { hook.Record("s", id, "0.01", request) },
 			"failure": func(hook *kit.Hook) {
 				hook.Send(kit.Event("api_request_error", "s", id, request))
 			},
 			"release":              func(hook *kit.Hook) { hook.Send(kit.Event("llm_release", "s", id, request)) },
-			"report without an id": func(hook *kit.Hook) { hook.Book("s", "", "0.01", request) },
+			"report without an id": func(hook *kit.Hook) { hook.Record("s", "", "0.01", request) },
 			"kill":                 func(hook *kit.Hook) { hook.Kill(); hook.Close() },
 			"exit":                 (*kit.Hook).Close,
 		} {
@@ -98,14 +98,14 @@ func TestASessionIncludesItsSubagents(t *testing.T) {
 		hook.Send(kit.Event("subagent_start", parent, "", kit.Extra{"child_session_id": child}))
 	}
 	start("cron_1", "child")
-	hook.Book("early", "1", "0.25")
+	hook.Record("early", "1", "0.25")
 	start("child", "early")
-	hook.Book("child", "2", "0.25")
+	hook.Record("child", "2", "0.25")
 	hook.Send(kit.Event("post_compaction", "compacted", "", kit.Extra{"old_session_id": "cron_1"}))
-	hook.Book("compacted", "3", "0.25")
+	hook.Record("compacted", "3", "0.25")
 	equal(t, "with room for one", hook.Admits("child", "4"), true)
 	equal(t, "beside a subagent's hold", hook.Admits("compacted", "5"), false)
-	hook.Book("child", "4", "0.25")
+	hook.Record("child", "4", "0.25")
 	for session, want := range map[string]bool{
 		"cron_1": false, "early": false, "compacted": false, "cron_2": true, "": true,
 	} {
@@ -125,8 +125,8 @@ func TestScope(t *testing.T) {
 	home := blocking(t, "1")
 	work := home.AddProfile("work")
 	own, other := home.Hook(), work.Hook()
-	own.Book("s", "1", "0.25")
-	other.Book("t", "2", "1", kit.Extra{"model": "dear"})
+	own.Record("s", "1", "0.25")
+	other.Record("t", "2", "1", kit.Extra{"model": "dear"})
 	equal(t, "in fleet scope", own.Admits("s", "3"), false)
 	home.Expect("1.25 dear m work default 2", "report", "spend_usd", "by_model.*.model",
 		"by_profile.*.profile", "recent.#")
@@ -151,12 +151,12 @@ func TestAFreeModelAlwaysPasses(t *testing.T) {
 	hook := home.Hook()
 	ollama := kit.Extra{"model": "llama3", "base_url": "http://localhost:11434/v1"}
 	plan := kit.Extra{"model": "gpt-4o", "provider": "plan"}
-	hook.Book("s", "dear", "1")
+	hook.Record("s", "dear", "1")
 	hook.Send(kit.Event("post_api_request", "s", "local", kit.Tokens(5, 5), ollama))
-	hook.Book("s", "included", "0", plan, kit.Extra{"cost": kit.Extra{"amount_usd": "0", "status": "included"}})
-	hook.Book("s", "empty", "0", kit.Extra{"model": "gpt-4.1", "usage": kit.Extra{}})
+	hook.Record("s", "included", "0", plan, kit.Extra{"cost": kit.Extra{"amount_usd": "0", "status": "included"}})
+	hook.Record("s", "empty", "0", kit.Extra{"model": "gpt-4.1", "usage": kit.Extra{}})
 	relay := kit.Extra{"model": "relayed", "base_url": "http://localhost:4000"}
-	hook.Book("s", "relayed", "0.01", relay)
+	hook.Record("s", "relayed", "0.01", relay)
 	hook.Send(kit.Event("post_api_request", "s", "relayed, before its cost_update", kit.Tokens(5, 5), relay))
 	turn := func(model string) kit.Extra { return kit.Extra{"model": model, "provider": nil, "base_url": nil} }
 	for _, c := range []struct {

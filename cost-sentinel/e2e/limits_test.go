@@ -16,9 +16,9 @@ func TestAProfilesOwnLimit(t *testing.T) {
 	home.Expect("5 night 2 ", "set 2 --for night",
 		"daily_limit_usd", "profile_limits.0.profile", "profile_limits.0.limit_usd", "replaced")
 	day, job := home.Hook(), night.Hook()
-	day.Book("s", "1", "2")
+	day.Record("s", "1", "2")
 	equal(t, "another profile's spend", job.Admits("t", "2"), true)
-	job.Book("t", "2", "2")
+	job.Record("t", "2", "2")
 	contains(t, job.Send(kit.Event("llm_execution", "t", "3")).Message,
 		"$2.00 of the $2.00 daily limit is spent in profile night", "`/cost set USD --for night`")
 	equal(t, "the other profile", day.Admits("s", "4"), true)
@@ -29,7 +29,7 @@ func TestAProfilesOwnLimit(t *testing.T) {
 
 	contains(t, home.Run("set", "9", "--for", "night"),
 		"This replaces the limit of $2.00 a day for profile night alone.")
-	day.Book("s", "4", "1")
+	day.Record("s", "4", "1")
 	equal(t, "at the shared limit", job.Admits("t", "5"), false)
 	contains(t, night.Run("set", "7"), "This replaces the limit of $5.00 a day for all profiles together.")
 	home.Expect("0", "set 0 --for night", "profile_limits.#")
@@ -43,11 +43,11 @@ func TestResumeLetsJustThatMuchThrough(t *testing.T) {
 	spend := func(session string) (calls int) {
 		for ; calls < 100 && hook.Admits(session, fmt.Sprint(session, calls, "next")); calls++ {
 			hook.Send(kit.Event("llm_release", session, fmt.Sprint(session, calls, "next")))
-			hook.Book(session, "", "0.25", kit.Extra{"api_request_id": fmt.Sprint(session, calls)})
+			hook.Record(session, "", "0.25", kit.Extra{"api_request_id": fmt.Sprint(session, calls)})
 		}
 		return calls
 	}
-	hook.Book("big", "overshoot", "9.30")
+	hook.Record("big", "overshoot", "9.30")
 	for range 2 {
 		home.Expect("11.3 11.3", "resume 2", "reached.*.allowed_usd")
 	}
@@ -65,7 +65,7 @@ func TestResumeLetsJustThatMuchThrough(t *testing.T) {
 	home.Run("resume", "today")
 	home.Expect("false", "resume 1", "resumed_today")
 	home.Run("reset")
-	hook.Book("", "again", "6")
+	hook.Record("", "again", "6")
 	equal(t, "after a reset", hook.Admits("new", "q"), false)
 }
 
@@ -89,7 +89,7 @@ func TestStatusIsNeverWithinBudgetWhileRequestsAreRefused(t *testing.T) {
 				home.Run(strings.Fields(command)...)
 			}
 			if hook.Admits("t", "1", dear); !c.hold {
-				hook.Book("t", "1", "1.20")
+				hook.Record("t", "1", "1.20")
 			}
 			contains(t, home.Run("status"), "Blocked: ", c.want, "resume 2")
 			home.Expect("ok blocked true", "status", "state", "summary.level", "reached.*.refusing")

@@ -63,8 +63,8 @@ func TestEachWarningReachesTheJobTheNextChatAndTheAlertOnce(t *testing.T) {
 			job, chat := night.Hook(), home.Hook()
 			var delivered, shown string
 			for i := range 12 {
-				delivered += job.Book(cronRun(i), fmt.Sprint(i), "0.1", onCron).Notice
-				shown += chat.Book("chat", fmt.Sprint("free", i), "0").Notice
+				delivered += job.Record(cronRun(i), fmt.Sprint(i), "0.1", onCron).Notice
+				shown += chat.Record("chat", fmt.Sprint("free", i), "0").Notice
 			}
 			equal(t, "in the job's output", thresholds(delivered), want)
 			equal(t, "in the chat", thresholds(shown), want)
@@ -73,7 +73,7 @@ func TestEachWarningReachesTheJobTheNextChatAndTheAlertOnce(t *testing.T) {
 				contains(t, alerts(len(strings.Fields(want))), `in profile night, cron job "digest" (ab12)`)
 			}
 			home.Run("reset")
-			equal(t, "a warning after a reset", chat.Book("chat", "again", "0.5").Notice != "", mode != "off")
+			equal(t, "a warning after a reset", chat.Record("chat", "again", "0.5").Notice != "", mode != "off")
 			if want != "" {
 				contains(t, alerts(len(strings.Fields(want))+1), "in profile default, session chat")
 			}
@@ -90,10 +90,10 @@ func TestAProgramsReplyGetsNoWarning(t *testing.T) {
 				kit.Event("post_api_request", "s", "1", kit.Costing("0.6"), kit.Extra{"platform": platform}))
 			hermestest.Must(t, err)
 			contains(t, string(line), `{"log":"cost-sentinel: 50% reached`)
-			equal(t, "a job's output", thresholds(hook.Book(cronRun(1), "2", "0", onCron).Notice), "50%")
-			equal(t, "the next chat", thresholds(hook.Book("chat", "3", "0").Notice), "50%")
+			equal(t, "a job's output", thresholds(hook.Record(cronRun(1), "2", "0", onCron).Notice), "50%")
+			equal(t, "the next chat", thresholds(hook.Record("chat", "3", "0").Notice), "50%")
 
-			hook.Book("s", "4", "0.4", kit.Extra{"platform": platform})
+			hook.Record("s", "4", "0.4", kit.Extra{"platform": platform})
 			refusal := hook.Send(kit.Event("llm_execution", "s", "5", kit.Extra{"platform": platform})).Message
 			contains(t, refusal, "To go on, run `cost-sentinel resume 2`")
 			equal(t, "/cost in "+refusal, strings.Contains(refusal, "/cost"), false)
@@ -105,8 +105,8 @@ func TestRefusalsAreOnRecordAndTheFirstIsTold(t *testing.T) {
 	home := blocking(t, "1")
 	nameJob(home, "digest")
 	alerts, hook := setAlert(t, home), home.Hook()
-	hook.Book(cronRun(0), "1", "0.85", onCron)
-	hook.Book(cronRun(0), "2", "0.2", onCron)
+	hook.Record(cronRun(0), "1", "0.85", onCron)
+	hook.Record(cronRun(0), "2", "0.2", onCron)
 	for run := range 3 {
 		turn := kit.Extra{"turn_id": "t"}
 		equal(t, "the turn", hook.Send(kit.Event("pre_llm_call", cronRun(run), "a", onCron, turn)).Action, "block")
@@ -124,7 +124,7 @@ func TestRefusalsAreOnRecordAndTheFirstIsTold(t *testing.T) {
 	notice := hook.Send(kit.Event("llm_execution", "chat", "d")).Notice
 	contains(t, notice, "refused a request", `cron job "digest"`)
 	equal(t, "stale warnings", thresholds(notice), "")
-	hook.Book("chat", "d", "2")
+	hook.Record("chat", "d", "2")
 	equal(t, "once the allowance is spent", hook.Admits("chat", "e"), false)
 	contains(t, alerts(3), "with up to $3.05 allowed")
 }
@@ -133,7 +133,7 @@ func TestAFailedAlertShowsInStatusWithoutItsCommand(t *testing.T) {
 	home := blocking(t, "1")
 	home.Run("alert", "--", "sh", "-c", "echo SECRET; echo SECRET >&2; exit 3")
 	hook := home.Hook()
-	hook.Book("s", "1", "0.5")
+	hook.Record("s", "1", "0.5")
 	hook.Kill() // The alert outlives the hook.
 	eventually(t, "the failure", func() bool { return strings.Contains(home.Run("status"), "exit status 3") })
 	shown := chatCommand(home, "") + chatCommand(home, "log --all") + chatCommand(home, "alert") +
@@ -155,7 +155,7 @@ func TestTheAlertNeitherHoldsUpTheGateNorSeesItsEnvironment(t *testing.T) {
 	home.Run("alert", "--", "sh", "-c", `cd "$0"; until [ -e go ]; do sleep 0.05; done; env > part; mv part env`, dir)
 	home.Env = append(home.Env, "PROVIDER_KEY=SECRET")
 	hook := home.Hook()
-	hook.Book("s", "1", "1")
+	hook.Record("s", "1", "1")
 	equal(t, "admitted", hook.Admits("s", "2"), false)
 	hook.Close()
 	hermestest.Must(t, os.WriteFile(filepath.Join(dir, "go"), nil, 0o600))

@@ -138,7 +138,7 @@ func TestProfilesMoveOverOneAtATime(t *testing.T) {
 		insertAsOriginal(home, "fleet.db", now, 0.25)
 	}
 	equal(t, "at half the limit", hook.Admits("t", "1"), true)
-	hook.Book("t", "1", "0.1")
+	hook.Record("t", "1", "0.1")
 
 	// This one is met between the plugin's two writes.
 	insertAsOriginal(work, "data.db", now.Add(-time.Second), 0.15)
@@ -205,7 +205,7 @@ func TestTheGateDoesNotWaitForAMigration(t *testing.T) {
 // Until Hermes is restarted, a hook of release 0.1.0 goes on using the migrated ledger.
 func TestAnOlderHookGoesOnAfterTheMigration(t *testing.T) {
 	home := newHome(t)
-	home.Hook().Book("cron_abc_20270101_030000", "1", "2")
+	home.Hook().Record("cron_abc_20270101_030000", "1", "2")
 	home.SQL("fleet.db", "UPDATE totals SET job = '', input_tokens = 0, output_tokens = 0",
 		"SELECT id FROM api_calls INDEXED BY calls_by_model WHERE model = 'm' COLLATE NOCASE AND kind <> 'error'")
 	home.Expect("abc 2 1000", "report --by job", "by_job.*.job", "by_job.*.cost_usd", "by_job.*.input_tokens")

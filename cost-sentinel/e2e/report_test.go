@@ -77,7 +77,7 @@ func TestOnlyTheOwnerSeesTitlesAndNoneIsStored(t *testing.T) {
 	work := home.AddProfile("work")
 	work.State().Exec("INSERT INTO sessions (id, title) VALUES ('s', ?)", title)
 	hook := work.Hook()
-	hook.Book("s", "1", "1")
+	hook.Record("s", "1", "1")
 	shown := hook.Send(kit.Event("llm_execution", "s", "2")).Message
 	hook.Close()
 	for _, command := range []string{"status", "report --by session", "report --by session --csv"} {

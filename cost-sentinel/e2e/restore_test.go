@@ -15,7 +15,7 @@ func bookDollars(home *kit.Home, prefix string, calls int) {
 	hook := home.Hook()
 	defer hook.Close()
 	for i := range calls {
-		hook.Book("s", fmt.Sprint(prefix, i), "1")
+		hook.Record("s", fmt.Sprint(prefix, i), "1")
 	}
 }
 
@@ -54,7 +54,7 @@ func TestAnOlderFileGetsWhatItLacks(t *testing.T) {
 func TestTheStepsForADamagedLedgerWorkBesideARunningHook(t *testing.T) {
 	home := blocking(t, "5")
 	running := home.Hook()
-	running.Book("s", "1", "1")
+	running.Record("s", "1", "1")
 	file, err := os.OpenFile(home.Path("fleet.db"), os.O_WRONLY, 0)
 	hermestest.Must(t, err)
 	_, err = file.WriteString("not a database any more")
@@ -67,9 +67,9 @@ func TestTheStepsForADamagedLedgerWorkBesideARunningHook(t *testing.T) {
 		hermestest.Must(t, os.Rename(home.Path("fleet.db"+suffix), home.Path("damaged.db"+suffix)))
 	}
 	other := home.Hook()
-	other.Book("s", "2", "1")
-	running.Book("s", "3", "1")
-	other.Book("s", "4", "1")
+	other.Record("s", "2", "1")
+	running.Record("s", "3", "1")
+	other.Record("s", "4", "1")
 	home.Expect("4 5 block 0", "report", "spend_usd", "daily_limit_usd", "enforce", "problems.#")
 	equal(t, "integrity", home.SQL("fleet.db", "PRAGMA integrity_check"), "ok")
 }
@@ -80,7 +80,7 @@ func TestABookingBeforeAnyQuestionHidesNoLostCall(t *testing.T) {
 	book := func(profile *kit.Home, id string) {
 		hook := profile.Hook()
 		defer hook.Close()
-		hook.Book("s", id, "1")
+		hook.Record("s", id, "1")
 	}
 	book(home, "1")
 	older := read(t, home.Path("fleet.db"))
@@ -89,7 +89,7 @@ func TestABookingBeforeAnyQuestionHidesNoLostCall(t *testing.T) {
 	}
 	hermestest.Must(t, os.WriteFile(home.Path("fleet.db"), []byte(older), 0o600))
 	hook := home.Hook()
-	hook.Book("s", "2", "1")
+	hook.Record("s", "2", "1")
 	equal(t, "admitted", hook.Admits("s", "3"), false)
 	home.Expect("6 6", "report", "spend_usd", "rows")
 	home.CheckCopy(home)

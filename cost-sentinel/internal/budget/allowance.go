@@ -35,7 +35,7 @@ func (a Allowances) String() string {
 }
 
 // Of returns the spend up to which requests pass a limit, or 0.
-func (a Allowances) Of(s Standing, now time.Time) NanoUSD {
+func (a Allowances) Of(s Balance, now time.Time) NanoUSD {
 	if len(a.Ceilings) == 0 {
 		return 0
 	}
@@ -44,19 +44,19 @@ func (a Allowances) Of(s Standing, now time.Time) NanoUSD {
 
 // Grant returns the allowances with room for a further amount at each of the given limits. The room is counted from
 // what is spent, so a limit that was overshot gets all of it, and granting it twice in a row does not double it.
-func (a Allowances) Grant(more NanoUSD, standings []Standing, now time.Time) Allowances {
+func (a Allowances) Grant(more NanoUSD, balances []Balance, now time.Time) Allowances {
 	granted := Allowances{Last: int64(more), Ceilings: map[string]allowance{}}
 	maps.Copy(granted.Ceilings, a.Ceilings)
 	oldest := DaysBefore(now, allowanceDays)
 	maps.DeleteFunc(granted.Ceilings, func(_ string, old allowance) bool { return old.Day < oldest })
-	for _, s := range standings {
+	for _, s := range balances {
 		granted.Ceilings[allowanceKey(s, now)] = allowance{int64(max(s.Spent, s.Amount) + more), DayOf(now)}
 	}
 	return granted
 }
 
 // allowanceKey keeps apart the profiles of one name on different machines, since all machines get the allowances.
-func allowanceKey(s Standing, now time.Time) string {
+func allowanceKey(s Balance, now time.Time) string {
 	if s.Spender == "" {
 		return s.Subject(now)
 	}

@@ -24,8 +24,8 @@ type Scope string
 
 // The scopes.
 const (
-	Fleet   Scope = "fleet"
-	Profile Scope = "profile"
+	AllProfiles Scope = "fleet"
+	EachProfile Scope = "profile"
 )
 
 // Period is what a limit covers.
@@ -111,8 +111,8 @@ func Keys() []string {
 	return keys
 }
 
-// Chosen reports whether a setting is one that users choose: a part of the budget, the zone or a price.
-func Chosen(key string) bool {
+// IsUserSetting reports whether a setting is one that users choose: a part of the budget, the zone or a price.
+func IsUserSetting(key string) bool {
 	_, isLimit := ParseLimit(key, "")
 	return isLimit || slices.Contains(Keys(), key) || key == KeyZone || strings.HasPrefix(key, KeyPrice)
 }
@@ -126,9 +126,9 @@ type Budget struct {
 	Allowances Allowances // Allowances is empty while Resumed is set.
 }
 
-// Read returns the budget that settings describe on the given day.
-func Read(settings map[string]string, today string) Budget {
-	b := Budget{Mode: ReadMode(settings[KeyMode]), Scope: Fleet}
+// FromSettings returns the budget that settings describe on the given day.
+func FromSettings(settings map[string]string, today string) Budget {
+	b := Budget{Mode: ParseMode(settings[KeyMode]), Scope: AllProfiles}
 	for key, value := range settings {
 		if limit, _ := ParseLimit(key, value); limit.Amount > 0 {
 			b.Limits = append(b.Limits, limit)
@@ -138,8 +138,8 @@ func Read(settings map[string]string, today string) Budget {
 	slices.SortFunc(b.Limits, func(x, y Limit) int {
 		return cmp.Or(cmp.Compare(x.Profile, y.Profile), cmp.Compare(x.Period, y.Period))
 	})
-	if Scope(settings[KeyScope]) == Profile {
-		b.Scope = Profile
+	if Scope(settings[KeyScope]) == EachProfile {
+		b.Scope = EachProfile
 	}
 	if b.Resumed = b.Mode == Block && settings[KeyResumed] == today; !b.Resumed {
 		b.Allowances = ParseAllowances(settings[KeyAllowances])
@@ -157,8 +157,8 @@ func (b Budget) Amount(period Period, profile string) NanoUSD {
 	return 0
 }
 
-// ReadMode returns the mode that text names, or the default.
-func ReadMode(text string) Mode {
+// ParseMode returns the mode that text names, or the default.
+func ParseMode(text string) Mode {
 	if mode := Mode(text); mode == Block || mode == Off {
 		return mode
 	}

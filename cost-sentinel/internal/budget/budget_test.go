@@ -30,7 +30,7 @@ func TestParseUSD(t *testing.T) {
 		"1,000": "comma", "1,5": "comma", "1000000.01": "greatest", "1e30": "greatest",
 		"0.0000000001": "less than a nano-dollar",
 	} {
-		_, err := ParseTyped(text)
+		_, err := ParseUserUSD(text)
 		if err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), text) {
 			t.Errorf("%q: got %v, want it named as %s", text, err, cause)
 		}
@@ -66,8 +66,8 @@ func TestAmountsForPeople(t *testing.T) {
 func TestReadTakesThePythonPluginsSettings(t *testing.T) {
 	for _, limit := range []string{"0", "-1", "nan", "inf", "soon", "0.000000"} {
 		settings := map[string]string{"daily_limit_usd": limit, KeyMode: "odd", KeyScope: "odd", KeyResumed: "today"}
-		got := Read(settings, "today")
-		if diff := cmp.Diff(Budget{Mode: Warn, Scope: Fleet}, got); diff != "" {
+		got := FromSettings(settings, "today")
+		if diff := cmp.Diff(Budget{Mode: Warn, Scope: AllProfiles}, got); diff != "" {
 			t.Errorf("%s: %s", limit, diff)
 		}
 	}
@@ -89,14 +89,14 @@ func TestRulesAtTheirEdges(t *testing.T) {
 		{Budget{Mode: Warn}, 1000 * MaxAmount, 0, false, 100},
 		{Budget{Mode: Off}, USD, 0, false, 0},
 	} {
-		s := Standing{Limit: Limit{Amount: USD}, Spent: c.spent, Held: c.held}
-		if _, refused := c.budget.Refuses([]Standing{s}); refused != c.refused || c.budget.Warning(s) != c.warning {
+		s := Balance{Limit: Limit{Amount: USD}, Spent: c.spent, Held: c.held}
+		if _, refused := c.budget.Refuses([]Balance{s}); refused != c.refused || c.budget.Warning(s) != c.warning {
 			t.Errorf("%+v: refused %t, warning %d", c, refused, c.budget.Warning(s))
 		}
 	}
-	held, spent := Standing{Limit: Limit{Day, "", USD}, Held: USD}, Standing{Limit: Limit{Month, "", USD}, Spent: USD}
-	for _, standings := range [][]Standing{{held, spent}, {spent, held}} {
-		if stop, _ := (Budget{Mode: Block}).Refuses(standings); stop != spent {
+	held, spent := Balance{Limit: Limit{Day, "", USD}, Held: USD}, Balance{Limit: Limit{Month, "", USD}, Spent: USD}
+	for _, balances := range [][]Balance{{held, spent}, {spent, held}} {
+		if stop, _ := (Budget{Mode: Block}).Refuses(balances); stop != spent {
 			t.Errorf("the refusal names %+v", stop)
 		}
 	}
@@ -111,7 +111,7 @@ func TestStartIsTheFirstInstantOfEachDay(t *testing.T) {
 		zone, _ := time.LoadLocation(name)
 		for n := range 731 {
 			day := DaysBefore(time.Date(2027, 1, 1, 12, 0, 0, 0, zone), n)
-			if start := Start(day, zone); DayOf(start) != day || DayOf(start.Add(-time.Nanosecond)) >= day {
+			if start := StartOfDay(day, zone); DayOf(start) != day || DayOf(start.Add(-time.Nanosecond)) >= day {
 				t.Errorf("%s starts at %v in %s", day, start, name)
 			}
 		}
@@ -133,9 +133,9 @@ func FuzzText(f *testing.F) {
 	f.Add("a\x1b[2J\u202e\n'é\xff\x00", 3)
 	f.Fuzz(func(t *testing.T, text string, limit int) {
 		limit &= 0xff
-		cut := Cut(text, limit)
+		cut := Truncate(text, limit)
 		if !utf8.ValidString(cut) || utf8.RuneCountInString(cut) > limit || strings.Contains(cut, "\x00") {
-			t.Errorf("Cut(%q, %d) is %q", text, limit, cut)
+			t.Errorf("Truncate(%q, %d) is %q", text, limit, cut)
 		}
 		if shown := Printable(text); strings.ContainsFunc(shown, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 			t.Errorf("%q is shown as %q", text, shown)

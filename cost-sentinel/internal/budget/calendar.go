@@ -17,8 +17,8 @@ func DaysBefore(t time.Time, n int) string {
 // FirstOfMonth returns the first day of t's month.
 func FirstOfMonth(t time.Time) string { return DaysBefore(t, t.Day()-1) }
 
-// Start returns the first instant of a day, given as by DayOf.
-func Start(day string, zone *time.Location) time.Time {
+// StartOfDay returns the first instant of a day, given as by DayOf.
+func StartOfDay(day string, zone *time.Location) time.Time {
 	start, _ := time.ParseInLocation(time.DateOnly, day, zone)
 	// Where the clocks skip or repeat midnight, the parsed time can be an hour or two off.
 	for DayOf(start) < day {
@@ -30,10 +30,10 @@ func Start(day string, zone *time.Location) time.Time {
 	return start
 }
 
-// End returns the first instant after a day.
-func End(day string, zone *time.Location) time.Time {
+// EndOfDay returns the first instant after a day.
+func EndOfDay(day string, zone *time.Location) time.Time {
 	date, _ := time.Parse(time.DateOnly, day)
-	return Start(DaysBefore(date, -1), zone)
+	return StartOfDay(DaysBefore(date, -1), zone)
 }
 
 // Project returns what spending at the pace since start comes to at end.

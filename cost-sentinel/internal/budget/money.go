@@ -50,8 +50,8 @@ func ParseUSD(text string) (NanoUSD, error) {
 	return NanoUSD(nanos), nil
 }
 
-// ParseTyped is ParseUSD for a limit or a rate, where 0 has a meaning that rounding must not give.
-func ParseTyped(text string) (NanoUSD, error) {
+// ParseUserUSD is ParseUSD for a limit or a rate, where 0 has a meaning that rounding must not give.
+func ParseUserUSD(text string) (NanoUSD, error) {
 	amount, err := ParseUSD(text)
 	digits, _, _ := strings.Cut(strings.ToLower(text), "e")
 	if err == nil && amount == 0 && strings.ContainsAny(digits, "123456789") {

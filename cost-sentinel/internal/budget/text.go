@@ -25,8 +25,8 @@ func Printable(text string) string {
 // MaxName is how many characters are kept of the name of a model, a session and the like.
 const MaxName = 200
 
-// Cut returns text as valid UTF-8 without NULs, and no longer than the given number of characters.
-func Cut(text string, characters int) string {
+// Truncate returns text as valid UTF-8 without NULs, and no longer than the given number of characters.
+func Truncate(text string, characters int) string {
 	text = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 	if len(text) <= characters {
 		return text

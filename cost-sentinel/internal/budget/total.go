@@ -1,6 +1,6 @@
 package budget
 
-// Dimension is what totals are broken down by. Each call counts once in each.
+// Dimension is what totals are broken down by. Each call counts once in each dimension.
 type Dimension string
 
 // The dimensions.
@@ -14,36 +14,27 @@ const (
 type Group struct {
 	Dimension Dimension
 	Day       string
-	Machine   string
+	Machine   string // Machine is empty for this one.
 	Profile   string
 	Name      string // Name is the model, the platform or the root session.
-	Provider  string // Provider is set only by model.
+	Provider  string // Provider is set only in the dimension ByModel.
+	Job       string // Job is the cron job. It is set only in the dimension ByModel.
 	Class     Class
-	Job       string // Job is the cron job, and is set only by model.
 }
 
-// Total is the sum of the calls of a Group.
+// Total is the sum of the calls of a Group. Of the tokens it has input, output, cache reads and cache writes.
 type Total struct {
 	Group
-	Cost   NanoUSD
-	Calls  int64
-	Tokens int64
-
-	Usage    Tokens  // Usage has the four kinds of token that Tokens adds up.
-	CaughtUp NanoUSD // CaughtUp is the part of Cost that is of the kind History.
+	Usage
+	CaughtUp NanoUSD // CaughtUp is the part of Amount that was found in Hermes's history.
 }
 
-// Count adds a call to the total or, with a sign of -1, takes it away.
-func (t *Total) Count(c *Call, sign int64) {
-	t.Cost += NanoUSD(sign) * c.Cost.Amount
-	t.Tokens += sign * c.Tokens.Total()
-	t.Usage.Input += sign * c.Tokens.Input
-	t.Usage.Output += sign * c.Tokens.Output
-	t.Usage.CacheRead += sign * c.Tokens.CacheRead
-	t.Usage.CacheWrite += sign * c.Tokens.CacheWrite
-	if c.Kind == History {
-		t.CaughtUp += NanoUSD(sign) * c.Cost.Amount
-		sign *= max(1, c.CallCount)
+// Add adds the usage of some calls of one kind to the total or, with a sign of -1, takes it away.
+func (t *Total) Add(sign int64, kind string, u Usage) {
+	t.Calls += sign * u.Calls
+	t.Amount += NanoUSD(sign) * u.Amount
+	t.Tokens = combine(t.Tokens, u.Tokens, func(sum, tokens int64) int64 { return sum + sign*tokens })
+	if kind == History {
+		t.CaughtUp += NanoUSD(sign) * u.Amount
 	}
-	t.Calls += sign
 }

@@ -26,7 +26,7 @@ func (a *app) newSet() *cobra.Command {
 		Args:    needs(1, "set takes one amount, such as 5 or 5.50 (a shell drops $5 unless it is quoted)"),
 		RunE: func(command *cobra.Command, args []string) error {
 			period, err := oneOf("--per", per, budget.Periods...)
-			amount, amountErr := budget.ParseTyped(args[0])
+			amount, amountErr := budget.ParseUserUSD(args[0])
 			if err := errors.Join(amountErr, err); err != nil {
 				return err
 			}
@@ -45,7 +45,7 @@ func (a *app) newSet() *cobra.Command {
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		// The parser takes a negative amount for a flag.
 		if amount := regexp.MustCompile(` in (-[$.\d]\S*)$`).FindStringSubmatch(err.Error()); amount != nil {
-			_, err = budget.ParseTyped(strings.Replace(amount[1], "-$", "-", 1))
+			_, err = budget.ParseUserUSD(strings.Replace(amount[1], "-$", "-", 1))
 		}
 		return err
 	})
@@ -114,7 +114,7 @@ func (a *app) newResume() *cobra.Command {
 }
 
 func (a *app) allow(amount string) error {
-	more, err := budget.ParseTyped(amount)
+	more, err := budget.ParseUserUSD(amount)
 	if err != nil {
 		return fmt.Errorf("resume takes an amount or today: %w", err)
 	} else if more == 0 {
@@ -128,9 +128,9 @@ func (a *app) newScope() *cobra.Command {
 		Use:       "scope fleet|profile",
 		Short:     "Hold all profiles together against the limits, or each by itself",
 		Args:      needs(1, "scope takes fleet or profile"),
-		ValidArgs: []string{string(budget.Fleet), string(budget.Profile)},
+		ValidArgs: []string{string(budget.AllProfiles), string(budget.EachProfile)},
 		RunE: func(_ *cobra.Command, args []string) error {
-			scope, err := oneOf("scope", args[0], budget.Fleet, budget.Profile)
+			scope, err := oneOf("scope", args[0], budget.AllProfiles, budget.EachProfile)
 			if err != nil {
 				return err
 			}

@@ -166,7 +166,7 @@ func (a *app) open(work func(*sentinel.Sentinel) error) error {
 func (a *app) with(work func(*sentinel.Sentinel) error) error {
 	return a.open(func(s *sentinel.Sentinel) error {
 		err := work(s)
-		trouble := errors.Join(s.Trouble, unreachable(s))
+		trouble := errors.Join(s.Problems, unreachable(s))
 		if trouble != nil && (err == nil || errors.Is(err, errOverBudget)) {
 			a.complain(trouble)
 		}

@@ -24,7 +24,7 @@ func (a *app) newReset() *cobra.Command {
 					return err
 				}
 				whose := "all profiles"
-				if o.Budget.Scope == budget.Profile {
+				if o.Budget.Scope == budget.EachProfile {
 					whose = "profile " + s.Home.Profile
 				}
 				return a.print(struct {

@@ -33,7 +33,7 @@ func (a *app) newFleet() *cobra.Command {
 		Args:    needs(1, "fleet join takes one URL, such as postgres://USER@HOST/DATABASE"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			name = strings.TrimSpace(name)
-			if name == "" || budget.Printable(budget.Cut(name, budget.MaxName)) != name {
+			if name == "" || budget.Printable(budget.Truncate(name, budget.MaxName)) != name {
 				return budget.Invalid("--name takes 1 to %d printable characters", budget.MaxName)
 			}
 			return a.with(func(s *sentinel.Sentinel) error { return a.join(s, args[0], name) })

@@ -36,7 +36,7 @@ func (a *app) newPrice() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
-			case model == "" || budget.Cut(model, budget.MaxName) != model:
+			case model == "" || budget.Truncate(model, budget.MaxName) != model:
 				return budget.Invalid("a model's name has 1 to %d characters", budget.MaxName)
 			case o.since != "" && (rates == nil || model == price.AnyModel):
 				return budget.Invalid("--since goes with one model's rates or with --free")
@@ -72,7 +72,7 @@ func (o *priceOptions) parse(given func(flag string) bool) (*price.Rates, error)
 	rates, rated := price.NewRates(0, 0), false
 	for i, field := range rates.Fields() {
 		if given(message.RateFlags[i]) {
-			amount, err := budget.ParseTyped(o.rates[i])
+			amount, err := budget.ParseUserUSD(o.rates[i])
 			if err != nil {
 				return nil, fmt.Errorf("--%s: %w", message.RateFlags[i], err)
 			}

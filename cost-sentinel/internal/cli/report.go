@@ -93,7 +93,7 @@ func label(by string, line *report.Line) string {
 	case by == "job" && line.ID == "":
 		return "(not a cron job)"
 	case line.Name != "":
-		return cell(line.ID) + " (" + cell(budget.Cut(line.Name, 60)) + ")"
+		return cell(line.ID) + " (" + cell(budget.Truncate(line.Name, 60)) + ")"
 	case line.Provider != nil && *line.Provider != "":
 		return cell(line.ID) + " (" + cell(*line.Provider) + ")"
 	}
@@ -134,7 +134,7 @@ func writeReport(w io.Writer, r *report.Report, options report.Options) {
 // whoseSpend says what the report's scope takes in.
 func whoseSpend(r *report.Report) string {
 	switch {
-	case r.Scope == budget.Profile:
+	case r.Scope == budget.EachProfile:
 		return "profile " + r.Profile
 	case r.Fleet != nil:
 		return "all profiles and machines"

@@ -74,7 +74,7 @@ func (s status) summary() {
 	case summary.Level == report.NoLimit:
 		s.paragraph(plain, "%s sets a limit.", s.program.Command("set USD"))
 	case len(s.r.Reached) > 0 && s.r.Reached[0].Refusing:
-		s.paragraph(plain, "%s", s.program.HowToGoOn(s.r.Reached[0].Standing))
+		s.paragraph(plain, "%s", s.program.HowToGoOn(s.r.Reached[0].Balance))
 	}
 	s.paragraph(faint, "%s (%s) · mode %s · %s", s.r.Today, s.r.Timezone, s.r.Mode, whoseSpend(s.r))
 }

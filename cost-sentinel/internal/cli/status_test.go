@@ -34,10 +34,10 @@ func busyWeek() *report.Report {
 			Level: report.Near, Headline: "Near the daily limit", Details: []string{"Requests stop at the limit."},
 			Warnings: []string{report.Coverage{Profile: "work", Installed: true}.Advice()},
 		},
-		Budget: report.Budget{DailyLimit: 500 * cent, Mode: budget.Block, Scope: budget.Fleet},
+		Budget: report.Budget{DailyLimit: 500 * cent, Mode: budget.Block, Scope: budget.AllProfiles},
 		Limits: []report.Limit{
-			{Standing: budget.Standing{Limit: daily(500, ""), Spent: 412 * cent, Assumed: 42 * cent}, Percent: 82},
-			{Standing: budget.Standing{Limit: daily(400, "work"), Spent: 250 * cent}, Percent: 62, Own: true},
+			{Balance: budget.Balance{Limit: daily(500, ""), Spent: 412 * cent, Assumed: 42 * cent}, Percent: 82},
+			{Balance: budget.Balance{Limit: daily(400, "work"), Spent: 250 * cent}, Percent: 62, Own: true},
 		},
 		Spend: 412 * cent, Assumed: 42 * cent, Rows: 31, MonthSpend: 1237 * cent,
 		ProjectedDay: 7_105_000_000, ProjectedMonth: 61_204_999_999, ProfileSpend: 120 * cent, AllSpend: 370 * cent,

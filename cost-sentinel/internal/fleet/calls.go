@@ -24,7 +24,7 @@ func newRow(c budget.Call) row {
 	}
 	for column, value := range r {
 		if text, isText := value.(string); isText { // The Python plugin's rows may hold what the server refuses.
-			r[column] = budget.Cut(text, budget.MaxName+len(":error"))
+			r[column] = budget.Truncate(text, budget.MaxName+len(":error"))
 		}
 	}
 	return r

@@ -28,7 +28,7 @@ func follow(tx *ledger.Tx, rep reply) {
 func settingsAfter(log []ledger.SharedChange) map[string]string {
 	settings := map[string]string{}
 	for _, c := range log {
-		if budget.Chosen(c.Key) {
+		if budget.IsUserSetting(c.Key) {
 			c.ApplyTo(func(key, value string) { settings[key] = value })
 		}
 	}

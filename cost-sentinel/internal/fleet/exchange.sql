@@ -81,9 +81,8 @@ END $$;
 CREATE FUNCTION total_json(t totals) RETURNS json LANGUAGE sql STABLE AS $$
   SELECT json_build_object('Dimension', t.dimension, 'Day', t.day, 'Machine', t.machine, 'Profile', t.profile,
     'Name', t.name, 'Provider', t.provider, 'Job', t.job, 'Class', t.class,
-    'Cost', t.cost_nano_usd, 'CaughtUp', t.caught_up_nano_usd, 'Calls', t.calls,
-    'Tokens', t.input_tokens + t.output_tokens + t.cache_read_tokens + t.cache_write_tokens,
-    'Usage', json_build_object('Input', t.input_tokens, 'Output', t.output_tokens,
+    'Amount', t.cost_nano_usd, 'CaughtUp', t.caught_up_nano_usd, 'Calls', t.calls,
+    'Tokens', json_build_object('Input', t.input_tokens, 'Output', t.output_tokens,
       'CacheRead', t.cache_read_tokens, 'CacheWrite', t.cache_write_tokens))
 $$;
 

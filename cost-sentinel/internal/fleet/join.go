@@ -67,7 +67,7 @@ func offerSettings(tx *ledger.Tx, theirs map[string]string) Joined {
 	last := []string{budget.KeyAllowances, budget.KeyResumed}
 	byOrder := func(a, b string) int { return slices.Index(last, a) - slices.Index(last, b) }
 	for _, key := range slices.SortedFunc(maps.Keys(tx.Settings), byOrder) {
-		if _, found := theirs[key]; found || !budget.Chosen(key) {
+		if _, found := theirs[key]; found || !budget.IsUserSetting(key) {
 			continue
 		} else if joined.TookBudget && isBudget(key) {
 			tx.Set(key, "")

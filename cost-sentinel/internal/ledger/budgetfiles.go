@@ -50,7 +50,7 @@ func writeMode(dir, text string) error {
 	return errors.Join(err, file.Truncate(int64(n)), file.Close())
 }
 
-func (tx *Tx) mode() budget.Mode { return budget.ReadMode(tx.Settings[budget.KeyMode]) }
+func (tx *Tx) mode() budget.Mode { return budget.ParseMode(tx.Settings[budget.KeyMode]) }
 
 func (tx *Tx) takeModeFile() {
 	if mode, override := ReadMode(tx.ledger.config.Dir); override {
@@ -65,7 +65,7 @@ func (tx *Tx) budgetPath() string { return filepath.Join(tx.ledger.config.Dir, b
 func (tx *Tx) budgetText() []byte {
 	settings := maps.Clone(tx.Settings)
 	maps.DeleteFunc(settings, func(key, _ string) bool {
-		return key == budget.KeyMode || !budget.Chosen(key) && key != keyChanged
+		return key == budget.KeyMode || !budget.IsUserSetting(key) && key != keyChanged
 	})
 	text, _ := json.Marshal(settings, json.Deterministic(true)) // A map of valid strings cannot fail.
 	return text
@@ -87,7 +87,7 @@ func (tx *Tx) restoreBudget() {
 		saved[budget.KeyMode] = cmp.Or(string(tx.modeFile), tx.Settings[budget.KeyMode], saved[budget.KeyMode])
 		for _, settings := range []map[string]string{saved, maps.Clone(tx.Settings)} {
 			for key := range settings {
-				if budget.Chosen(key) {
+				if budget.IsUserSetting(key) {
 					tx.Set(key, saved[key])
 				}
 			}

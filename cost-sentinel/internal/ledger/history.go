@@ -10,7 +10,7 @@ import (
 func (tx *Tx) SessionCalls(sessions []string) map[string][]budget.Call {
 	var stored []string
 	for _, session := range sessions {
-		stored = append(stored, budget.Cut(session, budget.MaxName))
+		stored = append(stored, budget.Truncate(session, budget.MaxName))
 	}
 	ids, _ := json.Marshal(stored)
 	calls := map[string][]budget.Call{}

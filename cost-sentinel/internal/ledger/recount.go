@@ -40,7 +40,7 @@ func (tx *Tx) recountDay(firstDay string, before int64) (start int64) {
 	day := firstDay
 	if last.Valid && dayOf(last.Float64) >= firstDay {
 		day = dayOf(last.Float64)
-		start = min(budget.Start(day, tx.Now.Location()).Unix(), before-1)
+		start = min(budget.StartOfDay(day, tx.Now.Location()).Unix(), before-1)
 	}
 	tx.saveRollUp()
 	tx.exec(`DELETE FROM totals WHERE dimension IN ('model', 'platform', 'session') AND day >= ? AND day < ?
@@ -73,7 +73,7 @@ func (tx *Tx) countBetween(day string, start, end int64) {
 			(*int64)(&c.Cost.Amount), &c.CallCount, &further, &t.Input, &t.Output, &t.CacheRead, &t.CacheWrite,
 		}, func() {
 			for _, total := range tx.totalsOf(&c, day) {
-				total.Count(&c, +1)
+				total.Add(+1, c.Kind, c.Usage())
 				total.Calls += further
 			}
 		})

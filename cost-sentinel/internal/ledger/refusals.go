@@ -30,7 +30,9 @@ func (tx *Tx) RefusedToday() []SessionRefusals {
 		tx.midnight())
 }
 
-func (tx *Tx) midnight() float64 { return budget.Seconds(budget.Start(tx.Today(), tx.Now.Location())) }
+func (tx *Tx) midnight() float64 {
+	return budget.Seconds(budget.StartOfDay(tx.Today(), tx.Now.Location()))
+}
 
 // SetUnread keeps a notice for the next chat, in place of any earlier one on its subject.
 func (tx *Tx) SetUnread(subject string, n budget.Notice) {

@@ -20,7 +20,7 @@ func (tx *Tx) Recent(f budget.Filter) []budget.Call {
 			return nil
 		}
 		zone := tx.Now.Location()
-		f.Since, f.Until = budget.Seconds(budget.Start(first, zone)), budget.Seconds(budget.End(last, zone))
+		f.Since, f.Until = budget.Seconds(budget.StartOfDay(first, zone)), budget.Seconds(budget.EndOfDay(last, zone))
 	}
 	// Naming every profile lets calls_by_time serve the query for all of them.
 	return tx.calls(`INDEXED BY calls_by_time WHERE profile IN (SELECT ?1 UNION SELECT name FROM profiles WHERE ?1 = '')
@@ -38,16 +38,16 @@ func (tx *Tx) Profiles() []string {
 // Session is a root session with its profile.
 type Session struct{ ID, Profile string }
 
-// DearestSession returns the session, of those with a call today, that has spent the most. It is zero for none.
-func (tx *Tx) DearestSession(profile string) (s Session) {
+// TopSession returns the session, of those with a call today, that has spent the most. It is zero for none.
+func (tx *Tx) TopSession(profile string) (s Session) {
 	tx.one(`SELECT id, profile FROM session_totals WHERE day = ? AND cost_nano_usd > 0 AND ? IN ('', profile)
 		ORDER BY cost_nano_usd DESC LIMIT 1`, []any{tx.Today(), profile}, &s.ID, &s.Profile)
 	return s
 }
 
-// SessionsNear returns the sessions that a session limit may be stopping: the last that were refused today, the
+// SessionsAtLimit returns the sessions that a session limit may be stopping: the last that were refused today, the
 // dearest that have reached it today, and those with a request in flight. It takes up to most of the first two kinds.
-func (tx *Tx) SessionsNear(l budget.Limit, most int) []Session {
+func (tx *Tx) SessionsAtLimit(l budget.Limit, most int) []Session {
 	var s Session
 	return list(tx.statements, &s, []any{&s.ID, &s.Profile}, `SELECT DISTINCT session, profile FROM (
 		SELECT * FROM (SELECT session, profile FROM refusals WHERE ts >= ?1 AND ?2 IN ('', profile)
@@ -83,8 +83,8 @@ func (tx *Tx) SessionTotals(profile, first, last string, most int) []budget.Tota
 	var t budget.Total
 	totals := make([]budget.Total, 0, strings.Count(text, "\x00")+1)
 	numbers := []*int64{
-		(*int64)(&t.Cost), (*int64)(&t.CaughtUp), &t.Calls,
-		&t.Usage.Input, &t.Usage.Output, &t.Usage.CacheRead, &t.Usage.CacheWrite,
+		(*int64)(&t.Amount), (*int64)(&t.CaughtUp), &t.Calls,
+		&t.Tokens.Input, &t.Tokens.Output, &t.Tokens.CacheRead, &t.Tokens.CacheWrite,
 	}
 	for text != "" {
 		var field string
@@ -93,7 +93,7 @@ func (tx *Tx) SessionTotals(profile, first, last string, most int) []budget.Tota
 			*number, _ = strconv.ParseInt(field, 10, 64)
 		}
 		field, text, _ = strings.Cut(text, " ")
-		t.Class, t.Tokens = budget.Class(field), t.Usage.Total()
+		t.Class = budget.Class(field)
 		t.Name, text, _ = strings.Cut(text, "\x00")
 		totals = append(totals, t)
 	}

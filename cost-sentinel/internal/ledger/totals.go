@@ -7,7 +7,7 @@ func (tx *Tx) count(sign int64, calls ...budget.Call) {
 	for i := range calls {
 		if c := &calls[i]; c.Kind != budget.Failed && !c.Void {
 			for _, total := range tx.totalsOf(c, budget.DayOf(budget.Time(c.Seconds).In(tx.Now.Location()))) {
-				total.Count(c, sign)
+				total.Add(sign, c.Kind, c.Usage())
 			}
 		}
 	}
@@ -31,17 +31,18 @@ func (tx *Tx) totalsOf(c *budget.Call, day string) (totals [3]*budget.Total) {
 
 const (
 	totalKey     = "dimension, day, machine, profile, name, provider, class, job"
-	totalColumns = totalKey + `, cost_nano_usd, calls, tokens,
+	totalColumns = totalKey + `, cost_nano_usd, calls,
 		input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, caught_up_nano_usd`
-	intoTotals = "INTO totals (" + totalColumns + ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+	intoTotals = "INTO totals (" + totalColumns + `, tokens)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?11 + ?12 + ?13 + ?14)`
 )
 
 // totalFields returns pointers to the fields of t, in the order of totalColumns.
 func totalFields(t *budget.Total) []any {
 	return []any{
 		(*string)(&t.Dimension), &t.Day, &t.Machine, &t.Profile, &t.Name, &t.Provider, (*string)(&t.Class), &t.Job,
-		(*int64)(&t.Cost), &t.Calls, &t.Tokens,
-		&t.Usage.Input, &t.Usage.Output, &t.Usage.CacheRead, &t.Usage.CacheWrite, (*int64)(&t.CaughtUp),
+		(*int64)(&t.Amount), &t.Calls,
+		&t.Tokens.Input, &t.Tokens.Output, &t.Tokens.CacheRead, &t.Tokens.CacheWrite, (*int64)(&t.CaughtUp),
 	}
 }
 
@@ -52,10 +53,10 @@ func (tx *Tx) saveRollUp() {
 		}
 		values := totalFields(t)
 		tx.exec("INSERT "+intoTotals+` ON CONFLICT DO UPDATE
-			SET cost_nano_usd = cost_nano_usd + ?9, calls = calls + ?10, tokens = tokens + ?11,
-			input_tokens = input_tokens + ?12, output_tokens = output_tokens + ?13,
-			cache_read_tokens = cache_read_tokens + ?14, cache_write_tokens = cache_write_tokens + ?15,
-			caught_up_nano_usd = caught_up_nano_usd + ?16`, values...)
+			SET cost_nano_usd = cost_nano_usd + ?9, calls = calls + ?10, tokens = tokens + excluded.tokens,
+			input_tokens = input_tokens + ?11, output_tokens = output_tokens + ?12,
+			cache_read_tokens = cache_read_tokens + ?13, cache_write_tokens = cache_write_tokens + ?14,
+			caught_up_nano_usd = caught_up_nano_usd + ?15`, values...)
 		profile, day := t.Profile, t.Day
 		if t.Calls < 0 {
 			tx.exec("DELETE FROM totals WHERE ("+totalKey+") = (?, ?, ?, ?, ?, ?, ?, ?) AND calls = 0", values[:8]...)
@@ -65,7 +66,7 @@ func (tx *Tx) saveRollUp() {
 			tx.exec(`INSERT INTO session_totals VALUES (?1, ?2, ?3, ?4, ?4 * ?5) ON CONFLICT DO UPDATE
 				SET profile = iif(?2 = '', profile, ?2), day = max(day, ?3),
 				cost_nano_usd = cost_nano_usd + ?4, assumed_nano_usd = assumed_nano_usd + ?4 * ?5`,
-				t.Name, profile, day, int64(t.Cost), t.Class == budget.Assumed)
+				t.Name, profile, day, int64(t.Amount), t.Class == budget.Assumed)
 		}
 	}
 	clear(tx.rollUp)

@@ -48,7 +48,7 @@ func (tx *Tx) zone(name string) *time.Location {
 func (tx *Tx) Today() string { return budget.DayOf(tx.Now) }
 
 // Budget returns the budget that is in force.
-func (tx *Tx) Budget() budget.Budget { return budget.Read(tx.Settings, tx.Today()) }
+func (tx *Tx) Budget() budget.Budget { return budget.FromSettings(tx.Settings, tx.Today()) }
 
 // Set stores a setting; an empty value removes it. A new zone starts a job that moves the calls to their days.
 func (tx *Tx) Set(key, value string) {
@@ -56,7 +56,7 @@ func (tx *Tx) Set(key, value string) {
 	if old == value {
 		return
 	}
-	tx.budgetChanged = tx.budgetChanged || budget.Chosen(key)
+	tx.budgetChanged = tx.budgetChanged || budget.IsUserSetting(key)
 	if value == "" {
 		delete(tx.Settings, key)
 		tx.exec("DELETE FROM main.settings WHERE key = ?", key)

@@ -40,7 +40,7 @@ func Whom(l budget.Limit, scope budget.Scope) string {
 	switch {
 	case l.Profile != "":
 		return "profile " + budget.Printable(l.Profile) + " alone"
-	case scope == budget.Profile:
+	case scope == budget.EachProfile:
 		return "each profile by itself"
 	}
 	return "all profiles together"

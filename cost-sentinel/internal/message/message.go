@@ -73,7 +73,7 @@ func Run(session, name string) string {
 
 // Spending returns a sentence such as "$5.10 of the $5.00 daily limit is spent across all profiles." The spend
 // against a session limit is said to be in run.
-func Spending(s budget.Standing, run string) string {
+func Spending(s budget.Balance, run string) string {
 	whose := "across all profiles"
 	switch {
 	case budget.JobOf(s.Session) != "":
@@ -109,7 +109,7 @@ func (p Program) Effect(b budget.Budget) string {
 }
 
 // HowToGoOn says how to get past a limit that stops requests, starting with the way that risks least.
-func (p Program) HowToGoOn(s budget.Standing) string {
+func (p Program) HowToGoOn(s budget.Balance) string {
 	set := "set USD"
 	if s.Period != budget.Day {
 		set += " --per " + string(s.Period)

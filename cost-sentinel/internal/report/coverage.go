@@ -45,7 +45,7 @@ func (r *Report) addCoverage(s *sentinel.Sentinel, lastEvents map[string]float64
 			r.Profiles[i].LastEvent = &seconds
 		}
 	}
-	if problems := errors.Join(r.gateErr, s.Trouble, err); problems != nil {
+	if problems := errors.Join(r.gateErr, s.Problems, err); problems != nil {
 		r.Problems = slices.Compact(strings.Split(problems.Error(), "\n"))
 	}
 }

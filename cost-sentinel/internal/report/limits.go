@@ -75,9 +75,9 @@ const (
 	Blocked State = "blocked" // Blocked means that a limit is reached, and requests are refused.
 )
 
-// Limit is a standing as it is shown, with what follows from it.
+// Limit is a balance as it is shown, with what follows from it.
 type Limit struct {
-	budget.Standing
+	budget.Balance
 	Remaining budget.NanoUSD `json:"remaining_usd"`
 	Percent   int64          `json:"percent"`
 	Reached   bool           `json:"reached"`
@@ -86,10 +86,10 @@ type Limit struct {
 	Name      string         `json:"name,omitzero"` // Name is the session's title, or its job's name.
 }
 
-func newLimits(b budget.Budget, standings []budget.Standing) (limits []Limit) {
-	for _, s := range standings {
+func newLimits(b budget.Budget, balances []budget.Balance) (limits []Limit) {
+	for _, s := range balances {
 		limits = append(limits, Limit{
-			Standing: s, Remaining: max(0, s.Amount-s.Spent), Percent: s.Percent(), Reached: s.Reached(),
+			Balance: s, Remaining: max(0, s.Amount-s.Spent), Percent: s.Percent(), Reached: s.Reached(),
 			Refusing: b.Stops(s), Own: s.Profile != "",
 		})
 	}
@@ -97,7 +97,7 @@ func newLimits(b budget.Budget, standings []budget.Standing) (limits []Limit) {
 }
 
 // String returns a sentence on how much of the limit is spent, and by whom.
-func (l Limit) String() string { return message.Spending(l.Standing, message.Run(l.Session, l.Name)) }
+func (l Limit) String() string { return message.Spending(l.Balance, message.Run(l.Session, l.Name)) }
 
 // Verdict says whether a limit is reached.
 type Verdict struct {
@@ -111,7 +111,7 @@ func Check(s *sentinel.Sentinel, session string) (*Verdict, error) {
 	v := &Verdict{}
 	err := s.Ledger.View(func(tx *ledger.Tx) {
 		b := tx.Budget()
-		v.Limits = newLimits(b, s.Standings(tx, b, tx.Root(session)))
+		v.Limits = newLimits(b, s.Balances(tx, b, tx.Root(session)))
 	})
 	v.OverBudget = slices.ContainsFunc(v.Limits, func(l Limit) bool { return l.Reached })
 	if err != nil || v.OverBudget || len(v.Limits) == 0 {
@@ -119,23 +119,23 @@ func Check(s *sentinel.Sentinel, session string) (*Verdict, error) {
 	}
 	profiles, _ := coverage(s.Home)
 	if slices.ContainsFunc(profiles, func(c Coverage) bool { return c.Pending.Waiting > 0 }) {
-		return nil, errors.Join(errors.New("the budget cannot be checked while events wait to be stored"), s.Trouble)
+		return nil, errors.Join(errors.New("the budget cannot be checked while events wait to be stored"), s.Problems)
 	}
 	return v, nil
 }
 
 // addLimits adds every limit. A session limit stands beside today's most expensive session.
 func (r *Report) addLimits(s *sentinel.Sentinel, tx *ledger.Tx, b budget.Budget) {
-	var standings []budget.Standing
+	var balances []budget.Balance
 	for _, l := range b.Limits {
 		session := ledger.Session{Profile: cmp.Or(l.Profile, r.Profile)}
 		if l.Period == budget.Session {
-			session = cmp.Or(tx.DearestSession(cmp.Or(l.Profile, s.ScopeProfile(b))), session)
+			session = cmp.Or(tx.TopSession(cmp.Or(l.Profile, s.ScopeProfile(b))), session)
 		}
-		standings = append(standings, s.Standing(tx, b, l, session.Profile, session.ID))
+		balances = append(balances, s.Balance(tx, b, l, session.Profile, session.ID))
 	}
-	sentinel.AddHolds(tx, standings, s.Fleet.State().Held)
-	r.Limits, r.Reached = newLimits(b, standings), newLimits(b, s.Reached(tx, b))
+	sentinel.AddHolds(tx, balances, s.Fleet.State().Held)
+	r.Limits, r.Reached = newLimits(b, balances), newLimits(b, s.Reached(tx, b))
 }
 
 // addState judges by the daily and monthly limits of this profile alone. It returns the fullest of them.

@@ -63,17 +63,17 @@ func (l *Line) add(t *budget.Total, saved savings) {
 		l.CacheSaved = cmp.Or(l.CacheSaved, new(budget.NanoUSD))
 		*l.CacheSaved += saved(t)
 	}
-	l.Cost += t.Cost
+	l.Cost += t.Amount
 	l.CaughtUp += t.CaughtUp
 	l.Rows += t.Calls
-	l.Tokens += t.Tokens
-	l.Input += t.Usage.Input
-	l.Output += t.Usage.Output
-	l.CacheRead += t.Usage.CacheRead
-	l.CacheWrite += t.Usage.CacheWrite
+	l.Tokens += t.Tokens.Total()
+	l.Input += t.Tokens.Input
+	l.Output += t.Tokens.Output
+	l.CacheRead += t.Tokens.CacheRead
+	l.CacheWrite += t.Tokens.CacheWrite
 	switch t.Class {
 	case budget.Assumed:
-		l.Assumed += t.Cost
+		l.Assumed += t.Amount
 		l.AssumedRows += t.Calls
 	case budget.Local:
 		l.LocalRows += t.Calls
@@ -137,8 +137,8 @@ type savings func(*budget.Total) budget.NanoUSD
 func newSavings(tx *ledger.Tx) savings {
 	known := map[[2]string]price.Rates{}
 	return func(t *budget.Total) budget.NanoUSD {
-		cached := budget.Tokens{CacheRead: t.Usage.CacheRead, CacheWrite: t.Usage.CacheWrite}
-		if t.Cost == 0 || cached.Total() == 0 {
+		cached := budget.Tokens{CacheRead: t.Tokens.CacheRead, CacheWrite: t.Tokens.CacheWrite}
+		if t.Amount == 0 || cached.Total() == 0 {
 			return 0
 		}
 		model := [2]string{t.Name, t.Provider}

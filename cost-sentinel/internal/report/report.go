@@ -95,7 +95,7 @@ const recentCalls = 40
 func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 	r := &Report{
 		Profile: s.Home.Profile, Breakdowns: map[string][]*Line{},
-		gateErr: s.TryGate(), AlertFailure: sentinel.AlertOf(s.Home).LastFailure(),
+		gateErr: s.CheckGate(), AlertFailure: sentinel.AlertOf(s.Home).LastFailure(),
 	}
 	var b budget.Budget
 	var filter budget.Filter
@@ -113,8 +113,8 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 		r.addRefusals(tx)
 		r.addSpend(s, tx, s.ScopeProfile(b), options.By)
 		filter = budget.Filter{Profile: s.ScopeProfile(b), Failed: options.Failed, Limit: recentCalls}
-		filter.Since = budget.Seconds(budget.Start(r.Since, r.Zone))
-		filter.Until = budget.Seconds(budget.End(r.Until, r.Zone))
+		filter.Since = budget.Seconds(budget.StartOfDay(r.Since, r.Zone))
+		filter.Until = budget.Seconds(budget.EndOfDay(r.Until, r.Zone))
 		bookExpiry := budget.Seconds(date(price.BookDate()).AddDate(0, 0, priceBookMaxAge+1))
 		r.usedOldPrices = tx.UsedPriceBook(max(filter.Since, bookExpiry), filter.Until)
 		calls, lastEvents = tx.Recent(filter), tx.LastEvents()

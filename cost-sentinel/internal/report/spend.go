@@ -67,7 +67,7 @@ func (r *Report) addToday(totals []budget.Total) {
 	}
 	r.ProfileSpend, r.ProfileKnownRows, r.ProfileUnknownRows = own.priced()
 	r.AllSpend, r.AllKnownRows, r.AllUnknownRows = all.priced()
-	if r.Scope == budget.Profile {
+	if r.Scope == budget.EachProfile {
 		all = own
 	}
 	r.Spend, r.Assumed, r.Rows = all.Cost, all.Assumed, all.Rows
@@ -83,17 +83,17 @@ func (r *Report) addProjections(totals []budget.Total, now time.Time) {
 	for _, t := range totals {
 		firstDay = min(firstDay, t.Day)
 		if t.Day >= budget.FirstOfMonth(now) {
-			r.MonthSpend, firstOfMonth = r.MonthSpend+t.Cost, min(firstOfMonth, t.Day)
+			r.MonthSpend, firstOfMonth = r.MonthSpend+t.Amount, min(firstOfMonth, t.Day)
 		}
 	}
-	start := func(day string) time.Time { return budget.Start(day, now.Location()) }
+	start := func(day string) time.Time { return budget.StartOfDay(day, now.Location()) }
 
 	r.ProjectedDay, r.ProjectedMonth = r.Spend, r.MonthSpend
 	if firstDay < r.Today && now.Sub(start(r.Today)) >= leastToProject {
-		r.ProjectedDay = budget.Project(r.Spend, start(r.Today), now, budget.End(r.Today, now.Location()))
+		r.ProjectedDay = budget.Project(r.Spend, start(r.Today), now, budget.EndOfDay(r.Today, now.Location()))
 	}
 	// The totals do not say when in its day the first call came, so only the time after that day is sure.
-	if now.Sub(budget.End(firstOfMonth, now.Location())) >= leastToProject {
+	if now.Sub(budget.EndOfDay(firstOfMonth, now.Location())) >= leastToProject {
 		nextMonth := start(budget.DayOf(date(budget.FirstOfMonth(now)).AddDate(0, 1, 0)))
 		atPace := budget.Project(r.MonthSpend, start(firstOfMonth), now, nextMonth)
 		r.ProjectedMonth = max(atPace, r.MonthSpend-r.Spend+r.ProjectedDay)

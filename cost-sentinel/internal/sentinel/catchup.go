@@ -152,7 +152,7 @@ func (c *catchUp) step(tx *ledger.Tx, sessions []history.Session, stored map[str
 	}
 	sessionless := tx.HasSessionlessCalls()
 	for _, session := range sessions {
-		calls := stored[budget.Cut(session.ID, budget.MaxName)]
+		calls := stored[budget.Truncate(session.ID, budget.MaxName)]
 		if first, last := session.Span(); sessionless {
 			calls = append(calls, tx.SessionlessCalls(c.home.Profile, first, last)...)
 		}
@@ -180,7 +180,7 @@ func (c *catchUp) book(tx *ledger.Tx, session *history.Session, stored []budget.
 		}
 	}
 	now := budget.Seconds(tx.Now)
-	cut := func(name string) string { return budget.Cut(name, budget.MaxName) }
+	cut := func(name string) string { return budget.Truncate(name, budget.MaxName) }
 	for _, gap := range session.Gaps(c.home.Profile, stored) {
 		for _, part := range gap.Spread(period, replies) {
 			if c.err != nil {

@@ -13,9 +13,9 @@ import (
 type Outcome struct {
 	Before   budget.Budget
 	Budget   budget.Budget
-	Replaced budget.Change     // Replaced is the setting with the value that it had before, which is empty for none.
-	Allowed  []budget.Standing // Allowed has the limits that Allow applied to.
-	Calls    int64             // Calls is how many were repriced or reset.
+	Replaced budget.Change    // Replaced is the setting with the value that it had before, which is empty for none.
+	Allowed  []budget.Balance // Allowed has the limits that Allow applied to.
+	Calls    int64            // Calls is how many were repriced or reset.
 }
 
 // commit makes the change that choose returns.
@@ -30,7 +30,7 @@ func (s *Sentinel) commit(choose func(*ledger.Tx) (key, value string)) (o Outcom
 		return o, err
 	}
 	calls, err := s.Ledger.FinishJobs()
-	o.Calls, s.Trouble = o.Calls+calls, errors.Join(s.Trouble, err)
+	o.Calls, s.Problems = o.Calls+calls, errors.Join(s.Problems, err)
 	o.Calls += s.Fleet.Sync()
 	return o, nil
 }
@@ -61,7 +61,7 @@ func (s *Sentinel) ResumeToday() (Outcome, error) {
 
 // Allow lets a further amount be spent against each limit that is reached.
 func (s *Sentinel) Allow(more budget.NanoUSD) (o Outcome, err error) {
-	var reached []budget.Standing
+	var reached []budget.Balance
 	var mode budget.Mode
 	err = s.Ledger.Update(func(tx *ledger.Tx) {
 		tx.DropDeadHolds()
@@ -103,7 +103,7 @@ func (s *Sentinel) SetPrice(model string, rates *price.Rates, since string) (Out
 		}
 		r := price.Repricing{Rates: *rates}
 		if since != "" {
-			r.Since = max(1, budget.Seconds(budget.Start(since, tx.Now.Location())))
+			r.Since = max(1, budget.Seconds(budget.StartOfDay(since, tx.Now.Location())))
 		}
 		return price.Key(model), r.Setting()
 	})
@@ -118,7 +118,7 @@ func OverrideMode(home hermes.Home, mode budget.Mode) error {
 func (s *Sentinel) Reset() (Outcome, error) {
 	var calls int64
 	o, err := s.commit(func(tx *ledger.Tx) (string, string) {
-		from := budget.Seconds(budget.Start(tx.Today(), tx.Now.Location()))
+		from := budget.Seconds(budget.StartOfDay(tx.Today(), tx.Now.Location()))
 		reset := budget.Reset{From: from, Until: budget.Seconds(tx.Now), Profile: s.ScopeProfile(tx.Budget())}
 		calls = tx.SpendSince(reset.Profile, tx.Today()).Calls
 		return budget.KeyReset, reset.String()

@@ -119,7 +119,7 @@ func (n *name) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 	}
 	token, err := in.ReadToken()
 	if err == nil {
-		*n = name(budget.Cut(token.String(), budget.MaxName))
+		*n = name(budget.Truncate(token.String(), budget.MaxName))
 	}
 	return err
 }
@@ -137,7 +137,7 @@ func (f *failure) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 		target = &f.Message
 	}
 	err := json.UnmarshalDecode(in, target)
-	f.Message = budget.Cut(f.Message, maxErrorCharacters)
+	f.Message = budget.Truncate(f.Message, maxErrorCharacters)
 	return err
 }
 

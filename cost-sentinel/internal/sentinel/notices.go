@@ -68,18 +68,18 @@ func (s *Sentinel) warn(tx *ledger.Tx, e *event, session string) hermes.Reply {
 		return hermes.Reply{}
 	}
 	b := tx.Budget()
-	return s.notices(tx, e, b, s.Standings(tx, b, session))
+	return s.notices(tx, e, b, s.Balances(tx, b, session))
 }
 
 // notices gives the warnings that are due and, in a chat, those that unattended runs have left for it.
-func (s *Sentinel) notices(tx *ledger.Tx, e *event, b budget.Budget, standings []budget.Standing) hermes.Reply {
+func (s *Sentinel) notices(tx *ledger.Tx, e *event, b budget.Budget, balances []budget.Balance) hermes.Reply {
 	// A warning beside a refusal would be stale.
-	if _, refuses := b.Refuses(standings); refuses || b.Mode == budget.Off || len(b.Limits) == 0 {
+	if _, refuses := b.Refuses(balances); refuses || b.Mode == budget.Off || len(b.Limits) == 0 {
 		return hermes.Reply{}
 	}
 	var lines []string
 	reader := e.audience()
-	for _, st := range standings {
+	for _, st := range balances {
 		threshold := b.Warning(st)
 		if threshold == 0 {
 			continue
@@ -110,7 +110,7 @@ func (s *Sentinel) notices(tx *ledger.Tx, e *event, b budget.Budget, standings [
 }
 
 // refuse puts a refusal on record, tells of the first at each limit, and returns the reply.
-func (s *Sentinel) refuse(tx *ledger.Tx, e *event, stop budget.Standing) hermes.Reply {
+func (s *Sentinel) refuse(tx *ledger.Tx, e *event, stop budget.Balance) hermes.Reply {
 	reason := message.Spending(stop, message.Run(stop.Session, ""))
 	// Some releases of Hermes ask about the request after the turn was refused. That is one refusal.
 	id := string(e.Session) + " " + cmp.Or(string(e.Extra.Turn), e.question())
@@ -192,7 +192,7 @@ func UnknownModels(tx *ledger.Tx, profile, first, last string) []string {
 }
 
 // modelsToPrice returns a few models whose price is a guess: the one that is asked for, and the dearest at the limit.
-func modelsToPrice(tx *ledger.Tx, e *event, stop budget.Standing) (models []string) {
+func modelsToPrice(tx *ledger.Tx, e *event, stop budget.Balance) (models []string) {
 	if stop.Assumed > 0 {
 		models = UnknownModels(tx, stop.Spender, stop.Period.FirstDay(tx.Now), tx.Today())
 	}

@@ -30,8 +30,8 @@ type Sentinel struct {
 	Home   hermes.Home
 	Ledger *ledger.Ledger
 	Fleet  *fleet.Fleet
-	// Trouble is what is wrong but does not keep a command from working, such as a profile's copy of the ledger.
-	Trouble error
+	// Problems is what is wrong but does not keep a command from working, such as a profile's copy of the ledger.
+	Problems error
 
 	background background
 	now        func() time.Time
@@ -76,12 +76,12 @@ func Open(home hermes.Home, now func() time.Time, progress Progress) (*Sentinel,
 	if err != nil {
 		return nil, err
 	}
-	s.Trouble = errors.Join(s.Ledger.Sync(), s.takeIn())
+	s.Problems = errors.Join(s.Ledger.Sync(), s.takeIn())
 	_, err = s.Ledger.FinishJobs()
-	s.Trouble = errors.Join(s.Trouble, err)
+	s.Problems = errors.Join(s.Problems, err)
 	s.Fleet.Sync()
 	booked, err := s.catchUp(progress) // This follows the exchange, which may have brought a reset.
-	if s.Trouble = errors.Join(s.Trouble, err); booked {
+	if s.Problems = errors.Join(s.Problems, err); booked {
 		s.Fleet.Sync()
 	}
 	return s, nil

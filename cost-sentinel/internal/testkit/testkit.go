@@ -249,8 +249,8 @@ func (h *Hook) Send(event []byte) Reply {
 	return Reply{}
 }
 
-// Book reports a call at a cost.
-func (h *Hook) Book(session, id, usd string, more ...Extra) Reply {
+// Record reports a call at a cost.
+func (h *Hook) Record(session, id, usd string, more ...Extra) Reply {
 	h.t.Helper()
 	return h.Send(Event("post_api_request", session, id, append([]Extra{Costing(usd)}, more...)...))
 }

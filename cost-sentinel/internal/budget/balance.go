@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// Standing is one limit beside what counts against it.
-type Standing struct {
+// Balance is one limit beside what counts against it.
+type Balance struct {
 	Limit
 	Spender string `json:"profile,omitzero"`    // Spender is the profile whose spend counts, or empty for all.
 	Session string `json:"session_id,omitzero"` // Session is the root session, for a session limit.
@@ -19,26 +19,26 @@ type Standing struct {
 }
 
 // Reached reports whether booked calls alone have used the limit up.
-func (s Standing) Reached() bool { return s.Spent >= s.Amount }
+func (s Balance) Reached() bool { return s.Spent >= s.Amount }
 
 // Ceiling returns the spend at which block mode refuses.
-func (s Standing) Ceiling() NanoUSD { return max(s.Amount, s.Allowed) }
+func (s Balance) Ceiling() NanoUSD { return max(s.Amount, s.Allowed) }
 
 // Exhausted reports whether booked calls alone are at the ceiling, so that waiting will not make room.
-func (s Standing) Exhausted() bool { return s.Spent >= s.Ceiling() }
+func (s Balance) Exhausted() bool { return s.Spent >= s.Ceiling() }
 
 // Percent returns the share of the limit that is spent, rounded down to a whole number.
-func (s Standing) Percent() int64 {
+func (s Balance) Percent() int64 {
 	return min(int64(s.Spent/s.Amount), 1e9)*100 + int64(s.Spent%s.Amount*100/s.Amount)
 }
 
 // LimitsAllOf reports whether the limit applies to every request of a profile.
-func (s Standing) LimitsAllOf(profile string) bool {
+func (s Balance) LimitsAllOf(profile string) bool {
 	return s.Period != Session && (s.Spender == "" || s.Spender == profile)
 }
 
 // Subject names this limit in this day, month or session, which is what a warning is given once for.
-func (s Standing) Subject(now time.Time) string {
+func (s Balance) Subject(now time.Time) string {
 	if s.Period == Session {
 		return fmt.Sprintf("session %s %s", s.Session, s.Amount.Decimal())
 	}
@@ -54,11 +54,11 @@ func DaySubjects(now time.Time, profile string) string {
 }
 
 // Stops reports whether a limit stops new requests.
-func (b Budget) Stops(s Standing) bool { return b.Blocks() && s.Spent+s.Held >= s.Ceiling() }
+func (b Budget) Stops(s Balance) bool { return b.Blocks() && s.Spent+s.Held >= s.Ceiling() }
 
 // Refuses returns the limit that stops a new request. One that is spent goes before one that is only held.
-func (b Budget) Refuses(standings []Standing) (stop Standing, refused bool) {
-	for _, s := range standings {
+func (b Budget) Refuses(balances []Balance) (stop Balance, refused bool) {
+	for _, s := range balances {
 		if b.Stops(s) && (!refused || s.Exhausted()) {
 			stop, refused = s, true
 		}
@@ -68,7 +68,7 @@ func (b Budget) Refuses(standings []Standing) (stop Standing, refused bool) {
 
 // Warning returns the highest threshold, in percent, that s has passed and a person should hear of, or 0. Where a
 // reached limit blocks, the refusal does the telling.
-func (b Budget) Warning(s Standing) int64 {
+func (b Budget) Warning(s Balance) int64 {
 	if b.Mode == Off || s.Reached() && b.Blocks() {
 		return 0
 	}
