@@ -1,15 +1,10 @@
 package hermes
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"os/signal"
-	"path/filepath"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -17,33 +12,41 @@ import (
 )
 
 const (
-	storeTimeout = 2 * time.Second        // for a database that has been working; doubled while it takes in pending/
-	shortTimeout = 150 * time.Millisecond // for one that has not
-	retryDelay   = 250 * time.Millisecond
+	// storeTimeout is how long an event waits for a database that has been working.
+	storeTimeout = 2 * time.Second
+	// shortTimeout is how long it waits for one that has been failing.
+	shortTimeout = 150 * time.Millisecond
+	// longestWait is how long it waits while earlier events are being stored. The adapter gives up a second later.
+	longestWait = 4 * time.Second
+	retryDelay  = 250 * time.Millisecond
 )
 
-var errSlow = errors.New("the database did not answer in time")
+var errTimeout = errors.New("the database did not answer in time")
 
-// Handler is a tool's side of the hook. E is its event, cut down to what is stored, and able to go through JSON.
+// Handler is a tool's side of the hook. E is the tool's event, which holds only what the tool stores.
+// An E is written to pending/ as JSON while the database cannot take it.
 type Handler[E any] struct {
+	// Pending is the profile's pending/ folder.
 	Pending string
-	// Parse gives an event its identity and time, or returns nil for one that is not ours. It must not use the
-	// database or keep raw, and it can run beside Apply.
+	// Parse turns the adapter's JSON into an event with an identity and a time, or into nil if the tool has no use
+	// for it. It must not use the database or keep raw, since it can run at the same time as Apply.
 	Parse func(raw []byte) (*E, error)
-	// Apply stores an event, and changes nothing for a repeat. Nobody sees its reply to a late one.
-	// After any error but an Unstorable one, it gets the event again.
+	// Apply stores an event, and changes nothing if it has stored that event before. A late event has been waiting,
+	// so nobody sees its reply. After any error but an Unstorable one, Apply gets the event again later.
 	Apply func(event *E, late bool) (Reply, error)
-	// IsQuestion, if set, picks the events that are worth nothing later. When one cannot be answered,
-	// Refusal returns the message that blocks the request, or "" to admit it.
+	// IsQuestion, if set, reports whether an event only asks for a decision. Such an event is never kept for later.
 	IsQuestion func(event *E) bool
-	Refusal    func(cause error) string
-	Close      func()
+	// Refusal is called when a question cannot be answered. It returns the message that blocks the request,
+	// or "" to admit it.
+	Refusal func(cause error) string
+	// Close, if set, closes the database when the hook ends.
+	Close func()
 }
 
 // Serve answers each event of in with one line on out, once the event is in the database or in pending/.
 // It returns at the end of in or on SIGTERM.
 func (h Handler[E]) Serve(in io.Reader, out io.Writer) {
-	s := &server[E]{Handler: h, jobs: make(chan func()), wake: make(chan struct{}, 1)}
+	s := &server[E]{Handler: h, overflow: overflow[E]{pending: h.Pending}}
 	s.Apply = func(event *E, late bool) (Reply, error) {
 		reply, err := h.Apply(event, late)
 		if err == nil {
@@ -52,159 +55,168 @@ func (h Handler[E]) Serve(in io.Reader, out io.Writer) {
 		}
 		return reply, err
 	}
-	go s.work()
-	// A service manager stops us with Hermes, and the database must be closed then too.
+	// A service manager stops us together with Hermes, and the database must be closed then too.
 	ended, end := signal.NotifyContext(context.Background(), syscall.SIGTERM)
-	go func() { defer end(); serveLines(in, out, s.answer) }()
+	go func() {
+		defer end()
+		serveLines(in, out, s.answer)
+	}()
 	<-ended.Done()
-	_ = s.release(s.spool)
-	// The worker ends first. If it hangs in the database, we leave without closing that.
-	if s.run(runtime.Goexit, shortTimeout) && s.Close != nil {
+
+	_ = s.overflow.drain(s.spool)
+	// If a call hangs in the database, we leave without closing it.
+	if s.withDatabase(shortTimeout, func() { s.closed = true }) && s.Close != nil {
 		s.Close()
 	}
 }
 
-// server uses the database from a worker goroutine, so that it can answer when the database does not.
+// server is one run of the hook.
 type server[E any] struct {
 	Handler[E]
-	jobs    chan func()
-	stored  atomic.Int64
-	failure atomic.Pointer[error] // set until an event is stored again
-	wake    chan struct{}
+	overflow overflow[E]
 
-	memory sync.Mutex
-	held   []*E   // the events that found no room in pending/
-	marker string // the file whose name counts them
+	database sync.Mutex // It is held around every call of Apply, and guards closed.
+	closed   bool
+
+	stored   atomic.Int64          // It counts the events that Apply has accepted.
+	failure  atomic.Pointer[error] // It is the last failure, until Apply accepts an event again.
+	retrying atomic.Bool
 }
 
 func (s *server[E]) answer(raw []byte) Reply {
 	event, err := s.parse(raw)
 	if err != nil {
 		s.setAside(newName(), err)
-	}
-	if event == nil || err != nil {
 		return Reply{Err: err}
 	}
-	question := s.IsQuestion != nil && s.IsQuestion(event)
-	reply, err := s.store(event, question)
+	if event == nil {
+		return Reply{}
+	}
+	if s.IsQuestion != nil && s.IsQuestion(event) {
+		return s.decide(event)
+	}
+	return s.record(event)
+}
+
+// decide answers a question. It tries even a failing database, since the answer cannot wait.
+func (s *server[E]) decide(question *E) Reply {
+	timeout, failure := storeTimeout, s.failure.Load()
+	if failure != nil {
+		timeout = shortTimeout
+	}
+	reply, err := s.store(question, timeout)
+	if err == nil {
+		return reply
+	}
+	if failure != nil && errors.Is(err, errTimeout) {
+		err = *failure // The earlier error says more than a timeout does.
+	}
+	s.fail(err)
+	return Reply{Block: s.Refusal(err), Err: err, Retry: true}
+}
+
+// record stores an event or leaves it in pending/. Once the database has failed, events do not wait for it.
+func (s *server[E]) record(event *E) Reply {
+	if failure := s.failure.Load(); failure != nil {
+		return s.postpone(event, *failure)
+	}
+	timeout := storeTimeout
+	if s.stored.Load() == 0 && len(list(s.Pending, parsedSuffix)) > 0 {
+		timeout = shortTimeout // A shell hook is a new process, so only pending/ tells it of earlier failures.
+	}
+	reply, err := s.store(event, timeout)
 	switch {
 	case err == nil:
 		return reply
-	case question:
-		reply = Reply{Block: s.Refusal(err), Err: err, Retry: true}
 	case isUnstorable(err):
 		name := newName()
 		_ = save(s.Pending, name, event)
 		s.setAside(name, err)
 		return Reply{Err: err}
 	default:
-		_ = s.release(s.spool, event)
-		reply = Reply{Waiting: err.Error()}
+		return s.postpone(event, err)
 	}
-	s.fail(err)
-	return reply
 }
 
-// store applies an event after all that are waiting, unless that takes too long.
-func (s *server[E]) store(event *E, question bool) (Reply, error) {
-	timeout, cause := storeTimeout, errSlow
-	if failure := s.failure.Load(); failure != nil && !question {
-		return Reply{}, *failure
-	} else if failure != nil {
-		timeout, cause = shortTimeout, *failure
-	} else if !question && s.stored.Load() == 0 && len(list(s.Pending, parsedSuffix)) > 0 {
-		timeout = shortTimeout // A shell hook is a new process, and only pending/ tells it of earlier failures.
-	}
+func (s *server[E]) postpone(event *E, cause error) Reply {
+	_ = s.overflow.drain(s.spool, event)
+	s.fail(cause)
+	return Reply{Waiting: cause.Error()}
+}
+
+// store applies all the waiting events and then this one, unless that takes too long.
+func (s *server[E]) store(event *E, timeout time.Duration) (Reply, error) {
 	var reply Reply
 	var err error
 	var abandoned atomic.Bool
-	if !s.run(func() {
-		if err = s.catchUp(); err == nil && !abandoned.Load() {
+	finished := s.withDatabase(timeout, func() {
+		if err = s.takeInAll(); err == nil && !abandoned.Load() {
 			reply, err = s.apply(event, false)
 		}
-	}, timeout) {
+	})
+	if !finished {
 		abandoned.Store(true)
-		return Reply{}, cause
+		return Reply{}, errTimeout
 	}
 	return reply, err
 }
 
-// run reports whether the worker did a job in time. It gives more time while events are being stored.
-func (s *server[E]) run(job func(), timeout time.Duration) bool {
-	start, seen, jobs, done := time.Now(), s.stored.Load(), s.jobs, make(chan struct{})
-	for tick := time.Tick(timeout); ; {
-		select {
-		case jobs <- func() { defer close(done); job() }:
-			jobs = nil
-		case <-done:
-			return true
-		case <-tick:
-			if seen == s.stored.Load() || time.Since(start) >= 2*storeTimeout {
-				return false
-			}
-			seen = s.stored.Load()
+// withDatabase runs job in a goroutine, so that the hook can answer even if the database hangs, and reports whether
+// it finished in time. The timeout is extended for as long as events are being stored, up to longestWait.
+func (s *server[E]) withDatabase(timeout time.Duration, job func()) bool {
+	start, stored, done := time.Now(), s.stored.Load(), make(chan struct{})
+	go func() {
+		s.database.Lock()
+		defer s.database.Unlock()
+		if !s.closed {
+			job()
+			close(done)
 		}
-	}
-}
-
-func (s *server[E]) work() {
-	var retry <-chan time.Time
+	}()
 	for {
 		select {
-		case job := <-s.jobs:
-			job()
-		case <-s.wake:
-			retry = cmp.Or(retry, time.After(retryDelay))
-		case <-retry:
-			retry = nil
-			_ = s.release(s.spool)
-			if err := s.catchUp(); err != nil {
-				s.fail(err)
+		case <-done:
+			return true
+		case <-time.After(timeout):
+			if stored == s.stored.Load() || time.Since(start) >= longestWait {
+				return false
 			}
+			stored = s.stored.Load()
 		}
 	}
 }
 
-func (s *server[E]) catchUp() error {
+// takeInAll stores the events in pending/, and then those that found no room there.
+func (s *server[E]) takeInAll() error {
 	if err := s.TakeIn(); err != nil {
 		return err
 	}
-	return s.release(func(event *E) error {
-		if _, err := s.apply(event, true); !isUnstorable(err) {
-			return err
+	return s.overflow.drain(func(event *E) error {
+		_, err := s.apply(event, true)
+		if isUnstorable(err) {
+			return s.spool(event) // TakeIn will set it aside.
 		}
-		return s.spool(event) // TakeIn will set it aside.
+		return err
 	})
 }
 
+// fail notes that the database is failing, and has the waiting events tried again shortly.
 func (s *server[E]) fail(err error) {
 	s.failure.Store(&err)
-	select {
-	case s.wake <- struct{}{}:
-	default:
+	if !s.retrying.Swap(true) {
+		time.AfterFunc(retryDelay, s.retry)
 	}
 }
 
-func (s *server[E]) spool(event *E) error { return save(s.Pending, newName(), event) }
-
-// release passes the events in memory, and then the new ones, to put. It holds on to those that put cannot take.
-// Their number is kept in the name of an empty file, since a full disk usually has room for that.
-func (s *server[E]) release(put func(*E) error, events ...*E) (err error) {
-	s.memory.Lock()
-	defer s.memory.Unlock()
-	for s.held = append(s.held, events...); len(s.held) > 0; s.held = s.held[1:] {
-		if err = put(s.held[0]); err != nil {
-			break
-		}
+func (s *server[E]) retry() {
+	s.database.Lock()
+	defer s.database.Unlock()
+	if s.closed {
+		return
 	}
-	if previous := s.marker; len(s.held) > 0 {
-		s.marker = filepath.Join(filepath.Dir(s.Pending), fmt.Sprintf("%d-%s%s", len(s.held), newName(), lostSuffix))
-		if os.Rename(previous, s.marker) != nil {
-			_ = os.WriteFile(s.marker, nil, 0o600)
-		}
-	} else if previous != "" {
-		os.Remove(previous)
-		s.marker = ""
+	s.retrying.Store(false)
+	_ = s.overflow.drain(s.spool)
+	if err := s.takeInAll(); err != nil {
+		s.fail(err)
 	}
-	return err
 }

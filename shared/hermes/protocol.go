@@ -11,22 +11,22 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// MaxEventBytes bounds one event. A tool's whole result travels in it.
-const MaxEventBytes = 256 << 20
+// maxEventBytes limits the size of one event. It is generous because an event holds a tool's whole result.
+const maxEventBytes = 256 << 20
 
-// Hermes can repeat a member name, or send text that is not valid Unicode.
+// lenient is needed because Hermes can repeat a member name, or send text that is not valid Unicode.
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 var errNotObject = errors.New("malformed event: not a JSON object")
 
 // Reply is a hook's answer to one event. The zero Reply has nothing to say.
 type Reply struct {
-	Block   string // the request is refused with this message
-	Notice  string // a text for the person
-	Log     string // a text for Hermes's log alone
-	Waiting string // why the event is in pending/ and not yet in the database
-	Err     error  // why the event was not stored, or the question not answered
-	Retry   bool   // with Err: sending it again may work
+	Block   string // Block refuses the request, with this message.
+	Notice  string // Notice is shown to the user.
+	Log     string // Log goes only to Hermes's log.
+	Waiting string // Waiting says why the event is in pending/ and not yet in the database.
+	Err     error  // Err says why the event was not stored, or the question not answered.
+	Retry   bool   // Retry says that sending the event again may get past Err.
 }
 
 // ServeError answers every event with err, for a hook that has no home to keep events in.
@@ -42,12 +42,12 @@ func serveLines(in io.Reader, out io.Writer, handle func(event []byte) Reply) {
 	limited := &io.LimitedReader{R: in}
 	events := jsontext.NewDecoder(limited, lenient)
 	for {
-		limited.N = MaxEventBytes
+		limited.N = maxEventBytes
 		event, err := events.ReadValue()
 		var reply Reply
 		switch {
 		case err != nil && limited.N == 0:
-			reply.Err = fmt.Errorf("event is larger than %d MiB", MaxEventBytes>>20)
+			reply.Err = fmt.Errorf("event is larger than %d MiB", maxEventBytes>>20)
 		case errors.Is(err, io.EOF):
 			return
 		case errors.Is(err, io.ErrUnexpectedEOF):
@@ -66,31 +66,23 @@ func serveLines(in io.Reader, out io.Writer, handle func(event []byte) Reply) {
 	}
 }
 
-// line spells the reply out by hand: a reflecting encoder would add to every start.
+// line returns the reply as Hermes's shell hooks and our adapter read it.
 func (r Reply) line() []byte {
-	line := []byte{'{'}
-	member := func(name, text string) {
-		if len(line) > 1 {
-			line = append(line, ',')
-		}
-		line, _ = jsontext.AppendQuote(append(line, `"`+name+`":`...), text) // bad UTF-8 becomes U+FFFD
-	}
+	wire := struct {
+		Action  string `json:"action,omitempty"`
+		Message string `json:"message,omitempty"`
+		Notice  string `json:"notice,omitempty"`
+		Log     string `json:"log,omitempty"`
+		Waiting string `json:"waiting,omitempty"`
+		Error   string `json:"error,omitempty"`
+		Retry   *bool  `json:"retry,omitempty"`
+	}{Message: r.Block, Notice: r.Notice, Log: r.Log, Waiting: r.Waiting}
 	if r.Block != "" {
-		member("action", "block")
-		member("message", r.Block)
-	}
-	if r.Notice != "" {
-		member("notice", r.Notice)
-	}
-	if r.Log != "" {
-		member("log", r.Log)
-	}
-	if r.Waiting != "" {
-		member("waiting", r.Waiting)
+		wire.Action = "block"
 	}
 	if r.Err != nil {
-		member("error", r.Err.Error())
-		line = fmt.Appendf(line, `,"retry":%t`, r.Retry)
+		wire.Error, wire.Retry = r.Err.Error(), &r.Retry
 	}
-	return append(line, "}\n"...)
+	line, _ := json.Marshal(wire, lenient) // Strings cannot fail, since lenient replaces invalid UTF-8.
+	return append(line, '\n')
 }

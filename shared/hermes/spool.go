@@ -16,9 +16,9 @@ import (
 
 // The files of pending/ are named by their time, so that they sort in the order of their events.
 const (
-	rawSuffix    = ".json"  // an event as an adapter sends it, saved because the binary could not run
-	parsedSuffix = ".event" // an event cut down to what will be stored
-	lostSuffix   = ".lost"  // an empty file beside pending/, whose name counts the events that found no room
+	rawSuffix    = ".json"   // The adapter saved this event as it was, because the binary could not run.
+	parsedSuffix = ".event"  // This event has been cut down to what will be stored.
+	reasonSuffix = ".reason" // This file says why the event of the same name was set aside.
 	setAsideDir  = "set-aside"
 )
 
@@ -26,7 +26,7 @@ type unstorableError struct{ error }
 
 func (e unstorableError) Unwrap() error { return e.error }
 
-// Unstorable marks an error from Apply as the event's own fault, which no later try can mend.
+// Unstorable marks an error from Apply as the event's own fault, so that it is set aside and not tried again.
 func Unstorable(err error) error { return unstorableError{err} }
 
 func isUnstorable(err error) bool { return errors.As(err, new(unstorableError)) }
@@ -47,6 +47,7 @@ func (h Handler[E]) TakeIn() error {
 	return nil
 }
 
+// takeInFile stores one waiting event and deletes its file, or sets it aside if it can never be stored.
 func (h Handler[E]) takeInFile(name string) error {
 	event, err := h.load(name)
 	if event != nil && err == nil {
@@ -60,13 +61,14 @@ func (h Handler[E]) takeInFile(name string) error {
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		h.setAside(name, err)
 	}
-	if _, gone := os.Lstat(path); gone == nil { // Another process may have taken it, which is as good.
+	// Another process may have cleared the file first, so an error counts only if the file is still there.
+	if _, statErr := os.Lstat(path); statErr == nil {
 		return fmt.Errorf("cannot clear %s: %w", path, err)
 	}
 	return nil
 }
 
-// cutDown rewrites the adapter's files, which can hold texts that we never store.
+// cutDown replaces the adapter's raw files with parsed ones, since a raw event can hold texts that we never store.
 func (h Handler[E]) cutDown(names []string) {
 	for _, name := range names {
 		if stem, raw := strings.CutSuffix(name, rawSuffix); raw {
@@ -81,16 +83,18 @@ func (h Handler[E]) load(name string) (*E, error) {
 	text, err := os.ReadFile(filepath.Join(h.Pending, name))
 	if err != nil {
 		return nil, err
-	} else if strings.HasSuffix(name, parsedSuffix) {
-		var event *E
-		if err := json.Unmarshal(text, &event, lenient); err != nil {
-			return nil, fmt.Errorf("malformed event: %w", err)
-		}
-		return event, nil
-	} else if value := jsontext.Value(text); !value.IsValid(lenient) || value.Kind() != '{' {
+	}
+	if value := jsontext.Value(text); !value.IsValid(lenient) || value.Kind() != '{' {
 		return nil, errNotObject
 	}
-	return h.parse(text)
+	if strings.HasSuffix(name, rawSuffix) {
+		return h.parse(text)
+	}
+	event := new(E)
+	if err := json.Unmarshal(text, event, lenient); err != nil {
+		return nil, fmt.Errorf("malformed event: %w", err)
+	}
+	return event, nil
 }
 
 func (h Handler[E]) parse(raw []byte) (event *E, err error) {
@@ -103,7 +107,7 @@ func (h Handler[E]) apply(event *E, late bool) (reply Reply, err error) {
 	return h.Apply(event, late)
 }
 
-// recoverAsUnstorable keeps an event in pending/ from ending every process that takes it in.
+// recoverAsUnstorable turns a panic into an error. Otherwise one event in pending/ could crash every later process.
 func recoverAsUnstorable(err *error) {
 	if cause := recover(); cause != nil {
 		*err = Unstorable(fmt.Errorf("internal error: %v", cause))
@@ -113,14 +117,17 @@ func recoverAsUnstorable(err *error) {
 // setAside records why an event can never be stored, and moves its file, if it has one, out of the way.
 func (h Handler[E]) setAside(name string, reason error) {
 	dir := filepath.Join(h.Pending, setAsideDir)
-	_ = save(dir, name+".reason", reason.Error())
+	_ = save(dir, name+reasonSuffix, reason.Error())
 	_ = os.Rename(filepath.Join(h.Pending, name), filepath.Join(dir, name))
 }
+
+func (h Handler[E]) spool(event *E) error { return save(h.Pending, newName(), event) }
 
 func newName() string {
 	return fmt.Sprintf("%d-%s%s", time.Now().UnixNano(), rand.Text()[:8], parsedSuffix)
 }
 
+// save writes value as JSON. The file appears whole or not at all.
 func save(dir, name string, value any) error {
 	text, err := json.Marshal(value, lenient, json.OmitZeroStructFields(true))
 	if err != nil {
@@ -147,51 +154,4 @@ func list(dir string, suffixes ...string) (names []string) {
 		}
 	}
 	return names
-}
-
-// Backlog is what a tool's `status` shows of the events that are not in its database.
-type Backlog struct {
-	Waiting  int        `json:"waiting"`
-	Lost     int        `json:"lost"`
-	SetAside []SetAside `json:"set_aside"`
-	dir      string
-}
-
-// SetAside is an event that can never be stored.
-type SetAside struct {
-	File   string `json:"file"`
-	Reason string `json:"reason"`
-}
-
-// ReadBacklog looks at a pending/ folder.
-func ReadBacklog(pending string) Backlog {
-	b := Backlog{Waiting: len(waiting(pending)), SetAside: []SetAside{}, dir: pending}
-	for _, name := range list(filepath.Dir(pending), lostSuffix) {
-		var count int
-		_, _ = fmt.Sscanf(name, "%d-", &count)
-		b.Lost += count
-	}
-	for _, name := range list(filepath.Join(pending, setAsideDir), ".reason") {
-		aside := SetAside{File: filepath.Join(pending, setAsideDir, name)}
-		text, _ := os.ReadFile(aside.File)
-		_ = json.Unmarshal(text, &aside.Reason, lenient)
-		b.SetAside = append(b.SetAside, aside)
-	}
-	return b
-}
-
-// Lines returns a sentence for each kind of event that is not stored, or none.
-func (b Backlog) Lines() (lines []string) {
-	if b.Waiting > 0 {
-		lines = append(lines, fmt.Sprintf("Events waiting in %s: %d.", b.dir, b.Waiting))
-	}
-	if b.Lost > 0 {
-		lines = append(lines, fmt.Sprintf("Events that could not be written to disk: %d. They are lost if Hermes has "+
-			"stopped since; then delete *%s in %s to clear this.", b.Lost, lostSuffix, filepath.Dir(b.dir)))
-	}
-	if n := len(b.SetAside); n > 0 {
-		lines = append(lines, fmt.Sprintf("Events set aside because they can never be stored: %d (the last: %.200q). "+
-			"Delete %s to clear this.", n, b.SetAside[n-1].Reason, filepath.Join(b.dir, setAsideDir)))
-	}
-	return lines
 }
