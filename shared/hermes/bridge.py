@@ -46,18 +46,22 @@ class Binary:
 
     def __init__(self, name: str, ctx: Any = None, settings: Sequence[str] = ()) -> None:
         self.name, self._ctx, self._keys = name, ctx, settings
-        self._settings = object(), ""
-        if (loader := threading.current_thread()).name == "plugin-discovery":
+        self._cache = object(), ""
+        loader = threading.current_thread()
+        if loader.name == "plugin-discovery":
             threading.Thread(target=_drop_toolset_cache, args=[loader, get_hermes_home()], daemon=True).start()
 
     def profile(self) -> Profile:
-        # Each get_config looks at the disk, so it is called only when Hermes's cached config is a new object.
+        """Return the calling profile's home, and the plugin's settings there as JSON."""
+        # Each get_config looks at the disk, so the settings are read only when Hermes has loaded its config again.
+        # Where Hermes has no such loader, the config is a new object each time, and so they are always read.
         loader = sys.modules.get("hermes_cli.config") if self._keys else None
-        config, (seen, text) = getattr(loader, "load_config_readonly", object)(), self._settings
-        if config is not seen:
+        config = getattr(loader, "load_config_readonly", object)()
+        cached_config, text = self._cache
+        if config is not cached_config:
             settings = {key: value for key in self._keys if (value := self._ctx.get_config(key)) is not None}
             text = json.dumps({self.name: settings}, ensure_ascii=False, default=str)
-            self._settings = config, text
+            self._cache = config, text
         return Profile(get_hermes_home(), text)
 
     def start(self, args: Sequence[str], profile: Profile, **options: Any) -> subprocess.Popen[bytes]:
@@ -87,7 +91,7 @@ class Binary:
             result = self.run(args)
         except Unavailable as error:
             return json.dumps({"error": str(error)})
-        return result.stdout.strip() or json.dumps({"error": self._complaint(result)})
+        return result.stdout.strip() or json.dumps({"error": self._failure(result)})
 
     def chat(self, text: str, args: Sequence[str] = ()) -> str:
         """Answer a slash command."""
@@ -95,16 +99,17 @@ class Binary:
             result = self.run(["chat", *args], text)
         except Unavailable as error:
             return str(error)
-        return (result.stdout + result.stderr).strip() or self._complaint(result)
+        return (result.stdout + result.stderr).strip() or self._failure(result)
 
-    def _complaint(self, result: Result) -> str:
+    def _failure(self, result: Result) -> str:
         return result.stderr.strip() or f"{self.name} ended with status {result.status}"
 
 
 def _drop_toolset_cache(loader: threading.Thread, home: Path) -> None:
     """Make the next `hermes chat` wait for its plugins.
 
-    With this cache it checks their toolsets before they have loaded, and prints "Unknown toolsets" in its answer.
+    While this cache exists, Hermes checks the toolsets before the plugins have loaded, and then prints
+    "Unknown toolsets" in its answer. The loader thread writes the cache as it ends.
     """
     loader.join()
     with contextlib.suppress(OSError):

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"reflect"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// section is a YAML mapping whose values are still as they were written. Hermes would turn
-// an unquoted digest into a number and the column name "no" into false.
+// section is a YAML mapping whose values are still as they were written. Decoding them as Hermes does
+// would turn an unquoted digest into a number, and the column name "no" into false.
 type section map[string]yaml.Node
 
 // Timezone returns the IANA name that Hermes is set to, or "" for the machine's zone.
@@ -24,14 +25,13 @@ func (h Home) Timezone() (string, error) {
 		return "", err
 	}
 	var zone string
-	node := config["timezone"]
-	if problem := assign(&zone, &node); problem != "" {
-		return "", &SettingError{File: h.ConfigPath(), Key: "timezone", Problem: problem}
+	if err := decodeValue(reflect.ValueOf(&zone).Elem(), new(config["timezone"])); err != nil {
+		return "", &SettingError{File: h.ConfigPath(), Key: "timezone", Problem: err.Error()}
 	}
 	return strings.TrimSpace(zone), nil
 }
 
-// config returns the section of config.yaml at the given keys; a missing one is empty.
+// config returns the section of config.yaml at the given keys. A missing file or section is empty.
 func (h Home) config(keys ...string) (section, error) {
 	top, err := readSection(h.ConfigPath())
 	if errors.Is(err, fs.ErrNotExist) {
@@ -65,6 +65,7 @@ func parseSection(source string, text []byte) (section, error) {
 	return top, nil
 }
 
+// at returns the section that the keys lead to. The file is named in errors.
 func (s section) at(file string, keys ...string) (section, error) {
 	for i, key := range keys {
 		node := s[key]
@@ -78,17 +79,20 @@ func (s section) at(file string, keys ...string) (section, error) {
 
 func toSection(node *yaml.Node) (section, error) {
 	s := section{}
-	if node = unalias(node); node.ShortTag() == "!!null" {
+	if node = unalias(node); isNull(node) {
 		return s, nil
-	} else if node.Kind != yaml.MappingNode {
+	}
+	if node.Kind != yaml.MappingNode {
 		return nil, fmt.Errorf("line %d: expected `key: value` lines", node.Line)
 	}
 	err := node.Decode(&s)
-	if faults, ok := errors.AsType[*yaml.TypeError](err); ok {
-		return nil, errors.New(faults.Errors[0])
+	if typeErr, ok := errors.AsType[*yaml.TypeError](err); ok {
+		return nil, errors.New(typeErr.Errors[0])
 	}
 	return s, err
 }
+
+func isNull(node *yaml.Node) bool { return unalias(node).ShortTag() == "!!null" }
 
 func unalias(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {

@@ -15,13 +15,13 @@ import (
 
 // Home is one profile's folder. It need not exist.
 type Home struct {
-	Dir     string // absolute
-	Root    string // the default profile's folder, which holds all the others
-	Profile string // "default", a profile's name, or "custom" for any other folder below the root
+	Dir     string // Dir is an absolute path.
+	Root    string // Root is the default profile's folder, which holds all the others.
+	Profile string // Profile is "default", a profile's name, or "custom" for any other folder below the root.
 }
 
-// FindHome returns the named profile, else $HERMES_HOME, else the root's active profile,
-// else the platform default.
+// FindHome returns the home that a command is about. That is the first of the named profile, $HERMES_HOME,
+// the active profile and the platform's default.
 func FindHome(profile string) (Home, error) {
 	home, err := HookHome(profile)
 	if err != nil || profile != "" || homeFromEnv() != "" {
@@ -40,18 +40,18 @@ func FindHome(profile string) (Home, error) {
 	return home, nil
 }
 
-// HookHome is FindHome without the active profile: Hermes leaves $HERMES_HOME unset when
-// the default profile fires a hook, whichever profile is active.
+// HookHome is like FindHome, but ignores the active profile. Hermes leaves $HERMES_HOME unset when the
+// default profile fires a hook, even if another profile is active.
 func HookHome(profile string) (Home, error) {
-	standard, err := platformDefault()
-	dir := cmp.Or(homeFromEnv(), standard)
+	defaultRoot, err := platformDefault()
+	dir := cmp.Or(homeFromEnv(), defaultRoot)
 	if dir == "" {
 		return Home{}, fmt.Errorf("cannot find the Hermes home; set HERMES_HOME: %w", err)
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
 		return Home{}, err
 	}
-	home := locate(dir, standard)
+	home := locate(dir, defaultRoot)
 	if profile != "" {
 		return home.profile(profile)
 	}
@@ -96,7 +96,7 @@ func ProfileFlag(profile string) string {
 	return " -p " + profile
 }
 
-// profile returns a sibling of h. It has to exist, so that a typo does not start a new ledger.
+// profile returns another profile under the same root. It has to exist, so that a typo does not start a new ledger.
 func (h Home) profile(name string) (Home, error) {
 	name = strings.ToLower(strings.TrimSpace(name))
 	if name == "" || name == "default" {
@@ -118,12 +118,12 @@ func validProfile(name string) bool {
 }
 
 // locate finds the root and the profile that dir belongs to.
-func locate(dir, standard string) Home {
+func locate(dir, defaultRoot string) Home {
 	parent, resolved := filepath.Dir(dir), resolve(dir)
 	home := Home{Dir: dir, Root: dir, Profile: "custom"}
-	below, err := filepath.Rel(resolve(standard), resolved)
-	if standard != "" && err == nil && filepath.IsLocal(below) {
-		home.Root = standard
+	below, err := filepath.Rel(resolve(defaultRoot), resolved)
+	if defaultRoot != "" && err == nil && filepath.IsLocal(below) {
+		home.Root = defaultRoot
 	} else if filepath.Base(parent) == "profiles" {
 		home.Root = filepath.Dir(parent)
 	}

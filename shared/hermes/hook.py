@@ -22,10 +22,10 @@ from typing import Any
 from .bridge import Binary, Json, Profile, Unavailable
 
 DEADLINE_SECONDS = 5.0  # The binary answers sooner, even when its database hangs.
-BYTES_A_SECOND = 10e6  # A large event gets more time.
+BYTES_PER_SECOND = 10e6  # A large event gets more time.
 PAUSE_SECONDS = 60.0  # A binary that hangs twice is left alone for this long.
-POST_SECONDS = 0.5
-# Hermes delivers nothing of a reply with such a first or last line.
+POST_SECONDS = 0.5  # A hook waits this long for Hermes to post a notice.
+# Hermes does not deliver a reply that starts or ends with one of these markers.
 SILENT = re.compile(r"\A\[SILENT]|\A(SILENT|NO[_ ]REPLY)$|^(\[SILENT]|SILENT|NO[_ ]REPLY)\Z", re.I | re.M)
 
 
@@ -40,37 +40,44 @@ class _Child:
         self._lock = threading.RLock()
 
     def exchange(self, line: bytes, profile: Profile) -> Json:
+        """Send one event and return its reply. If the process gives none, a new one gets a second try."""
         with self._lock:
             if profile.settings != self._settings:
                 self.stop()
-            for _ in range(2 if time.monotonic() > self._paused_until else 0):
-                process = self._process or self._start(profile)
-                assert process.stdin and process.stdout
-                self._deadline = deadline = time.monotonic() + DEADLINE_SECONDS + len(line) / BYTES_A_SECOND
-                reply = None
-                try:
-                    with contextlib.suppress(OSError):  # A child that refuses an event unread says why.
-                        process.stdin.write(line)
-                        process.stdin.flush()
-                    with contextlib.suppress(ValueError, TypeError):
-                        return (reply := dict(json.loads(process.stdout.readline())))
-                finally:
-                    self._deadline = math.inf
-                    if reply is None:  # After Ctrl-C too, or the next event would get this one's reply.
-                        self.stop()
-                self._paused_until = deadline + PAUSE_SECONDS if time.monotonic() > deadline else 0.0
+            if time.monotonic() > self._paused_until:
+                for _ in range(2):
+                    deadline = time.monotonic() + DEADLINE_SECONDS + len(line) / BYTES_PER_SECOND
+                    if (reply := self._send(self._process or self._start(profile), line, deadline)) is not None:
+                        return reply
+                if time.monotonic() > deadline:
+                    self._paused_until = deadline + PAUSE_SECONDS
             raise Unavailable(f"{self._binary.name} gave no answer")
 
     def stop(self) -> None:
-        """Close the child's input, on which it ends."""
+        """Close the child's input, which makes it exit."""
         with self._lock:
             process, self._process = self._process, None
             if process and process.stdin:
                 with contextlib.suppress(OSError):
                     process.stdin.close()
 
+    def _send(self, process: subprocess.Popen[bytes], line: bytes, deadline: float) -> Json | None:
+        assert process.stdin and process.stdout
+        self._deadline, reply = deadline, None
+        try:
+            with contextlib.suppress(OSError):  # A child that stops reading an event still replies with the reason.
+                process.stdin.write(line)
+                process.stdin.flush()
+            with contextlib.suppress(ValueError, TypeError):
+                reply = dict(json.loads(process.stdout.readline()))
+        finally:
+            self._deadline = math.inf
+            if reply is None:  # This covers Ctrl-C too, after which the next event would get this one's reply.
+                self.stop()
+        return reply
+
     def _start(self, profile: Profile) -> subprocess.Popen[bytes]:
-        # In a session of its own, Ctrl-C in the terminal does not reach it.
+        # The child gets a session of its own, so that Ctrl-C in the terminal does not reach it.
         self._process = self._binary.start(["hook"], profile, stderr=subprocess.DEVNULL, start_new_session=True)
         self._settings = profile.settings
         threading.Thread(target=self._watch, args=[self._process], daemon=True).start()
@@ -91,6 +98,8 @@ class _Child:
 
 
 class Hook:
+    """An adapter's connection to its binary's `hook` command."""
+
     def __init__(self, binary: Binary, ctx: Any) -> None:
         self._binary, self._ctx = binary, ctx
         self._children: dict[Path, _Child] = {}
@@ -111,11 +120,11 @@ class Hook:
             self._ctx.register_hook(name, callback)
 
     def ask(self, name: str, fields: Json) -> Json:
-        """Return the reply to an event that is worth nothing later."""
+        """Like `call`, but for a question, which is not saved when the binary cannot run."""
         return self.call(name, fields, keep=False)
 
     def call(self, name: str, fields: Json, keep: bool = True) -> Json:
-        """Return the reply to an event, given as a hook's keyword arguments."""
+        """Send an event, given as a hook's keyword arguments, and return the reply."""
         extra = {"event_id": uuid.uuid4().hex, "ended_at": time.time(), "scripted": _scripted(), **fields}
         parent = extra.pop("parent_session_id", None)
         session = extra.pop("session_id", None) or parent or ""
@@ -129,16 +138,7 @@ class Hook:
             reply = {"error": str(error)}
             if keep:
                 self._save(line, profile.home / "plugin-data" / self._binary.name)
-        problem = reply.get("error") or reply.get("waiting")
-        if problem and problem != self._last_problem:
-            _log(f"{self._binary.name}: {problem}")
-        self._last_problem = problem
-        for text in filter(None, map(reply.get, ("log", "message", "notice"))):
-            _log(text)
-        if reply.get("action") == "block":
-            self._notices.pop(session, None)  # A refusal makes earlier warnings stale.
-        if notice := reply.get("notice"):
-            self._show(notice, session)
+        self._report(reply, session)
         return reply
 
     def take_notices(self, session: str) -> str:
@@ -156,6 +156,19 @@ class Hook:
     def close(self) -> None:
         while self._children:
             self._children.popitem()[1].stop()
+
+    def _report(self, reply: Json, session: str) -> None:
+        """Log what a reply says, and show its notice."""
+        problem = reply.get("error") or reply.get("waiting")
+        if problem and problem != self._last_problem:
+            _log(f"{self._binary.name}: {problem}")
+        self._last_problem = problem
+        for text in filter(None, map(reply.get, ("log", "message", "notice"))):
+            _log(text)
+        if reply.get("action") == "block":
+            self._notices.pop(session, None)  # A refusal makes earlier warnings stale.
+        if notice := reply.get("notice"):
+            self._show(notice, session)
 
     def _show(self, notice: str, session: str) -> None:
         if _scripted():

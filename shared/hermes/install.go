@@ -19,9 +19,9 @@ const binaryFile = "binary-path"
 
 // PluginState is how far a plugin is set up in a home.
 type PluginState struct {
-	Installed bool // our adapter is there
-	Foreign   bool // another plugin has the name
-	Enabled   bool // Hermes is set to load that name
+	Installed bool // Our adapter is in the plugins folder.
+	Foreign   bool // Another plugin has the same name.
+	Enabled   bool // Hermes is set to load the plugin of that name.
 }
 
 // Installed is what Install did.
@@ -34,18 +34,18 @@ type Installation struct {
 	Plugin     string   `json:"plugin"`
 	Profile    string   `json:"profile"`
 	Dir        string   `json:"dir"`
-	MovedAside []string `json:"moved_aside"` // where other plugins of that name are now
+	MovedAside []string `json:"moved_aside"` // Other plugins of the same name were moved to these folders.
 	Enabled    bool     `json:"enabled"`
 }
 
 // PluginState reports whether Hermes will load our adapter in this home.
 func (h Home) PluginState(plugin string) (PluginState, error) {
-	state := PluginState{Installed: ours(h.pluginDir(plugin)), Foreign: len(h.foreignFolders(plugin)) > 0}
+	state := PluginState{Installed: isOurs(h.pluginDir(plugin)), Foreign: len(h.foreignFolders(plugin)) > 0}
 	plugins, err := h.config("plugins")
 	lists := func(key string) bool {
-		var names []string // Hermes ignores anything but a list here
-		node := plugins[key]
-		return assign(&names, &node) == "" && slices.Contains(names, plugin)
+		var names []string
+		_ = new(plugins[key]).Decode(&names) // Hermes ignores anything but a list here.
+		return slices.Contains(names, plugin)
 	}
 	state.Enabled = lists("enabled") && !lists("disabled")
 	return state, err
@@ -91,7 +91,7 @@ func (h Home) install(plugin string, manifest []byte, files fs.FS) (Installation
 		return done, err
 	}
 	defer os.RemoveAll(work)
-	// Hermes looks two levels deep, so it cannot find what a killed run leaves at the third.
+	// Hermes looks for plugins two levels deep, so it will not load what a killed run leaves at the third.
 	fresh, old := filepath.Join(work, "new", plugin), filepath.Join(work, "new", "old")
 	if err := writeFolder(fresh, manifest, files); err != nil {
 		return done, err
@@ -106,7 +106,7 @@ func (h Home) install(plugin string, manifest []byte, files fs.FS) (Installation
 	if err := os.Rename(done.Dir, old); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return done, err
 	}
-	// From the next run on the adapter does this; bridge.py says why.
+	// This cache makes Hermes warn of "Unknown toolsets". See _drop_toolset_cache in bridge.py.
 	os.Remove(filepath.Join(h.Dir, "cache", "plugin_toolset_keys.json"))
 	return done, os.Rename(fresh, done.Dir)
 }
@@ -134,20 +134,20 @@ func (h Home) pluginDir(plugin string) string {
 	return filepath.Join(h.Dir, "plugins", plugin)
 }
 
-func ours(folder string) bool {
+func isOurs(folder string) bool {
 	_, err := os.Stat(filepath.Join(folder, binaryFile))
 	return err == nil
 }
 
-// foreignFolders finds what stands in our place. Hermes goes by the name in a manifest,
-// so a clone of the original under another folder name counts too.
+// foreignFolders returns the folders of other plugins that have our name. Hermes goes by the name in the manifest,
+// so a clone of the Python plugin counts whatever its folder is called.
 func (h Home) foreignFolders(plugin string) []string {
 	var folders []string
 	parent := filepath.Dir(h.pluginDir(plugin))
-	entries, _ := os.ReadDir(parent) // unreadable: Hermes loads nothing from it either
+	entries, _ := os.ReadDir(parent) // If we cannot read the folder, Hermes loads nothing from it either.
 	for _, entry := range entries {
 		folder := filepath.Join(parent, entry.Name())
-		if ours(folder) {
+		if isOurs(folder) {
 			continue
 		}
 		manifest, _ := readSection(filepath.Join(folder, "plugin.yaml"))

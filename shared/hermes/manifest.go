@@ -15,18 +15,24 @@ import (
 // manifestFor returns plugin.yaml with its version, and without the hooks that the user's Hermes lacks.
 // An older Hermes fails a manifest that lists a hook which it lacks, and a newer one fails one that omits a hook.
 func manifestFor(template []byte, version string) (manifest []byte) {
-	inHooks, hookSource := false, sync.OnceValue(readHookSource)
+	readOnce := sync.OnceValue(readHookSource)
+	lacks := func(hook string) bool {
+		source := readOnce()
+		return source != nil && !bytes.Contains(source, []byte(`"`+hook+`"`))
+	}
+	inHooks := false
 	for line := range strings.Lines(string(template)) {
 		hook, isItem := strings.CutPrefix(strings.TrimSpace(line), "- ")
 		inHooks = line == "provides_hooks:\n" || inHooks && strings.HasPrefix(line, " ")
-		if !inHooks || !isItem || hookSource() == nil || bytes.Contains(hookSource(), []byte(`"`+hook+`"`)) {
+		if !inHooks || !isItem || !lacks(hook) {
 			manifest = append(manifest, line...)
 		}
 	}
 	return fmt.Appendf(manifest, "version: %q\n", version)
 }
 
-// readHookSource returns the source file in which the `hermes` on PATH lists its hooks, or nil.
+// readHookSource returns the source file in which the `hermes` on PATH lists its hooks,
+// or nil if that cannot be found. No command of Hermes prints them.
 func readHookSource() []byte {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()

@@ -18,9 +18,11 @@ type settings struct {
 	GroupBy []string `yaml:"group_by"`
 
 	Mode  string               `yaml:"mode,nonempty"`
-	Where map[string]any       `yaml:"where"`
+	Where conditions           `yaml:"where"`
 	Jobs  map[string]*settings `yaml:"jobs"`
 }
+
+type conditions map[string]any
 
 func entry(flow string) string {
 	return "model: {default: x}\nplugins:\n  entries:\n    tool:\n      settings: " + flow + "\n"
@@ -115,6 +117,8 @@ func TestWrongSettings(t *testing.T) {
 		entry("{Group-By: [a]}"):                "did you mean group_by?",
 		entry("{publish: maybe}"):               `publish: must be true or false, not "maybe"`,
 		entry("{footer_rows: 1.5}"):             `footer_rows: must be a whole number, not "1.5"`,
+		entry(`{publish: ""}`):                  `publish: must be true or false, not ""`,
+		entry("{publish: 0}"):                   `publish: must be true or false, not "0"`,
 		entry("{group_by: team}"):               "group_by: must be a list",
 		entry("{group_by: [[a]]}"):              "group_by: must be a list",
 		entry("{digest: [a]}"):                  "digest: must be a single value",

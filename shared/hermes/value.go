@@ -1,112 +1,82 @@
 package hermes
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// assign stores node in *target, or says what is wrong with it. No value leaves *target alone.
-func assign(target any, node *yaml.Node) (problem string) {
-	if node = unalias(node); node.ShortTag() == "!!null" {
-		return ""
-	}
-	if pointer := reflect.ValueOf(target).Elem(); pointer.Kind() == reflect.Pointer {
-		fresh := reflect.New(pointer.Type().Elem())
-		if problem = assign(fresh.Interface(), node); problem == "" {
-			pointer.Set(fresh)
-		}
-		return problem
-	}
-	if list, ok := target.(*[]string); ok {
-		return assignList(list, node)
-	}
-	if field := reflect.ValueOf(target).Elem(); field.Kind() == reflect.Map {
-		tree, isMap := textTree(node, maxDepth).(map[string]any)
-		if !isMap {
-			return "must be a map with each name once, such as {a: b}"
-		}
-		field.Set(reflect.ValueOf(tree))
-		return ""
-	}
-	if node.Kind != yaml.ScalarNode {
-		return "must be a single value"
-	}
-	return assignText(reflect.ValueOf(target).Elem(), expand(node.Value))
-}
-
-// maxDepth is how deeply a value can be nested. An alias can make one endless.
+// maxDepth limits how deeply a value can be nested, since an alias can make one endless.
 const maxDepth = 4
 
-// textTree returns a string, a []any or a map[string]any. It returns nil for no value, or one that cannot be read.
-func textTree(node *yaml.Node, depth int) any {
-	switch node = unalias(node); {
-	case depth == 0 || node.ShortTag() == "!!null" && node.Value == "":
+// mustBe says what a setting of each kind has to look like.
+var mustBe = map[reflect.Kind]string{
+	reflect.Bool:   "must be true or false",
+	reflect.Int:    "must be a whole number",
+	reflect.String: "must be a single value",
+	reflect.Slice:  "must be a list of names, such as [a, b]",
+	reflect.Map:    "must be a map with each name once, such as {a: b}",
+}
+
+// decodeValue stores one setting in target. A setting with no value, or a wrong one, leaves target as it is.
+func decodeValue(target reflect.Value, node *yaml.Node) error {
+	if isNull(node) {
 		return nil
+	}
+	node = asText(node, maxDepth)
+	if !holdsText(target.Type()) {
+		node.Tag, node.Style = "", 0 // The text is read again, so "false" and ${SWITCH} can be booleans.
+	}
+	kind, decoded := kindOf(target.Type()), reflect.New(target.Type())
+	if kind == reflect.Map {
+		decoded = reflect.ValueOf(new(map[string]any)) // With a named type, the inner maps would get that type too.
+	}
+	// The library would round 1.5 down to fit an int, and take an empty text for zero.
+	if node.Decode(decoded.Interface()) == nil && !isNull(node) && node.ShortTag() != "!!float" {
+		target.Set(decoded.Elem())
+		return nil
+	}
+	if holdsText(target.Type()) {
+		return errors.New(mustBe[kind])
+	}
+	return fmt.Errorf("%s, not %q", mustBe[kind], node.Value)
+}
+
+// asText returns a copy of node in which every value is the text that was written, with its variables expanded.
+func asText(node *yaml.Node, depth int) *yaml.Node {
+	node = unalias(node)
+	text := &yaml.Node{Kind: node.Kind}
+	switch {
+	case depth == 0 || isNull(node) && node.Value == "":
+		text.Kind = yaml.ScalarNode
+	case node.ShortTag() == "!!merge":
+		return node
 	case node.Kind == yaml.ScalarNode:
-		return expand(node.Value)
-	case node.Kind == yaml.SequenceNode:
-		var items []any
-		for _, item := range node.Content {
-			items = append(items, textTree(item, depth-1))
-		}
-		return items
-	}
-	members, err := toSection(node)
-	if err != nil {
-		return nil
-	}
-	tree := map[string]any{}
-	for key, member := range members {
-		tree[key] = textTree(&member, depth-1)
-	}
-	return tree
-}
-
-func assignList(list *[]string, node *yaml.Node) (problem string) {
-	const wanted = "must be a list of names, such as [a, b]"
-	if node.Kind != yaml.SequenceNode {
-		return wanted
-	}
-	items := make([]string, len(node.Content))
-	for i, item := range node.Content {
-		if item = unalias(item); item.Kind != yaml.ScalarNode {
-			return wanted
-		}
-		items[i] = expand(item.Value)
-	}
-	*list = items
-	return ""
-}
-
-func assignText(target reflect.Value, text string) (problem string) {
-	switch target.Kind() {
-	case reflect.Bool:
-		switch strings.ToLower(text) { // YAML 1.1, which Hermes reads
-		case "true", "yes", "y", "on":
-			target.SetBool(true)
-		case "false", "no", "n", "off":
-			target.SetBool(false)
-		default:
-			return fmt.Sprintf("must be true or false, not %q", text)
-		}
-	case reflect.Int:
-		number, err := strconv.Atoi(text)
-		if err != nil {
-			return fmt.Sprintf("must be a whole number, not %q", text)
-		}
-		target.SetInt(int64(number))
+		text.SetString(expand(node.Value))
 	default:
-		target.SetString(text)
+		for _, item := range node.Content {
+			text.Content = append(text.Content, asText(item, depth-1))
+		}
 	}
-	return ""
+	return text
 }
 
-// expand replaces ${VAR} and ${env:VAR}. Like Hermes, it leaves an unset one and a bare $VAR alone.
+func kindOf(field reflect.Type) reflect.Kind {
+	if field.Kind() == reflect.Pointer {
+		return field.Elem().Kind()
+	}
+	return field.Kind()
+}
+
+func holdsText(field reflect.Type) bool {
+	return kindOf(field) != reflect.Bool && kindOf(field) != reflect.Int
+}
+
+// expand replaces ${VAR} and ${env:VAR}. Like Hermes, it leaves an unset variable and a bare $VAR alone.
 func expand(text string) string {
 	before, rest, opened := strings.Cut(text, "${")
 	name, after, closed := strings.Cut(rest, "}")

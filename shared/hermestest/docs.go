@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// shown is one command of a console block, with what the page says that it does.
-type shown struct {
+// example is one command of a console block, with what the page says that it does.
+type example struct {
 	line    int
 	command string
 	output  []string
@@ -33,7 +33,7 @@ func RunDocs(t *testing.T, name, setup string) {
 			text, err := os.ReadFile(page)
 			Must(t, err)
 			commands := consoleCommands(string(text))
-			results := runShown(t, binary, setup, commands)
+			results := runExamples(t, binary, setup, commands)
 			for i, c := range commands {
 				output, _ := os.ReadFile(filepath.Join(results, fmt.Sprint(i)))
 				status, _ := os.ReadFile(filepath.Join(results, fmt.Sprint(i, ".status")))
@@ -45,8 +45,8 @@ func RunDocs(t *testing.T, name, setup string) {
 	}
 }
 
-func consoleCommands(page string) []shown {
-	var commands []shown
+func consoleCommands(page string) []example {
+	var commands []example
 	inBlock := false
 	for i, line := range strings.Split(page, "\n") {
 		line = strings.TrimLeft(line, " ")
@@ -56,7 +56,7 @@ func consoleCommands(page string) []shown {
 			inBlock = line == "```console"
 		case !inBlock:
 		case strings.HasPrefix(line, "$ "):
-			commands = append(commands, shown{line: i + 1, command: line[2:]})
+			commands = append(commands, example{line: i + 1, command: line[2:]})
 		case line == ">" || strings.HasPrefix(line, "> "):
 			commands[last].command += "\n" + strings.TrimPrefix(line[1:], " ")
 		default:
@@ -66,8 +66,8 @@ func consoleCommands(page string) []shown {
 	return commands
 }
 
-// runShown returns a folder with each command's output and exit status.
-func runShown(t *testing.T, binary, setup string, commands []shown) string {
+// runExamples returns a folder with each command's output and exit status.
+func runExamples(t *testing.T, binary, setup string, commands []example) string {
 	home, results, name := NewHome(t), t.TempDir(), filepath.Base(binary)
 	work := filepath.Join(home.User, name)
 	Must(t, os.CopyFS(filepath.Join(work, "examples"), os.DirFS(filepath.Join(Root(), name, "examples"))))
@@ -84,7 +84,7 @@ func runShown(t *testing.T, binary, setup string, commands []shown) string {
 	return results
 }
 
-func (c shown) compare(output, status string) (problem string) {
+func (c example) compare(output, status string) (problem string) {
 	want := "0"
 	if comment := exitsComment.FindStringSubmatch(c.command); comment != nil {
 		want = comment[1]

@@ -41,7 +41,8 @@ func Build(t testing.TB, name string) string {
 	bin := filepath.Join(Root(), "bin")
 	if _, done := built.Load(name); !done {
 		Must(t, os.MkdirAll(bin, 0o755))
-		unlock, err := lockedfile.MutexAt(filepath.Join(bin, "."+name+".lock")).Lock() // packages test side by side
+		// Packages are tested side by side, each in its own process.
+		unlock, err := lockedfile.MutexAt(filepath.Join(bin, "."+name+".lock")).Lock()
 		Must(t, err)
 		defer unlock()
 		build := exec.Command("make", "-s", "-C", Root(), "build", "TOOLS="+name)
@@ -60,7 +61,7 @@ var startingEnv = os.Environ()
 // Home is a scratch Hermes home at the platform default of a scratch user.
 type Home struct {
 	hermes.Home
-	User string // that user's $HOME
+	User string // User is that user's $HOME.
 }
 
 // NewHome makes a default profile with nothing in it.

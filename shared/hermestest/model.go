@@ -16,25 +16,25 @@ import (
 // Step is one reply of the stand-in model: a tool call if Tool is set, else Text.
 type Step struct {
 	Text       string
-	Tool, Args string // Args is JSON
-	Cut        bool   // the reply ended at its length limit
-	Status     int    // an HTTP failure instead
+	Tool, Args string // Args is JSON.
+	Cut        bool   // The reply ends at its length limit.
+	Status     int    // If it is set, the request fails with this HTTP status.
 
-	Model    string  // the model that answers, if it is not the one that was asked for
-	Input    int     // the prompt's tokens, if not the usual number
-	Thinking int     // output tokens that show in total_tokens alone
-	USD      float64 // a charge that the reply states
-	Drop     bool    // the stream ends before its usage
-	Stall    func()  // is called in mid-stream, after which the stream waits for the client to leave
+	Model    string  // This model answers, in place of the one that was asked for.
+	Input    int     // The prompt has this many tokens, in place of the usual number.
+	Thinking int     // These output tokens show only in total_tokens.
+	USD      float64 // The reply states this charge.
+	Drop     bool    // The stream ends before its usage.
+	Stall    func()  // It is called in mid-stream, after which the stream waits for the client to leave.
 }
 
 // Charge is a request that the provider accepted, and so would bill.
 type Charge struct {
 	Model         string
 	Input, Output int
-	USD           float64 // if the reply stated it
-	Side          bool    // the request offered no tools
-	Cut           bool    // the reply had no usage
+	USD           float64 // It is zero unless the reply stated it.
+	Side          bool    // The request offered no tools.
+	Cut           bool    // The reply had no usage.
 }
 
 // Unless a step says otherwise, every reply reports the same usage. Two models have prices in the server's list,

@@ -107,7 +107,7 @@ func (h Hermes) Serve() func(method, path, body string) (status int, reply strin
 			request.Header = http.Header{"X-Hermes-Session-Token": {"test"}, "Content-Type": {"application/json"}}
 			response, err := http.DefaultClient.Do(request)
 			if err != nil && time.Now().Before(deadline) {
-				continue // still starting
+				continue // The server is still starting.
 			}
 			Must(h.t, err)
 			reply, err := io.ReadAll(response.Body)
@@ -140,7 +140,7 @@ func (h Hermes) Chat(linesAndReplies ...string) {
 
 func (h Hermes) enter(keys io.Writer, line string) {
 	for _, text := range []string{line, "\r"} {
-		time.Sleep(500 * time.Millisecond) // a Return that comes sooner is taken for part of a paste
+		time.Sleep(500 * time.Millisecond) // A Return that comes sooner is taken for part of a paste.
 		_, err := io.WriteString(keys, text)
 		Must(h.t, err)
 	}

@@ -28,7 +28,7 @@ func Medians(rounds int, jobs ...func()) []time.Duration {
 }
 
 // EmptyProgram builds a Go program that does nothing and returns its path.
-// Benchmarks give their times as multiples of its time, which is the least that a command can take.
+// Benchmarks print its time beside their own, since it is the least that a command can take.
 func EmptyProgram(t testing.TB) string {
 	t.Helper()
 	dir := t.TempDir()
