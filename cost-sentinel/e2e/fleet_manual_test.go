@@ -8,7 +8,7 @@ import (
 	kit "hermes-tools/cost-sentinel/internal/testkit"
 )
 
-// testFleetManual runs the blocks of docs/fleet.md that TestDocs leaves out for want of a server.
+// testFleetManual runs the blocks of docs/budget.md that TestDocs leaves out for want of a server.
 // The word after "console" names the machine, and each line of output has to be as shown.
 func testFleetManual(f fleet) {
 	ours := strings.NewReplacer("postgres://hermes@db.example.org/budget", f.url,
@@ -16,7 +16,7 @@ func testFleetManual(f fleet) {
 	machines := map[string]*kit.Home{"laptop": kit.NewHome(f.T), "server": kit.NewHome(f.T)}
 	book(machines["laptop"], "1", "1.25")
 	book(machines["server"], "2", "2.5")
-	blocks := strings.Split(ours.Replace(read(f.T, "../docs/fleet.md")), "```console ")[1:]
+	blocks := strings.Split(ours.Replace(read(f.T, "../docs/budget.md")), "```console ")[1:]
 	equal(f.T, "blocks", len(blocks), 3)
 	for _, block := range blocks {
 		block, _, _ = strings.Cut(block, "```")
