@@ -73,7 +73,7 @@ test('a bad value gets the reason and changes nothing', async t => {
     [{ daily_limit_usd: true }, /is not an amount/],
     [{ daily_limit_usd: 5, monthly_limit_usd: 'inf' }, /"inf" is not an amount/],
     [{ daily_limit_usd: 5, scope: 'world' }, /scope takes fleet or profile/],
-    [{ daily_limit_usd: 5, enforce: 'reset' }, /enforce takes block or warn or off/],
+    [{ daily_limit_usd: 5, enforce: 'reset' }, /enforce takes block, warn or off/],
     [{ resumed_today: 'no' }, /true or false/],
     [{ resume_usd: -2 }, /is negative/],
     [{ resume_usd: 2, enforce: 'block' }, /by itself/],

@@ -16,39 +16,40 @@ import (
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
 
-// newAlert is not among the commands of a chat.
 func (a *app) newAlert() *cobra.Command {
-	var test, clearIt bool
+	var test, remove bool
 	command := &cobra.Command{
 		Use:   "alert [-- COMMAND [ARG]...]",
 		Short: "Show or set a program that gets each warning, and the first refusal at each limit, on its stdin",
 		Example: a.examples("alert -- hermes send --to telegram", "alert -- curl -fsS -T - https://ntfy.example/spend",
 			"alert --test"),
 		RunE: func(command *cobra.Command, args []string) error {
-			if len(args) > 0 && command.ArgsLenAtDash() != 0 || clearIt && (len(args) > 0 || test) {
-				return budget.Invalid("give --clear by itself, or -- and then the command")
-			}
 			home, err := a.home()
+			switch {
+			case err != nil:
+				return err
+			case len(args) > 0 && command.ArgsLenAtDash() != 0:
+				return budget.Invalid("put -- before the command, as in `alert -- %s ...`", args[0])
+			case remove && (len(args) > 0 || test):
+				return budget.Invalid("give --clear by itself")
+			case remove:
+				err = sentinel.AlertOf(home).Clear()
+			case len(args) > 0:
+				err = sentinel.AlertOf(home).Set(args)
+			}
 			if err != nil {
 				return err
 			}
-			installed := sentinel.AlertOf(home)
-			if len(args) > 0 {
-				err = installed.Set(args)
-			} else if clearIt {
-				err = installed.Clear()
-			}
-			if err != nil {
-				return err
-			}
-			return a.showAlert(installed, test)
+			return a.showAlert(sentinel.AlertOf(home), test)
 		},
 	}
+	command.Flags().SetInterspersed(false) // Without --, the program's flags would be reported as unknown.
 	command.Flags().BoolVar(&test, "test", false, "run the program now, with a test message")
-	command.Flags().BoolVar(&clearIt, "clear", false, "remove the program")
+	command.Flags().BoolVar(&remove, "clear", false, "remove the program")
 	return command
 }
 
+// showAlert prints the alert's command, after running it if test is set.
 func (a *app) showAlert(installed alert.Alert, test bool) error {
 	command, err := installed.Command()
 	switch {
@@ -70,7 +71,7 @@ func (a *app) showAlert(installed alert.Alert, test bool) error {
 	return a.print(result, func(w io.Writer) {
 		words := make([]string, len(command))
 		for i, word := range command {
-			words[i] = message.Word(word)
+			words[i] = message.Quote(word)
 		}
 		switch line := strings.Join(words, " "); {
 		case command == nil:
@@ -83,6 +84,7 @@ func (a *app) showAlert(installed alert.Alert, test bool) error {
 	})
 }
 
+// newDeliverAlert is the process that [alert.Alert.Start] starts.
 func (a *app) newDeliverAlert() *cobra.Command {
 	return &cobra.Command{
 		Use: alert.DeliverCommand + " DIR", Hidden: true, Args: cobra.ExactArgs(1),

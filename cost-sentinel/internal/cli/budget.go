@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,70 +16,128 @@ import (
 	"hermes-tools/shared/hermes"
 )
 
+// change is a change to the budget that has been parsed, and is ready to be made.
+type change func(*sentinel.Sentinel) (sentinel.Outcome, error)
+
+func setLimit(period budget.Period, profile, usd string) (change, error) {
+	amount, err := budget.ParseUserUSD(usd)
+	limit := budget.Limit{Period: period, Profile: profile, Amount: amount}
+	if profile != "" && amount > 0 { // The limit of a profile that was deleted can still be removed.
+		if _, err := hermes.FindHome(profile); err != nil {
+			return nil, budget.Invalid("--for: %v", err)
+		}
+	}
+	return func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetLimit(limit) }, err
+}
+
+func setScope(word string) (change, error) {
+	scope, err := oneOf("scope", word, budget.AllProfiles, budget.EachProfile)
+	return func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetScope(scope) }, err
+}
+
+func setMode(mode budget.Mode) change {
+	return func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetMode(mode) }
+}
+
+func (a *app) allow(usd string) (change, error) {
+	more, err := budget.ParseUserUSD(usd)
+	if err != nil {
+		return nil, fmt.Errorf("resume takes an amount or today: %w", err)
+	}
+	if more == 0 {
+		return nil, budget.Invalid("resume takes more than 0; %s ends an allowance", a.program.Command("block"))
+	}
+	return func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.Allow(more) }, nil
+}
+
 func (a *app) newSet() *cobra.Command {
 	var per, profile string
 	command := &cobra.Command{
 		Use:     "set USD",
 		Short:   "Set a limit that all profiles share, or with --for one profile's own; 0 removes it",
 		Example: a.examples("set 5", "set 100 --per month", "set 0.50 --per session", "set 2 --for night"),
-		Args:    needs(1, "set takes one amount, such as 5 or 5.50 (a shell drops $5 unless it is quoted)"),
+		Args:    takes(1, "one amount, such as 5 or 5.50 (a shell drops $5 unless it is quoted)"),
 		RunE: func(command *cobra.Command, args []string) error {
 			period, err := oneOf("--per", per, budget.Periods...)
-			amount, amountErr := budget.ParseUserUSD(args[0])
-			if err := errors.Join(amountErr, err); err != nil {
+			if err != nil {
 				return err
 			}
-			limit := budget.Limit{Period: period, Profile: strings.ToLower(profile), Amount: amount}
-			if command.Flags().Changed("for") {
-				if err := checkProfile(limit); err != nil {
-					return err
-				}
+			if profile == "" && command.Flags().Changed("for") {
+				return budget.Invalid("--for takes a profile's name")
 			}
-			return a.changeBudget(func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetLimit(limit) })
+			return a.changeBudget(setLimit(period, strings.ToLower(profile), args[0]))
 		},
 	}
 	command.Flags().StringVar(&per, "per", "day", "what the limit covers: day, month or session")
 	command.Flags().StringVar(&profile, "for", "", "limit this `PROFILE` alone, beside the shared limits")
-	a.addDryRun(command)
-	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		// The parser takes a negative amount for a flag.
-		if amount := regexp.MustCompile(` in (-[$.\d]\S*)$`).FindStringSubmatch(err.Error()); amount != nil {
-			_, err = budget.ParseUserUSD(strings.Replace(amount[1], "-$", "-", 1))
-		}
-		return err
-	})
 	return command
 }
 
-// checkProfile keeps a typing error from becoming a limit on nobody. A deleted profile's limit can still be removed.
-func checkProfile(limit budget.Limit) error {
-	if limit.Profile == "" {
-		return budget.Invalid("--for takes a profile's name")
+func (a *app) newScope() *cobra.Command {
+	return &cobra.Command{
+		Use:       "scope fleet|profile",
+		Short:     "Apply the shared limits to the sum of all profiles (fleet), or to each profile by itself",
+		Args:      takes(1, "fleet or profile"),
+		ValidArgs: []string{string(budget.AllProfiles), string(budget.EachProfile)},
+		RunE:      func(_ *cobra.Command, args []string) error { return a.changeBudget(setScope(args[0])) },
 	}
-	if _, err := hermes.FindHome(limit.Profile); err != nil && limit.Amount > 0 {
-		return budget.Invalid("--for: %v", err)
-	}
-	return nil
 }
 
 func (a *app) newMode(mode budget.Mode, short string) *cobra.Command {
 	return &cobra.Command{
-		Use: string(mode), Short: short, Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return a.setMode(mode) },
+		Use: string(mode), Short: short, Args: noArgs,
+		RunE: func(*cobra.Command, []string) error { return a.overrideMode(mode, a.changeBudget(setMode(mode), nil)) },
 	}
 }
 
-// setMode falls back on the mode file for warn and off, which are the way out when the ledger is broken.
-func (a *app) setMode(mode budget.Mode) error {
-	err := a.changeBudget(func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetMode(mode) })
-	if _, broken := errors.AsType[*ledger.Error](err); !broken || mode == budget.Block {
+func (a *app) newResume() *cobra.Command {
+	return &cobra.Command{
+		Use:   "resume [USD|today]",
+		Short: "Let requests go on after a limit is reached",
+		Long: "Let requests go on after a limit is reached. With an amount, that much more may be spent at each\n" +
+			"limit that is reached. With today, nothing is refused until the day ends. With neither, the mode\n" +
+			"becomes warn.",
+		Example: a.examples("resume 2", "resume today"),
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			switch {
+			case len(args) == 0:
+				return a.overrideMode(budget.Warn, a.changeBudget(setMode(budget.Warn), nil))
+			case strings.EqualFold(args[0], "today"):
+				err = a.changeBudget((*sentinel.Sentinel).ResumeToday, nil)
+			default:
+				err = a.changeBudget(a.allow(args[0]))
+			}
+			if isLedgerError(err) {
+				return fmt.Errorf("%w\nthis needs the ledger; %s works without it", err, a.program.Command("warn"))
+			}
+			return err
+		},
+	}
+}
+
+// changeBudget makes a change and prints its outcome, unless there was an error in parsing it.
+func (a *app) changeBudget(apply change, parseErr error) error {
+	if parseErr != nil {
+		return parseErr
+	}
+	return run(a, func(s *sentinel.Sentinel) (report.BudgetChange, error) {
+		outcome, err := apply(s)
+		return report.NewBudgetChange(s.Home, outcome), err
+	}, a.writeBudgetChange)
+}
+
+// overrideMode is the way out of block mode when the ledger is broken. If err says that the ledger could not take the
+// mode warn or off, it writes that to the mode file instead. Otherwise it returns err.
+func (a *app) overrideMode(mode budget.Mode, err error) error {
+	if !isLedgerError(err) || mode != budget.Warn && mode != budget.Off {
 		return err
 	}
 	home, _ := a.home() // It was found a moment ago.
 	if fileErr := sentinel.OverrideMode(home, mode); fileErr != nil {
 		return errors.Join(err, fileErr)
 	}
-	a.complain(err)
+	a.warn(err.Error())
 	return a.print(struct {
 		Mode    budget.Mode `json:"enforce"`
 		Problem string      `json:"problem"`
@@ -90,106 +147,49 @@ func (a *app) setMode(mode budget.Mode) error {
 	})
 }
 
-func (a *app) newResume() *cobra.Command {
-	return &cobra.Command{
-		Use:     "resume [USD|today]",
-		Short:   "Allow USD more at each limit that is reached, or all until the day ends; alone, go to warn mode",
-		Example: a.examples("resume 2", "resume today"),
-		Args:    cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) (err error) {
-			switch {
-			case len(args) == 0:
-				return a.setMode(budget.Warn)
-			case strings.EqualFold(args[0], "today"):
-				err = a.changeBudget((*sentinel.Sentinel).ResumeToday)
-			default:
-				err = a.allow(args[0])
-			}
-			if _, broken := errors.AsType[*ledger.Error](err); broken {
-				return fmt.Errorf("%w\nthis needs the ledger; %s works without it", err, a.program.Command("warn"))
-			}
-			return err
-		},
+func isLedgerError(err error) bool {
+	_, is := errors.AsType[*ledger.Error](err)
+	return is
+}
+
+func (a *app) writeBudgetChange(w io.Writer, c report.BudgetChange) {
+	if len(c.Reached) == 0 {
+		a.writeBudget(w, c.Rules)
+	} else {
+		more := budget.NanoUSD(c.Rules.Allowances.Last)
+		fmt.Fprintf(w, "%s more may be spent at each limit below, and then requests stop again.\n", more.Exact())
+	}
+	for _, limit := range c.Reached[:min(len(c.Reached), maxListed)] {
+		fmt.Fprintln(w, limit)
+	}
+	if more := len(c.Reached) - maxListed; more > 0 {
+		fmt.Fprintf(w, "And %d more like this.\n", more)
+	}
+	writeReplaced(w, c.Replaced)
+	for _, advice := range c.Advice {
+		fmt.Fprintln(w, budget.Printable(advice))
 	}
 }
 
-func (a *app) allow(amount string) error {
-	more, err := budget.ParseUserUSD(amount)
-	if err != nil {
-		return fmt.Errorf("resume takes an amount or today: %w", err)
-	} else if more == 0 {
-		return budget.Invalid("resume takes more than 0; %s ends an allowance", a.program.Command("block"))
-	}
-	return a.changeBudget(func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.Allow(more) })
-}
-
-func (a *app) newScope() *cobra.Command {
-	return a.addDryRun(&cobra.Command{
-		Use:       "scope fleet|profile",
-		Short:     "Hold all profiles together against the limits, or each by itself",
-		Args:      needs(1, "scope takes fleet or profile"),
-		ValidArgs: []string{string(budget.AllProfiles), string(budget.EachProfile)},
-		RunE: func(_ *cobra.Command, args []string) error {
-			scope, err := oneOf("scope", args[0], budget.AllProfiles, budget.EachProfile)
-			if err != nil {
-				return err
-			}
-			return a.changeBudget(func(s *sentinel.Sentinel) (sentinel.Outcome, error) { return s.SetScope(scope) })
-		},
-	})
-}
-
-// addDryRun is for the pane's backend, which checks all the values of a request before it applies one.
-func (a *app) addDryRun(command *cobra.Command) *cobra.Command {
-	command.Flags().BoolVar(&a.dryRun, "dry-run", false, "check the arguments and change nothing")
-	command.Flags().Lookup("dry-run").Hidden = true
-	return command
-}
-
-// changeBudget makes a change, and prints the budget and what the change replaced.
-func (a *app) changeBudget(change func(*sentinel.Sentinel) (sentinel.Outcome, error)) error {
-	if a.dryRun {
-		return a.print(struct{}{}, func(io.Writer) {})
-	}
-	return a.with(func(s *sentinel.Sentinel) error {
-		o, err := change(s)
-		if err != nil {
-			return err
-		}
-		result := report.NewOutcome(s.Home, o)
-		return a.print(result, func(w io.Writer) {
-			if len(result.Reached) == 0 {
-				a.writeBudget(w, o.Budget)
-			} else {
-				more := budget.NanoUSD(o.Budget.Allowances.Last)
-				fmt.Fprintf(w, "%s more may be spent, and then requests stop again.\n", more.Exact())
-			}
-			for _, limit := range result.Reached[:min(len(result.Reached), shownLines)] {
-				fmt.Fprintln(w, limit)
-			}
-			if result.Replaced != "" {
-				fmt.Fprintf(w, "This replaces %s.\n", result.Replaced)
-			}
-			for _, advice := range result.Advice {
-				fmt.Fprintln(w, budget.Printable(advice))
-			}
-		})
-	})
-}
-
+// writeBudget writes a line for the shared limits, one for each profile that has its own, and one for the mode.
 func (a *app) writeBudget(w io.Writer, b budget.Budget) {
 	if len(b.Limits) == 0 {
 		fmt.Fprintf(w, "No limit is set; %s sets one. Mode: %s.\n", a.program.Command("set USD"), b.Mode)
 		return
 	}
-	var amounts []string
+	var limits []string
 	for i, l := range b.Limits {
-		amounts = append(amounts, l.Amount.Exact()+" a "+string(l.Period))
-		if i+1 < len(b.Limits) && b.Limits[i+1].Profile == l.Profile {
-			continue
+		limits = append(limits, message.Limit(l))
+		if i == len(b.Limits)-1 || b.Limits[i+1].Profile != l.Profile {
+			fmt.Fprintf(w, "Limit: %s, for %s.\n", strings.Join(limits, ", "), message.Covers(l.Profile, b.Scope))
+			limits = nil
 		}
-		fmt.Fprintf(w, "Limit: %s, for %s.\n", strings.Join(amounts, ", "), message.Whom(l, b.Scope))
-		amounts = nil
 	}
 	fmt.Fprintf(w, "Mode: %s. %s\n", b.Mode, a.program.Effect(b))
+}
+
+func writeReplaced(w io.Writer, replaced string) {
+	if replaced != "" {
+		fmt.Fprintf(w, "This replaces %s.\n", replaced)
+	}
 }

@@ -16,39 +16,34 @@ func (a *app) newCheck() *cobra.Command {
 		Use:     "check",
 		Short:   "Exit 2 if a limit is reached, whatever the mode",
 		Example: a.examples("check && ./nightly-job"),
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return a.with(func(s *sentinel.Sentinel) error {
+			var overBudget bool
+			err := run(a, func(s *sentinel.Sentinel) (report.Verdict, error) {
 				verdict, err := report.Check(s, session)
-				if err != nil {
-					return err
-				}
-				if err := a.print(verdict, func(w io.Writer) { writeVerdict(w, verdict) }); err != nil {
-					return err
-				}
-				if verdict.OverBudget {
-					return errOverBudget
-				}
-				return nil
-			})
+				overBudget = verdict.OverBudget
+				return verdict, err
+			}, writeVerdict)
+			if err == nil && overBudget {
+				return errOverBudget
+			}
+			return err
 		},
 	}
 	command.Flags().StringVar(&session, "session", "", "check the session limit too, for the session with this `ID`")
 	return command
 }
 
-// writeVerdict leaves out the limits that still have room if another has none.
-func writeVerdict(w io.Writer, v *report.Verdict) {
+// writeVerdict lists the limits that are reached or, if none is, all of them.
+func writeVerdict(w io.Writer, v report.Verdict) {
 	if len(v.Limits) == 0 {
 		fmt.Fprintln(w, "No limit applies.")
 	}
-	verdict := "Within budget"
-	if v.OverBudget {
-		verdict = "Over budget"
-	}
 	for _, l := range v.Limits {
-		if l.Reached == v.OverBudget {
-			fmt.Fprintf(w, "%s: %s\n", verdict, l)
+		if l.Reached {
+			fmt.Fprintln(w, "Over budget:", l)
+		} else if !v.OverBudget {
+			fmt.Fprintln(w, "Within budget:", l)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package cli is the command line: it parses arguments, prints results and picks the exit status.
+// Package cli is the command line. Each command parses its arguments, calls one use case and prints the result.
 package cli
 
 import (
@@ -17,6 +17,7 @@ import (
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/cost-sentinel/internal/message"
+	"hermes-tools/cost-sentinel/internal/report"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 	"hermes-tools/shared/hermes"
 )
@@ -29,15 +30,15 @@ type Env struct {
 	Now            func() time.Time
 }
 
-// app is one run.
+// app is the state of one run.
 type app struct {
 	Env
-	profile string
-	json    bool
-	csv     bool
-	dryRun  bool
-	program message.Program // program is what the user types before a subcommand: cost-sentinel, or /cost.
-	running bool            // running is set once the arguments have been accepted.
+	program   message.Program // program is what the user types before a subcommand: cost-sentinel, or /cost.
+	profile   string
+	json, csv bool
+	parsed    bool // parsed is set once cobra has accepted the arguments, so that a later error is not one of usage.
+	// showsProblems is set by a command whose result lists the problems that others leave to stderr.
+	showsProblems bool
 }
 
 // These errors only choose the exit status. What there was to say has been printed.
@@ -49,7 +50,9 @@ var (
 // Run runs a command and returns its exit status.
 func Run(env Env, args []string) int {
 	a := &app{Env: env, program: message.Shell}
-	root := a.newRoot(a.newInstall(), a.newFleet(), a.newHook(), a.newChat(), a.newAlert(), a.newDeliverAlert())
+	root := a.newRoot()
+	root.AddCommand(a.newInstall(), a.newFleet(), a.newAlert(), a.newDeliverAlert(), a.newHook(), a.newChat(),
+		a.newRESTBudget())
 	root.Version = env.Version
 	root.PersistentFlags().StringVarP(&a.profile, "profile", "p", "",
 		"the Hermes profile (default: $HERMES_HOME, else the active one)")
@@ -57,8 +60,8 @@ func Run(env Env, args []string) int {
 	return a.execute(root, args)
 }
 
-// newRoot returns the commands that a shell and a chat share, with any others.
-func (a *app) newRoot(others ...*cobra.Command) *cobra.Command {
+// newRoot returns the root command with the subcommands that both a shell and a chat have.
+func (a *app) newRoot() *cobra.Command {
 	status := a.newStatus()
 	root := &cobra.Command{
 		Use:   sentinel.Name,
@@ -68,29 +71,25 @@ func (a *app) newRoot(others ...*cobra.Command) *cobra.Command {
 		Example:          a.examples("set 5", "block", "report --days 30 --by profile"),
 		Annotations:      map[string]string{cobra.CommandDisplayNameAnnotation: string(a.program)},
 		RunE:             status.RunE,
-		PersistentPreRun: func(*cobra.Command, []string) { a.running = true },
+		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 	}
-	root.AddCommand(status, a.newReport(), a.newLog(), a.newCheck(), a.newSet(), a.newScope(), a.newResume(),
+	root.AddCommand(status, a.newCheck(), a.newReport(), a.newLog(), a.newSet(), a.newScope(), a.newResume(),
 		a.newReset(), a.newPrice(), a.newTimezone(),
 		a.newMode(budget.Block, "Refuse requests once a limit is reached"),
 		a.newMode(budget.Warn, "Warn at 50, 80 and 100% of a limit, and refuse nothing"),
 		a.newMode(budget.Off, "Neither warn nor refuse; calls are still recorded"))
-	root.AddCommand(others...)
+	root.SetFlagErrorFunc(explainNegativeAmount)
 	root.SetIn(a.Stdin)
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
 	return root
 }
 
-func (a *app) examples(commands ...string) string {
-	prefix := "  " + string(a.program) + " "
-	return prefix + strings.Join(commands, "\n"+prefix)
-}
-
+// execute runs a command, reports its error and returns its exit status.
 func (a *app) execute(root *cobra.Command, args []string) int {
-	root.SetArgs(append([]string{}, args...)) // For nil, cobra would take the process's arguments.
+	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would take the process's arguments.
 	command, err := root.ExecuteC()
 	switch {
 	case err == nil:
@@ -99,25 +98,25 @@ func (a *app) execute(root *cobra.Command, args []string) int {
 		return 2
 	case errors.Is(err, errShown):
 		return 1
-	case !a.running && root.PersistentFlags().Lookup("json") != nil:
-		a.json = a.json || slices.Contains(args, "--json") // Parsing may have stopped short of it.
 	}
-	if a.json {
-		_ = a.printJSON(struct {
+	// After a mistake in the arguments, cobra may not have come as far as --json.
+	if a.json || !a.parsed && a.program == message.Shell && slices.Contains(args, "--json") {
+		a.json = true
+		_ = a.print(struct {
 			Error string `json:"error"`
 			Code  string `json:"code"`
-		}{err.Error(), a.code(err)})
+		}{err.Error(), a.errorCode(err)}, nil)
 	}
-	a.complain(err)
-	if !a.running {
+	a.warn(err.Error())
+	if !a.parsed {
 		fmt.Fprintf(a.Stderr, "see `%s --help`\n", command.CommandPath())
 	}
 	return 1
 }
 
-// code tells a script what kind of failure err is.
-func (a *app) code(err error) string {
-	if _, invalid := errors.AsType[*budget.InvalidError](err); invalid || !a.running {
+// errorCode tells a script what kind of failure err is.
+func (a *app) errorCode(err error) string {
+	if _, invalid := errors.AsType[*budget.InvalidError](err); invalid || !a.parsed {
 		return "invalid"
 	}
 	if problem, ok := errors.AsType[*ledger.Error](err); ok {
@@ -126,11 +125,12 @@ func (a *app) code(err error) string {
 	return "failed"
 }
 
-func (a *app) complain(err error) {
-	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
-		if line = strings.TrimSpace(line); line != "" {
-			fmt.Fprintf(a.Stderr, "%s: %s\n", sentinel.Name, budget.Printable(line))
-		}
+// warn writes a message to stderr, after the tool's name. Any further lines of it are indented.
+func (a *app) warn(text string) {
+	prefix := sentinel.Name + ": "
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' }) {
+		fmt.Fprintln(a.Stderr, prefix+budget.Printable(strings.TrimSpace(line)))
+		prefix = "  "
 	}
 }
 
@@ -142,84 +142,42 @@ func (a *app) home() (hermes.Home, error) {
 	return home, nil
 }
 
-// open runs work on the open ledger.
-func (a *app) open(work func(*sentinel.Sentinel) error) error {
+// run opens the ledger, calls a use case and prints its result, as JSON or with write.
+func run[R any](a *app, useCase func(*sentinel.Sentinel) (R, error), write func(io.Writer, R)) error {
 	home, err := a.home()
 	if err != nil {
 		return err
 	}
-	last := time.Now()
+	lastProgress := time.Now()
 	s, err := sentinel.Open(home, a.Now, func(profile string, done, total int) {
-		if time.Since(last) >= time.Second && a.program == message.Shell { // A chat gets only the answer.
-			a.complain(fmt.Errorf("reading Hermes's history of profile %s: %d of %d sessions", profile, done, total))
-			last = time.Now()
+		if time.Since(lastProgress) >= time.Second && a.program == message.Shell { // A chat gets only the answer.
+			a.warn(fmt.Sprintf("reading Hermes's history of profile %s: %d of %d sessions", profile, done, total))
+			lastProgress = time.Now()
 		}
 	})
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	return work(s)
-}
-
-// with is open, followed by a word on stderr about whatever is wrong but did not keep the command from working.
-func (a *app) with(work func(*sentinel.Sentinel) error) error {
-	return a.open(func(s *sentinel.Sentinel) error {
-		err := work(s)
-		trouble := errors.Join(s.Problems, unreachable(s))
-		if trouble != nil && (err == nil || errors.Is(err, errOverBudget)) {
-			a.complain(trouble)
-		}
+	result, err := useCase(s)
+	if err != nil {
 		return err
-	})
-}
-
-// print writes a result as JSON or as text.
-func (a *app) print(result any, text func(w io.Writer)) error {
-	if a.json {
-		return a.printJSON(result)
 	}
-	w := bufio.NewWriter(a.Stdout)
-	text(w)
-	return w.Flush()
-}
-
-func (a *app) printJSON(result any) error {
-	out := jsontext.NewEncoder(a.Stdout, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true),
-		jsontext.AllowDuplicateNames(true))
-	return json.MarshalEncode(out, result, json.Deterministic(true))
-}
-
-// needs is cobra.ExactArgs with a message that says what the arguments are.
-func needs(count int, complaint string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
-		if len(args) != count {
-			return errors.New(complaint)
-		}
-		return nil
+	err = a.print(result, func(w io.Writer) { write(w, result) })
+	if problems := report.Problems(s); problems != nil && !a.showsProblems {
+		a.warn(problems.Error())
 	}
+	return err
 }
 
-// addDateFlag adds a flag that takes a day as YYYY-MM-DD.
-func addDateFlag(command *cobra.Command, day *string, name, usage string) {
-	command.Flags().Func(name, usage, func(text string) error {
-		if _, err := time.Parse(time.DateOnly, text); err != nil {
-			return errors.New("write a date such as 2026-12-15")
-		}
-		*day = text
-		return nil
-	})
-}
-
-// oneOf returns the choice that a word names, in any case.
-func oneOf[T ~string](what, word string, choices ...T) (T, error) {
-	names := make([]string, len(choices))
-	for i, choice := range choices {
-		if names[i] = string(choice); strings.EqualFold(word, names[i]) {
-			return choice, nil
-		}
+// print writes a result to stdout, as JSON or with write. It returns the first error of any write.
+func (a *app) print(result any, write func(io.Writer)) error {
+	w := bufio.NewWriterSize(a.Stdout, 64<<10)
+	if !a.json {
+		write(w)
+		return w.Flush()
 	}
-	last := len(names) - 1
-	choice := strings.TrimPrefix(strings.Join(names[:last], ", ")+" or "+names[last], " or ")
-	return "", budget.Invalid("%s takes %s, not %q", what, choice, word)
+	out := jsontext.NewEncoder(w, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true),
+		jsontext.AllowDuplicateNames(true)) // No name repeats, and looking for one takes time.
+	return errors.Join(json.MarshalEncode(out, result), w.Flush())
 }

@@ -6,36 +6,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hermes-tools/cost-sentinel/internal/budget"
-	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/cost-sentinel/internal/message"
+	"hermes-tools/cost-sentinel/internal/report"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
 
 func (a *app) newReset() *cobra.Command {
+	write := func(w io.Writer, r report.Reset) {
+		fmt.Fprintf(w, "Took today's %s of %s out of the totals; %s still shows them.\n",
+			message.Count(r.Calls, "call"), message.Whose(r.Profile), a.program.Command("log --all"))
+	}
 	return &cobra.Command{
-		Use:   "reset",
-		Short: "Take today's calls, in the current scope, out of every total",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return a.with(func(s *sentinel.Sentinel) error {
-				o, err := s.Reset()
-				if err != nil {
-					return err
-				}
-				whose := "all profiles"
-				if o.Budget.Scope == budget.EachProfile {
-					whose = "profile " + s.Home.Profile
-				}
-				return a.print(struct {
-					Calls int64        `json:"reset_calls"`
-					Scope budget.Scope `json:"scope"`
-				}{o.Calls, o.Budget.Scope}, func(w io.Writer) {
-					fmt.Fprintf(w, "Took today's %s of %s out of the totals; %s still shows them.\n",
-						message.Count(o.Calls, "call"), whose, a.program.Command("log --all"))
-				})
-			})
-		},
+		Use: "reset", Short: "Take today's calls, in the current scope, out of every total", Args: noArgs,
+		RunE: func(*cobra.Command, []string) error { return run(a, report.ResetToday, write) },
 	}
 }
 
@@ -46,32 +29,15 @@ func (a *app) newTimezone() *cobra.Command {
 		Example: a.examples("timezone Asia/Kolkata"),
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return a.with(func(s *sentinel.Sentinel) (err error) {
-				var o sentinel.Outcome
-				if len(args) > 0 {
-					if o, err = s.SetZone(args[0]); err != nil {
-						return err
-					}
-				}
-				return a.showZone(s, o.Replaced.Value)
-			})
+			if len(args) == 0 {
+				return run(a, report.ReadZone, writeZone)
+			}
+			return run(a, func(s *sentinel.Sentinel) (report.Zone, error) { return report.SetZone(s, args[0]) }, writeZone)
 		},
 	}
 }
 
-func (a *app) showZone(s *sentinel.Sentinel, replaced string) error {
-	var result struct {
-		Zone  string `json:"timezone"`
-		Today string `json:"today"`
-	}
-	err := s.Ledger.View(func(tx *ledger.Tx) { result.Zone, result.Today = tx.Now.Location().String(), tx.Today() })
-	if err != nil {
-		return err
-	}
-	return a.print(result, func(w io.Writer) {
-		fmt.Fprintf(w, "The day ends at midnight in %s, where today is %s.\n", result.Zone, result.Today)
-		if replaced != "" && replaced != result.Zone {
-			fmt.Fprintf(w, "This replaces %s.\n", replaced)
-		}
-	})
+func writeZone(w io.Writer, z report.Zone) {
+	fmt.Fprintf(w, "The day ends at midnight in %s, where today is %s.\n", z.Name, z.Today)
+	writeReplaced(w, z.Replaced)
 }

@@ -24,24 +24,21 @@ func (a *app) newLog() *cobra.Command {
 		Use:     "log",
 		Short:   "List the latest calls in the current scope",
 		Example: a.examples("log --all", "log --session 20261215_093012_ab12cd --csv"),
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			switch {
-			case limit < 1 || limit > maxLogCalls:
+			if limit < 1 || limit > maxLogCalls {
 				return budget.Invalid("--limit takes 1 to %d, not %d", maxLogCalls, limit)
-			case session != "" && !command.Flags().Changed("limit"):
+			}
+			if session != "" && !command.Flags().Changed("limit") {
 				limit = maxLogCalls
 			}
-			return a.with(func(s *sentinel.Sentinel) error {
-				log, err := report.BuildLog(s, session, limit, all)
-				if err != nil {
-					return err
-				}
-				if a.csv {
-					return writeLogCSV(a.Stdout, log)
-				}
-				return a.print(log, func(w io.Writer) { writeLog(w, log) })
-			})
+			write := writeLog
+			if a.csv {
+				write = writeLogCSV
+			}
+			return run(a, func(s *sentinel.Sentinel) (*report.Log, error) {
+				return report.BuildLog(s, session, limit, all)
+			}, write)
 		},
 	}
 	flags := command.Flags()
@@ -52,13 +49,23 @@ func (a *app) newLog() *cobra.Command {
 	return command
 }
 
-// whenAndWho returns the first two cells of a row.
-func whenAndWho(seconds float64, zone *time.Location, profile, machine string) string {
-	text := budget.Time(seconds).In(zone).Format(time.DateTime) + "\t" + cell(profile)
-	if machine != "" {
-		text += "@" + cell(machine)
+func writeLog(w io.Writer, log *report.Log) {
+	writeCalls(w, log.Calls, log.Zone)
+	if len(log.Refusals) > 0 {
+		table := newTable(w, "\n"+timeAndProfileHeading(log.Zone)+"\tSESSION\tREFUSED BECAUSE")
+		for _, r := range log.Refusals {
+			first := timeAndProfile(r.Seconds, log.Zone, r.Profile, "")
+			fmt.Fprintf(table, "%s\t%s\t%s\n", first, cell(r.Session), cell(r.Text))
+		}
+		table.Flush()
 	}
-	return text
+	if len(log.Changes) > 0 {
+		table := newTable(w, "\n"+timeAndProfileHeading(log.Zone)+"\tCHANGE")
+		for _, c := range log.Changes {
+			fmt.Fprintf(table, "%s\t%s\n", timeAndProfile(c.Seconds, log.Zone, c.Profile, c.Machine), cell(c.Command))
+		}
+		table.Flush()
+	}
 }
 
 func writeCalls(w io.Writer, calls []report.Call, zone *time.Location) {
@@ -66,44 +73,40 @@ func writeCalls(w io.Writer, calls []report.Call, zone *time.Location) {
 		fmt.Fprintln(w, "No calls.")
 		return
 	}
-	table := newTable(w, "TIME ("+zone.String()+")\tPROFILE\tMODEL\tPROVIDER\tIN\tOUT\tCACHED\tCOST")
+	table := newTable(w, timeAndProfileHeading(zone)+"\tMODEL\tPROVIDER\tIN\tOUT\tCACHE READ\tCACHE WRITE\tCOST")
 	for _, c := range calls {
 		outcome := c.Label
-		if c.Kind == budget.Failed {
-			outcome = "failed: " + budget.Printable(strings.TrimSpace(c.ErrorType+" "+c.ErrorMessage))
-		} else if c.Reset {
+		switch {
+		case c.Kind == budget.Failed:
+			outcome = "failed: " + budget.Printable(errorText(c))
+		case c.Reset:
 			outcome += " (reset)"
-		} else if c.Kind == budget.History {
+		case c.Kind == budget.History:
 			outcome += " (from Hermes's history)"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%d\t%s\n", whenAndWho(c.Seconds, zone, c.Profile, c.Machine),
-			cell(c.Model), cell(c.Provider), c.Input, c.Output, c.CacheRead, outcome)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%d\t%d\t%s\n", timeAndProfile(c.Seconds, zone, c.Profile, c.Machine),
+			cell(c.Model), cell(c.Provider), c.Input, c.Output, c.CacheRead, c.CacheWrite, outcome)
 	}
 	table.Flush()
 }
 
-func writeLog(w io.Writer, log *report.Log) {
-	writeCalls(w, log.Calls, log.Zone)
-	heading := "\nTIME (" + log.Zone.String() + ")\tPROFILE\t"
-	if len(log.Refusals) > 0 {
-		table := newTable(w, heading+"SESSION\tREFUSED BECAUSE")
-		for _, r := range log.Refusals {
-			fmt.Fprintf(table, "%s\t%s\t%s\n",
-				whenAndWho(r.Seconds, log.Zone, r.Profile, ""), cell(r.Session), cell(r.Text))
-		}
-		table.Flush()
-	}
-	if len(log.Changes) > 0 {
-		table := newTable(w, heading+"CHANGE")
-		for _, c := range log.Changes {
-			fmt.Fprintf(table, "%s\t%s\n", whenAndWho(c.Seconds, log.Zone, c.Profile, c.Machine), cell(c.Command))
-		}
-		table.Flush()
-	}
+func timeAndProfileHeading(zone *time.Location) string {
+	return "TIME (" + zone.String() + ")\tPROFILE"
 }
 
-// writeLogCSV writes the refusals after the calls, as rows of the kind "refused".
-func writeLogCSV(w io.Writer, log *report.Log) error {
+// timeAndProfile returns the two cells with which every row of the log begins.
+func timeAndProfile(seconds float64, zone *time.Location, profile, machine string) string {
+	text := budget.Time(seconds).In(zone).Format(time.DateTime) + "\t" + cell(profile)
+	if machine != "" {
+		text += "@" + cell(machine)
+	}
+	return text
+}
+
+func errorText(c report.Call) string { return strings.TrimSpace(c.ErrorType + " " + c.ErrorMessage) }
+
+// writeLogCSV writes the calls, and then the refusals as rows of the kind "refused".
+func writeLogCSV(w io.Writer, log *report.Log) {
 	calls := log.Calls
 	for _, r := range log.Refusals {
 		calls = append(calls, report.Call{
@@ -113,16 +116,13 @@ func writeLogCSV(w io.Writer, log *report.Log) error {
 	}
 	out := newCSV(w, "time,kind,machine,profile,session_id,platform,model,provider,cost_status,error,"+
 		"input_tokens,output_tokens,cache_read_tokens,cache_write_tokens,cost_usd,reset")
+	defer out.Flush()
 	for _, c := range calls {
-		record := []string{budget.Time(c.Seconds).In(log.Zone).Format(time.RFC3339)}
-		problem := strings.TrimSpace(c.ErrorType + " " + c.ErrorMessage)
-		texts := []string{c.Kind, c.Machine, c.Profile, c.Session, c.Platform, c.Model, c.Provider, c.Status, problem}
-		for _, text := range texts {
-			record = append(record, csvText(text))
-		}
-		record = appendCounts(record, c.Input, c.Output, c.CacheRead, c.CacheWrite)
-		_ = out.Write(append(record, decimalOrEmpty(c.Cost), strconv.FormatBool(c.Reset))) // Error reports it.
+		out.texts(budget.Time(c.Seconds).In(log.Zone).Format(time.RFC3339))
+		out.texts(c.Kind, c.Machine, c.Profile, c.Session, c.Platform, c.Model, c.Provider, c.Status, errorText(c))
+		out.counts(c.Input, c.Output, c.CacheRead, c.CacheWrite)
+		out.amounts(c.Cost)
+		out.texts(strconv.FormatBool(c.Reset))
+		out.endRow()
 	}
-	out.Flush()
-	return out.Error()
 }

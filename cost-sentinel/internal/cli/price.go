@@ -4,16 +4,18 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"hermes-tools/cost-sentinel/internal/budget"
-	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/cost-sentinel/internal/message"
 	"hermes-tools/cost-sentinel/internal/price"
+	"hermes-tools/cost-sentinel/internal/report"
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
+
+// minInputRate is below any model's price for a million tokens, and above any model's price for one.
+const minInputRate = budget.USD / 1000
 
 type priceOptions struct {
 	rates       [5]string // rates is in the order of message.RateFlags.
@@ -29,7 +31,7 @@ func (a *app) newPrice() *cobra.Command {
 		Long: "Show or set a model's USD per million tokens; '*' is the rate assumed for unknown models.\n" +
 			"A new price also reprices the model's assumed, local and unpriced calls.",
 		Example: a.examples("price claude-haiku-4-5", "price acme-70b --input 0.6 --output 2.4", "price llama3 --free"),
-		Args:    needs(1, "price takes one model's name (in a shell, quote '*')"),
+		Args:    takes(1, "one model's name (in a shell, quote '*')"),
 		RunE: func(command *cobra.Command, args []string) error {
 			model := strings.TrimSpace(args[0])
 			rates, err := o.parse(command.Flags().Changed)
@@ -41,16 +43,12 @@ func (a *app) newPrice() *cobra.Command {
 			case o.since != "" && (rates == nil || model == price.AnyModel):
 				return budget.Invalid("--since goes with one model's rates or with --free")
 			}
-			return a.with(func(s *sentinel.Sentinel) error {
+			return run(a, func(s *sentinel.Sentinel) (report.Price, error) {
 				if rates == nil && !o.clear {
-					return a.showPrice(s, model, nil)
+					return report.ReadPrice(s, model)
 				}
-				outcome, err := s.SetPrice(model, rates, o.since)
-				if err != nil {
-					return err
-				}
-				return a.showPrice(s, model, &outcome)
-			})
+				return report.SetPrice(s, model, rates, o.since)
+			}, writePrice)
 		},
 	}
 	flags := command.Flags()
@@ -69,22 +67,25 @@ func (a *app) newPrice() *cobra.Command {
 
 // parse returns the rates to set, or nil for none.
 func (o *priceOptions) parse(given func(flag string) bool) (*price.Rates, error) {
-	rates, rated := price.NewRates(0, 0), false
+	rates, hasRates := price.NewRates(0, 0), false
 	for i, field := range rates.Fields() {
 		if given(message.RateFlags[i]) {
 			amount, err := budget.ParseUserUSD(o.rates[i])
 			if err != nil {
 				return nil, fmt.Errorf("--%s: %w", message.RateFlags[i], err)
 			}
-			*field, rated = amount, true
+			*field, hasRates = amount, true
 		}
 	}
 	switch {
-	case o.free && o.clear || rated && (o.free || o.clear):
+	case o.free && o.clear || hasRates && (o.free || o.clear):
 		return nil, budget.Invalid("give rates, --free or --clear, not two of them")
-	case rated && (!given("input") || !given("output")):
+	case hasRates && (!given("input") || !given("output")):
 		return nil, budget.Invalid("a price needs both --input and --output")
-	case rated:
+	case hasRates && rates.Input > 0 && rates.Input < minInputRate:
+		return nil, budget.Invalid("rates are for a million tokens, and --input %s looks like the price of one",
+			rates.Input.Decimal())
+	case hasRates:
 		return &rates, nil
 	case o.free:
 		return &price.Rates{}, nil
@@ -92,66 +93,25 @@ func (o *priceOptions) parse(given func(flag string) bool) (*price.Rates, error)
 	return nil, nil
 }
 
-func describeRates(r price.Rates) string {
-	return fmt.Sprintf("input %s, output %s, cache read %s, cache write %s (for an hour %s)",
-		r.Input.Exact(), r.Output.Exact(), r.CacheRead.Exact(), r.CacheWrite.Exact(), r.CacheWrite1h.Exact())
-}
-
-func (a *app) showPrice(s *sentinel.Sentinel, model string, o *sentinel.Outcome) error {
-	var q sentinel.Quote
-	var zone *time.Location
-	err := s.Ledger.View(func(tx *ledger.Tx) { q, zone = sentinel.QuoteOf(tx, model, ""), tx.Now.Location() })
-	if err != nil {
-		return err
+func writePrice(w io.Writer, p report.Price) {
+	describe := func(r price.Rates) string {
+		return fmt.Sprintf("input %s, output %s, cache read %s, cache write %s (for an hour %s)",
+			r.Input.Exact(), r.Output.Exact(), r.CacheRead.Exact(), r.CacheWrite.Exact(), r.CacheWrite1h.Exact())
 	}
-	result := struct {
-		Model    string         `json:"model"`
-		Source   string         `json:"source"`
-		Rates    price.Rates    `json:"usd_per_million"`
-		Tiers    []price.Tier   `json:"tiers"`
-		Fee      budget.NanoUSD `json:"request_fee_usd"`
-		BookDate string         `json:"price_book_date"`
-		Repriced *int64         `json:"repriced_calls,omitzero"`
-	}{
-		Model: model, Source: q.Cost.Source, Rates: q.Price.Rates.Filled(),
-		Fee: q.Price.Fee, BookDate: price.BookDate(),
+	fmt.Fprintf(w, "%s: %s\n", budget.Printable(p.Model), p.Origin)
+	fmt.Fprintf(w, "  per million tokens: %s\n", describe(p.Rates))
+	for _, tier := range p.Tiers {
+		fmt.Fprintf(w, "  with a prompt above %d tokens: %s\n", tier.Above, describe(tier.Rates))
 	}
-	if o != nil {
-		result.Repriced = &o.Calls
+	if p.Fee > 0 {
+		fmt.Fprintf(w, "  per request: %s\n", p.Fee.Exact())
 	}
-	for _, tier := range q.Price.Tiers {
-		result.Tiers = append(result.Tiers, price.Tier{Above: tier.Above, Rates: tier.Filled()})
+	if p.Repriced == nil {
+		return
 	}
-	return a.print(result, func(w io.Writer) {
-		fmt.Fprintf(w, "%s: %s\n", budget.Printable(model), origin(model, q))
-		fmt.Fprintf(w, "  per million tokens: %s\n", describeRates(result.Rates))
-		for _, tier := range result.Tiers {
-			fmt.Fprintf(w, "  with a prompt above %d tokens: %s\n", tier.Above, describeRates(tier.Rates))
-		}
-		if result.Fee > 0 {
-			fmt.Fprintf(w, "  per request: %s\n", result.Fee.Exact())
-		}
-		if o != nil && o.Replaced.Value != "" {
-			fmt.Fprintf(w, "This replaces `%s`.\n", message.ChangeCommand(o.Replaced, zone))
-		}
-		if o != nil {
-			fmt.Fprintf(w, "Repriced %s.\n", message.Count(o.Calls, "call"))
-		}
-	})
-}
-
-func origin(model string, q sentinel.Quote) string {
-	switch {
-	case model == price.AnyModel:
-		return "the rate assumed for unknown models"
-	case q.Cost.Source == budget.UserPrice:
-		return "your price"
-	case q.Cost.Source == budget.PriceBook:
-		return fmt.Sprintf("the price at %s on %s, from %s", q.Price.Seller, price.BookDate(), price.BookSource())
-	case q.Cost.Class == budget.Local:
-		return "free, since it last ran on a local address"
-	case q.Cost.Class == budget.Assumed:
-		return "not in the price book, so the assumed rate applies unless Hermes has a figure or the model runs locally"
+	writeReplaced(w, p.Replaced)
+	fmt.Fprintf(w, "Repriced %s.\n", message.Count(*p.Repriced, "call"))
+	if *p.Repriced == 0 && !p.Used && p.Model != price.AnyModel {
+		fmt.Fprintln(w, "This machine has no call on record for a model of that name.")
 	}
-	return "included in a subscription"
 }

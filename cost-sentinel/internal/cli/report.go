@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	defaultDays = 7
-	maxDays     = 36_500
-	tableLines  = 50
+	defaultDays     = 7
+	maxDays         = 36_500
+	sessionsInTable = 50
+	maxNameColumns  = 60
 )
 
 func (a *app) newReport() *cobra.Command {
@@ -26,24 +27,17 @@ func (a *app) newReport() *cobra.Command {
 		Use:     "report",
 		Short:   "Break down the spend of a period, in the current scope",
 		Example: a.examples("report --month last --by provider", "report --since 2026-12-15 --by job --csv"),
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := a.checkReport(&o, command.Flags().Changed); err != nil {
+			if err := a.completeOptions(&o, command.Flags().Changed); err != nil {
 				return err
 			}
-			open := a.open
-			if a.csv { // Only a CSV has no place of its own for problems.
-				open = a.with
+			write := writeReport
+			if a.csv {
+				write = writeReportCSV
 			}
-			return open(func(s *sentinel.Sentinel) error {
-				r, err := report.Build(s, o)
-				if err != nil {
-					return err
-				} else if a.csv {
-					return writeReportCSV(a.Stdout, r, o.By)
-				}
-				return a.print(r, func(w io.Writer) { writeReport(w, r, o) })
-			})
+			return run(a, func(s *sentinel.Sentinel) (*report.Report, error) { return report.Build(s, o) },
+				func(w io.Writer, r *report.Report) { write(w, r, o) })
 		},
 	}
 	flags := command.Flags()
@@ -51,16 +45,16 @@ func (a *app) newReport() *cobra.Command {
 	flags.StringVar(&o.Month, "month", "", "cover a `MONTH` such as 2026-12, or last")
 	addDateFlag(command, &o.Since, "since", "the first `DATE` to cover, such as 2026-12-15")
 	addDateFlag(command, &o.Until, "until", "the last `DATE` to cover (default: today)")
-	flags.StringVar(&o.By, "by", "model", strings.Join(report.Dimensions(), ", "))
+	flags.StringVar(&o.By, "by", "model", "what to break down by: "+strings.Join(report.Dimensions, ", "))
 	flags.IntVarP(&o.Limit, "limit", "n", 0, "how many lines; 0 is all (default: all, but 50 sessions in a table)")
 	flags.BoolVar(&o.Failed, "include-errors", false, "list failed calls among the recent ones")
 	a.addCSVFlag(command, "print CSV")
 	return command
 }
 
-// checkReport refuses flags that are wrong, and fills in what they leave open.
-func (a *app) checkReport(o *report.Options, given func(flag string) bool) (err error) {
-	o.By, err = oneOf("--by", o.By, report.Dimensions()...)
+// completeOptions refuses the flags of `report` that are wrong, and fills in what they leave open.
+func (a *app) completeOptions(o *report.Options, given func(flag string) bool) (err error) {
+	o.By, err = oneOf("--by", o.By, report.Dimensions...)
 	_, monthErr := time.Parse("2006-01", o.Month)
 	switch {
 	case err != nil:
@@ -77,114 +71,116 @@ func (a *app) checkReport(o *report.Options, given func(flag string) bool) (err 
 		return budget.Invalid("--month takes a month such as 2026-12, or last, not %q", o.Month)
 	}
 	if given("until") && !given("days") {
-		o.Days = 0
+		o.Days = 0 // The period begins with the first call.
 	}
 	if o.By == "session" && !a.csv && !a.json && !given("limit") {
-		o.Limit = tableLines
+		o.Limit = sessionsInTable
 	}
-	// The model's tool cannot ask for sessions, and a chat may have many readers.
+	// Titles are for the owner alone. A chat may have many readers, and the model's tool cannot ask for sessions.
 	o.Program, o.Titles = a.program, o.By == "session" && a.program == message.Shell
 	return nil
 }
 
-// label returns what a line is of, for people.
-func label(by string, line *report.Line) string {
-	switch {
-	case by == "job" && line.ID == "":
-		return "(not a cron job)"
-	case line.Name != "":
-		return cell(line.ID) + " (" + cell(budget.Truncate(line.Name, 60)) + ")"
-	case line.Provider != nil && *line.Provider != "":
-		return cell(line.ID) + " (" + cell(*line.Provider) + ")"
+func writeReport(w io.Writer, r *report.Report, o report.Options) {
+	fmt.Fprintf(w, "%s to %s (%s), %s\n", r.Since, r.Until, r.Timezone, describeScope(r))
+	lines := r.By(o.By)
+	heading := strings.ToUpper(o.By) + "\tCOST\tCALLS\tINPUT\tOUTPUT\tCACHE READ\tCACHE WRITE"
+	hasSavings := len(lines) > 0 && lines[0].CacheSaved != nil
+	if hasSavings {
+		heading += "\tCACHE SAVED"
 	}
-	return cell(line.ID)
-}
-
-func writeReport(w io.Writer, r *report.Report, options report.Options) {
-	fmt.Fprintf(w, "%s to %s (%s), %s\n", r.Since, r.Until, r.Timezone, whoseSpend(r))
-	const figures = "\tCOST\tCALLS\tINPUT\tOUTPUT\tCACHE READ\tCACHE WRITE\tCACHE SAVED"
-	table := newTable(w, strings.ToUpper(options.By)+figures)
-	write := func(label string, l *report.Line) {
-		saved := "-"
-		if l.CacheSaved != nil {
-			saved = l.CacheSaved.String()
+	table := newTable(w, heading)
+	writeLine := func(label string, l *report.Line) {
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%d",
+			label, l.Cost, l.Calls, l.Input, l.Output, l.CacheRead, l.CacheWrite)
+		if hasSavings {
+			fmt.Fprintf(table, "\t%s", l.CacheSaved)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%d\t%s%s\n",
-			label, l.Cost, l.Rows, l.Input, l.Output, l.CacheRead, l.CacheWrite, saved, remarks(l))
+		fmt.Fprintln(table, remarks(l))
 	}
-	lines, cost, calls := r.By(options.By), r.Total.Cost, r.Total.Rows
+	otherCost, otherCalls := r.Total.Cost, r.Total.Calls
 	for _, line := range lines {
-		write(label(options.By, line), line)
-		cost, calls = cost-line.Cost, calls-line.Rows
+		writeLine(label(line), line)
+		otherCost -= line.Cost
+		otherCalls -= line.Calls
 	}
-	if len(lines) == options.Limit && calls > 0 {
-		fmt.Fprintf(table, "others (-n 0 lists all)\t%s\t%d\t-\t-\t-\t-\t-\n", cost, calls)
+	if len(lines) == o.Limit && otherCalls > 0 {
+		fmt.Fprintf(table, "others (-n 0 lists all)\t%s\t%d\t-\t-\t-\t-\t\n", otherCost, otherCalls)
 	}
-	write("total", r.Total)
+	writeLine("total", r.Total)
 	table.Flush()
-	if options.Failed {
+	if o.Failed {
 		fmt.Fprintln(w)
-		writeCalls(w, r.Recent, r.Zone)
-	}
-	for _, warning := range r.Summary.Warnings {
-		fmt.Fprintf(w, "\n%s\n", budget.Printable(warning))
+		writeCalls(w, r.Recent, r.Now.Location())
 	}
 }
 
-// whoseSpend says what the report's scope takes in.
-func whoseSpend(r *report.Report) string {
+// describeScope says whose spend a report has.
+func describeScope(r *report.Report) string {
 	switch {
 	case r.Scope == budget.EachProfile:
-		return "profile " + r.Profile
+		return message.Whose(r.Profile)
 	case r.Fleet != nil:
 		return "all profiles and machines"
 	}
 	return "all profiles"
 }
 
+// label returns what people are shown of a line's subject.
+func label(line *report.Line) string {
+	switch {
+	case line.Job != nil && line.ID == "":
+		return "(not a cron job)"
+	case line.Name != "":
+		return cell(line.ID) + " (" + cell(budget.Truncate(line.Name, maxNameColumns)) + ")"
+	case line.Model != nil && *line.Provider != "":
+		return cell(line.ID) + " (" + cell(*line.Provider) + ")"
+	}
+	return cell(line.ID)
+}
+
 // remarks says which of a line's calls have no known price, or were not seen as they happened.
 func remarks(line *report.Line) (text string) {
-	if line.AssumedRows > 0 {
-		text += "  " + line.Assumed.String() + " assumed"
+	if line.AssumedCalls > 0 {
+		text += fmt.Sprintf("  %s assumed", line.Assumed)
 	}
-	if line.LocalRows > 0 {
-		text += fmt.Sprint("  ", line.LocalRows, " local")
+	if line.LocalCalls > 0 {
+		text += fmt.Sprintf("  %d local", line.LocalCalls)
 	}
-	if line.UnpricedRows > 0 {
-		text += fmt.Sprint("  ", line.UnpricedRows, " unpriced")
+	if line.UnpricedCalls > 0 {
+		text += fmt.Sprintf("  %d unpriced", line.UnpricedCalls)
 	}
 	if line.CaughtUp > 0 {
-		text += "  " + line.CaughtUp.String() + " from Hermes's history"
+		text += fmt.Sprintf("  %s from Hermes's history", line.CaughtUp)
 	}
 	return text
 }
 
-func writeReportCSV(w io.Writer, r *report.Report, by string) error {
-	first, last := []string{by}, []string{"since", "until"}
-	named := by == "session" || by == "job"
-	if by == "model" {
-		first = append(first, "provider")
-	} else if named {
-		last = append(last, "name")
+func writeReportCSV(w io.Writer, r *report.Report, o report.Options) {
+	heading := "cost_usd,assumed_usd,rows,assumed_rows,local_rows,unpriced_rows,total_tokens," +
+		"input_tokens,output_tokens,cache_read_tokens,cache_write_tokens,cache_saved_usd,caught_up_usd,since,until"
+	hasProvider, hasName := o.By == "model", o.By == "session" || o.By == "job"
+	if hasProvider {
+		heading = "provider," + heading
 	}
-	out := newCSV(w, strings.Join(first, ",")+",cost_usd,assumed_usd,rows,assumed_rows,local_rows,unpriced_rows,"+
-		"total_tokens,input_tokens,output_tokens,cache_read_tokens,cache_write_tokens,cache_saved_usd,caught_up_usd,"+
-		strings.Join(last, ","))
-	var record []string
-	for _, l := range r.By(by) {
-		record = append(record[:0], csvText(l.ID))
-		if by == "model" {
-			record = append(record, csvText(*l.Provider))
-		}
-		record = append(record, l.Cost.Decimal(), l.Assumed.Decimal())
-		record = appendCounts(record, l.Rows, l.AssumedRows, l.LocalRows, l.UnpricedRows)
-		record = appendCounts(record, l.Tokens, l.Input, l.Output, l.CacheRead, l.CacheWrite)
-		record = append(record, decimalOrEmpty(l.CacheSaved), l.CaughtUp.Decimal(), r.Since, r.Until)
-		if named {
-			record = append(record, csvText(l.Name))
-		}
-		_ = out.Write(record) // Error reports a failure.
+	if hasName {
+		heading += ",name"
 	}
-	out.Flush()
-	return out.Error()
+	out := newCSV(w, o.By+","+heading)
+	defer out.Flush()
+	for _, l := range r.By(o.By) {
+		out.texts(l.ID)
+		if hasProvider {
+			out.texts(*l.Provider)
+		}
+		out.amounts(&l.Cost, &l.Assumed)
+		out.counts(l.Calls, l.AssumedCalls, l.LocalCalls, l.UnpricedCalls)
+		out.counts(l.Tokens, l.Input, l.Output, l.CacheRead, l.CacheWrite)
+		out.amounts(l.CacheSaved, &l.CaughtUp)
+		out.texts(r.Since, r.Until)
+		if hasName {
+			out.texts(l.Name)
+		}
+		out.endRow()
+	}
 }

@@ -16,26 +16,24 @@ import (
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
 
-const shownLines = 8
+// maxListed is how many items of one list are shown, where no table is asked for.
+const maxListed = 8
 
 func (a *app) newStatus() *cobra.Command {
 	return &cobra.Command{
-		Use: "status", Short: "Show today against the limits, and the week by day, job and model", Args: cobra.NoArgs,
+		Use: "status", Short: "Show today against the limits, and the week by day, job and model", Args: noArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return a.open(func(s *sentinel.Sentinel) error {
-				r, err := report.Build(s, report.Options{
-					Period: report.Period{Days: defaultDays}, Program: a.program, Titles: a.program == message.Shell,
-				})
-				if err != nil {
-					return err
-				}
-				return a.print(r, func(w io.Writer) { fmt.Fprint(w, status{newLayout(a.Stdout), r, a.program}.text()) })
-			})
+			a.showsProblems = true
+			options := report.Options{
+				Period: report.Period{Days: defaultDays}, Program: a.program, Titles: a.program == message.Shell,
+			}
+			return run(a, func(s *sentinel.Sentinel) (*report.Report, error) { return report.Build(s, options) },
+				func(w io.Writer, r *report.Report) { fmt.Fprint(w, status{newLayout(a.Stdout), r, a.program}.text()) })
 		},
 	}
 }
 
-// status says what a report means, the most urgent first.
+// status lays out a report for people, beginning with what is most urgent.
 type status struct {
 	*layout
 	r       *report.Report
@@ -49,13 +47,13 @@ func (s status) text() string {
 		s.blankLine()
 		s.paragraph(yellow, "%s", warning)
 	}
-	if len(s.r.By("day")) == 0 {
+	if len(s.r.ByDay) == 0 {
 		s.heading("No calls in the last %d days.", s.r.WindowDays)
 	} else {
 		s.days()
 		s.breakdown("job", func(l *report.Line) bool { return l.ID != "" })
 		s.breakdown("model", func(l *report.Line) bool { return l.Cost > 0 || l.Pricing == budget.Priced })
-		s.breakdown("profile", func(*report.Line) bool { return len(s.r.By("profile")) > 1 })
+		s.breakdown("profile", func(*report.Line) bool { return len(s.r.ByProfile) > 1 })
 		s.breakdown("machine", func(*report.Line) bool { return true })
 		s.missingPrices()
 	}
@@ -76,14 +74,14 @@ func (s status) summary() {
 	case len(s.r.Reached) > 0 && s.r.Reached[0].Refusing:
 		s.paragraph(plain, "%s", s.program.HowToGoOn(s.r.Reached[0].Balance))
 	}
-	s.paragraph(faint, "%s (%s) · mode %s · %s", s.r.Today, s.r.Timezone, s.r.Mode, whoseSpend(s.r))
+	s.paragraph(faint, "%s (%s) · mode %s · %s", s.r.Today, s.r.Timezone, s.r.Mode, describeScope(s.r))
 }
 
 func (s status) limits() {
 	r := s.r
 	s.blankLine()
 	if r.DailyLimit == 0 {
-		s.paragraph(plain, "Today: %s, %s", r.Spend, message.Count(r.Rows, "call"))
+		s.paragraph(plain, "Today: %s, %s", r.Spend, message.Count(r.Calls, "call"))
 	}
 	labels := map[budget.Period]string{budget.Day: "Today", budget.Month: "This month", budget.Session: "Top session"}
 	var bars []bar
@@ -106,7 +104,7 @@ func (s status) limits() {
 		s.paragraph(plain, "Assumed: %s of today's spend", r.Assumed)
 	}
 	if r.ProfileSpend != r.AllSpend {
-		s.paragraph(plain, "Priced today: %s in profile %s, %s in all profiles", r.ProfileSpend, r.Profile, r.AllSpend)
+		s.paragraph(plain, "Spent today: %s in profile %s, %s in all profiles", r.ProfileSpend, r.Profile, r.AllSpend)
 	}
 	var projections []string
 	if r.ProjectedDay > r.Spend {
@@ -123,8 +121,9 @@ func (s status) limits() {
 func (s status) days() {
 	limit, whole := s.r.DailyLimit, s.r.DailyLimit
 	byDay := map[string]*report.Line{}
-	for _, line := range s.r.By("day") {
-		byDay[line.ID], whole = line, max(whole, line.Cost)
+	for _, line := range s.r.ByDay {
+		byDay[line.ID] = line
+		whole = max(whole, line.Cost)
 	}
 	first, _ := time.Parse(time.DateOnly, s.r.Since)
 	var bars []bar
@@ -133,9 +132,9 @@ func (s status) days() {
 		b := bar{label: date.Format("Mon 01-02"), whole: whole, mark: limit, detail: "no calls"}
 		if line := byDay[budget.DayOf(date)]; line != nil {
 			b.amount, b.assumed = line.Cost, line.Assumed
-			b.detail = message.Count(line.Rows, "call") + ", " + tokenCount(line.Tokens)
+			b.detail = message.Count(line.Calls, "call") + ", " + describeTokens(line.Tokens)
 		} else if !s.terminal {
-			continue
+			continue // A chat has no room for empty days.
 		}
 		if limit > 0 && b.amount >= limit {
 			b.style, b.detail = red, b.detail+", over"
@@ -156,6 +155,7 @@ func (s status) days() {
 	}
 }
 
+// breakdown charts those lines of a breakdown that keep accepts, if there are any.
 func (s status) breakdown(by string, keep func(*report.Line) bool) {
 	var bars []bar
 	var whole budget.NanoUSD
@@ -163,12 +163,12 @@ func (s status) breakdown(by string, keep func(*report.Line) bool) {
 		if !keep(line) {
 			continue
 		}
-		whole = max(whole, line.Cost) // The most expensive comes first.
-		b := bar{amount: line.Cost, assumed: line.Assumed, whole: whole, detail: message.Count(line.Rows, "call")}
-		b.label = cmp.Or(budget.Printable(line.Name), label(by, line))
-		if line.AssumedRows == line.Rows {
+		whole = max(whole, line.Cost) // The most expensive line comes first, and sets the scale.
+		b := bar{amount: line.Cost, assumed: line.Assumed, whole: whole, detail: message.Count(line.Calls, "call")}
+		b.label = cmp.Or(budget.Printable(line.Name), label(line))
+		if line.AssumedCalls == line.Calls {
 			b.detail += ", assumed"
-		} else if line.AssumedRows > 0 {
+		} else if line.AssumedCalls > 0 {
 			b.detail += ", part assumed"
 		}
 		bars = append(bars, b)
@@ -177,8 +177,8 @@ func (s status) breakdown(by string, keep func(*report.Line) bool) {
 		return
 	}
 	s.heading("By %s, %d days", by, s.r.WindowDays)
-	s.chart(bars[:min(len(bars), shownLines)])
-	if more := len(bars) - shownLines; more > 0 {
+	s.chart(bars[:min(len(bars), maxListed)])
+	if more := len(bars) - maxListed; more > 0 {
 		s.paragraph(faint, "and %d more: %s", more, s.program.Command("report --by", by))
 	}
 }
@@ -186,11 +186,11 @@ func (s status) breakdown(by string, keep func(*report.Line) bool) {
 // missingPrices lists the models whose calls have no known price, and how to give one.
 func (s status) missingPrices() {
 	var local, unpriced []string
-	for _, line := range s.r.By("model") {
-		if line.LocalRows > 0 && line.ID != "" && !slices.Contains(local, line.ID) {
+	for _, line := range s.r.ByModel {
+		if line.LocalCalls > 0 && line.ID != "" && !slices.Contains(local, line.ID) {
 			local = append(local, line.ID)
 		}
-		if line.UnpricedRows > 0 && line.ID != "" && !slices.Contains(unpriced, line.ID) {
+		if line.UnpricedCalls > 0 && line.ID != "" && !slices.Contains(unpriced, line.ID) {
 			unpriced = append(unpriced, line.ID)
 		}
 	}
@@ -199,8 +199,8 @@ func (s status) missingPrices() {
 		return
 	}
 	list := func(title string, models []string) {
-		if more := len(models) - shownLines; more > 0 {
-			models = append(models[:shownLines:shownLines], fmt.Sprint("and ", more, " more"))
+		if more := len(models) - maxListed; more > 0 {
+			models = append(models[:maxListed:maxListed], fmt.Sprint("and ", more, " more"))
 		}
 		if len(models) > 0 {
 			s.paragraph(plain, "%s: %s", title, strings.Join(models, ", "))
@@ -213,24 +213,24 @@ func (s status) missingPrices() {
 	list("Counted as $0", unpriced)
 	list("Local, so counted as free", local)
 	s.paragraph(plain, "Give a price with %s, or with --free.",
-		s.program.Command("price", message.Word(all[0]), "--input USD --output USD"))
+		s.program.Command("price", message.Quote(all[0]), "--input USD --output USD"))
 }
 
 func (s status) lastEvents() {
 	s.blankLine()
-	for _, c := range s.r.Profiles {
+	for _, p := range s.r.Profiles {
 		last := "none yet"
-		if c.LastEvent != nil {
-			last = message.Duration(s.r.GeneratedAt-*c.LastEvent) + " ago"
+		if p.LastEvent != nil {
+			last = message.Duration(s.r.GeneratedAt-*p.LastEvent) + " ago"
 		}
-		s.paragraph(faint, "Last event in profile %s: %s", c.Profile, last)
+		s.paragraph(faint, "Last event in profile %s: %s", p.Name, last)
 	}
 	if f := s.r.Fleet; f != nil {
 		s.paragraph(faint, "Machine %s shares its budget through %s", f.Machine, f.Database)
 	}
 }
 
-func tokenCount(n int64) string {
+func describeTokens(n int64) string {
 	switch {
 	case n < 10_000:
 		return fmt.Sprint(n, " tokens")

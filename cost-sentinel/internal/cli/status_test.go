@@ -18,9 +18,11 @@ import (
 const cent = budget.USD / 100
 
 func modelLine(model, provider string, line report.Line) *report.Line {
-	line.ID, line.Provider = model, &provider
+	line.Subject = report.Subject{ID: model, Model: &model, Provider: &provider}
 	return &line
 }
+
+func id(text string) report.Subject { return report.Subject{ID: text} }
 
 func daily(cents budget.NanoUSD, profile string) budget.Limit {
 	return budget.Limit{Period: budget.Day, Profile: profile, Amount: cents * cent}
@@ -32,40 +34,43 @@ func busyWeek() *report.Report {
 		Profile: "default",
 		Summary: report.Summary{
 			Level: report.Near, Headline: "Near the daily limit", Details: []string{"Requests stop at the limit."},
-			Warnings: []string{report.Coverage{Profile: "work", Installed: true}.Advice()},
+			Warnings: []string{report.Profile{Name: "work", Installed: true}.Advice()},
 		},
 		Budget: report.Budget{DailyLimit: 500 * cent, Mode: budget.Block, Scope: budget.AllProfiles},
 		Limits: []report.Limit{
 			{Balance: budget.Balance{Limit: daily(500, ""), Spent: 412 * cent, Assumed: 42 * cent}, Percent: 82},
 			{Balance: budget.Balance{Limit: daily(400, "work"), Spent: 250 * cent}, Percent: 62, Own: true},
 		},
-		Spend: 412 * cent, Assumed: 42 * cent, Rows: 31, MonthSpend: 1237 * cent,
-		ProjectedDay: 7_105_000_000, ProjectedMonth: 61_204_999_999, ProfileSpend: 120 * cent, AllSpend: 370 * cent,
+		CurrentSpend: report.CurrentSpend{
+			Spend: 412 * cent, Assumed: 42 * cent, Calls: 31, MonthSpend: 1237 * cent,
+			ProjectedDay: 7_105_000_000, ProjectedMonth: 61_204_999_999,
+			ProfileSpend: 162 * cent, AllSpend: 412 * cent,
+		},
 		Total: &report.Line{Assumed: 42 * cent, CaughtUp: 700 * cent},
-		Breakdowns: map[string][]*report.Line{
-			"days": {
-				{ID: "2026-10-11", Cost: 700 * cent, Rows: 40, Tokens: 2_450_000},
-				{ID: "2026-10-13", Cost: 125 * cent, Rows: 1, Tokens: 9000},
-				{ID: "2026-10-14", Cost: 412 * cent, Assumed: 42 * cent, Rows: 31, Tokens: 870_000},
+		Breakdowns: report.Breakdowns{
+			ByDay: []*report.Line{
+				{Subject: id("2026-10-11"), Cost: 700 * cent, Calls: 40, Tokens: 2_450_000},
+				{Subject: id("2026-10-13"), Cost: 125 * cent, Calls: 1, Tokens: 9000},
+				{Subject: id("2026-10-14"), Cost: 412 * cent, Assumed: 42 * cent, Calls: 31, Tokens: 870_000},
 			},
-			"by_job": {
-				{ID: "", Cost: 900 * cent, Rows: 60},
-				{ID: "ab12", Name: "digest", Cost: 337 * cent, Rows: 12},
+			ByJob: []*report.Line{
+				{Subject: id(""), Cost: 900 * cent, Calls: 60},
+				{Subject: id("ab12"), Name: "digest", Cost: 337 * cent, Calls: 12},
 			},
-			"by_model": {
-				modelLine("claude-sonnet-4-5", "anthropic", report.Line{Cost: 1195 * cent, Rows: 60, UnpricedRows: 1}),
+			ByModel: []*report.Line{
+				modelLine("claude-sonnet-4-5", "anthropic", report.Line{Cost: 1195 * cent, Calls: 60, UnpricedCalls: 1}),
 				modelLine("acme 70b", "custom",
-					report.Line{Cost: 42 * cent, Assumed: 42 * cent, Rows: 3, AssumedRows: 3}),
-				modelLine("llama3:8b", "custom", report.Line{Rows: 5, LocalRows: 5, Pricing: budget.Local}),
-				modelLine("llama3:8b", "ollama", report.Line{Rows: 4, LocalRows: 4, Pricing: budget.Local}),
+					report.Line{Cost: 42 * cent, Assumed: 42 * cent, Calls: 3, AssumedCalls: 3}),
+				modelLine("llama3:8b", "custom", report.Line{Calls: 5, LocalCalls: 5, Pricing: budget.Local}),
+				modelLine("llama3:8b", "ollama", report.Line{Calls: 4, LocalCalls: 4, Pricing: budget.Local}),
 			},
-			"by_profile": {
-				{ID: "work", Cost: 950 * cent, Rows: 50},
-				{ID: "default", Cost: 287 * cent, Assumed: 42 * cent, Rows: 22, AssumedRows: 3},
+			ByProfile: []*report.Line{
+				{Subject: id("work"), Cost: 950 * cent, Calls: 50},
+				{Subject: id("default"), Cost: 287 * cent, Assumed: 42 * cent, Calls: 22, AssumedCalls: 3},
 			},
 		},
 		UnknownModels: []string{"acme 70b"}, AssumedRate: price.Rates{Input: 3 * budget.USD, Output: 15 * budget.USD},
-		Profiles: []report.Coverage{{Profile: "default", LastEvent: new(9700.0)}, {Profile: "work"}},
+		Profiles: []report.Profile{{Name: "default", LastEvent: new(9700.0)}, {Name: "work"}},
 	}
 }
 
@@ -94,9 +99,9 @@ func TestStatusSays(t *testing.T) {
 	for want, change := range map[string]func(*report.Report){
 		"`/cost set USD` sets a limit.\n":            func(r *report.Report) { r.Summary.Level = report.NoLimit },
 		"Today: $4.12, 31 calls\n":                   func(r *report.Report) { r.DailyLimit, r.Limits = 0, nil },
-		"No calls in the last 4 days.\n\nLast event": func(r *report.Report) { clear(r.Breakdowns) },
+		"No calls in the last 4 days.\n\nLast event": func(r *report.Report) { r.ByDay = nil },
 		"By machine, 4 days\n- work: $9.50": func(r *report.Report) {
-			r.Breakdowns["by_machine"] = r.By("profile")
+			r.ByMachine = r.ByProfile
 		},
 		"Projected: $61.20 this month\n": func(r *report.Report) { r.ProjectedDay = r.Spend },
 		"Machine laptop shares its budget through db/spend\n": func(r *report.Report) {
@@ -104,7 +109,7 @@ func TestStatusSays(t *testing.T) {
 		},
 		"and 2 more: `/cost report --by model`\n": func(r *report.Report) {
 			for range 8 {
-				r.Breakdowns["by_model"] = append(r.By("model"), &report.Line{ID: "cheap", Cost: 1, Rows: 1})
+				r.ByModel = append(r.ByModel, &report.Line{Subject: id("cheap"), Cost: 1, Calls: 1})
 			}
 		},
 	} {
@@ -119,9 +124,9 @@ func TestStatusSays(t *testing.T) {
 func TestStatusKeepsNamesAsText(t *testing.T) {
 	const name = "a\x1b[2J\r\n\u202e%s"
 	r := busyWeek()
-	r.By("model")[1].ID, *r.By("model")[1].Provider = name, name
-	r.By("profile")[0].ID, r.By("job")[1].Name = name, name
-	r.Profiles[1].Profile, r.Timezone, r.UnknownModels[0], r.Limits[1].Profile = name, name, name, name
+	r.ByModel[1].ID, *r.ByModel[1].Provider = name, name
+	r.ByProfile[0].ID, r.ByJob[1].Name = name, name
+	r.Profiles[1].Name, r.Timezone, r.UnknownModels[0], r.Limits[1].Profile = name, name, name, name
 	r.Summary.Warnings, r.Fleet = []string{name}, &report.Fleet{Machine: name, Database: name}
 	for _, got := range []string{statusOnTerminal(r), statusInChat(r)} {
 		if strings.ContainsAny(got, "\x1b\r\u202e") || !strings.Contains(got, `a\x1b[2J\r\n\u202e%s`) {
@@ -134,15 +139,15 @@ func TestStatusFitsTheScreen(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 80))
 	for range 300 {
 		r := busyWeek()
-		for _, lines := range [][]*report.Line{r.By("day"), r.By("model")[:1], r.By("profile")} {
+		for _, lines := range [][]*report.Line{r.ByDay, r.ByModel[:1], r.ByProfile} {
 			for _, line := range lines {
 				line.Cost = budget.NanoUSD(random.Int64N(2 << random.IntN(53)))
-				line.Rows, line.Tokens = 1+random.Int64N(1e7), random.Int64N(1e12)
+				line.Calls, line.Tokens = 1+random.Int64N(1e7), random.Int64N(1e12)
 				line.Assumed = line.Cost / budget.NanoUSD(1+random.IntN(9))
 			}
 		}
-		*r.By("model")[0].Provider = strings.Repeat("模", random.IntN(200))
-		r.By("profile")[0].ID = strings.Repeat("w", random.IntN(200))
+		*r.ByModel[0].Provider = strings.Repeat("模", random.IntN(200))
+		r.ByProfile[0].ID = strings.Repeat("w", random.IntN(200))
 		r.DailyLimit = budget.NanoUSD(1 + random.Int64N(2<<random.IntN(49)))
 		r.Summary.Warnings = []string{strings.Repeat("much is wrong ", random.IntN(30))}
 		for line := range strings.Lines(statusOnTerminal(r)) {
@@ -178,7 +183,7 @@ func TestColourOnlyAddsToTheText(t *testing.T) {
 }
 
 func TestColourNeedsATerminalThatWantsIt(t *testing.T) {
-	device, err := os.Open(os.DevNull) // a character device, as a terminal is
+	device, err := os.Open(os.DevNull) // It is a character device, as a terminal is.
 	if err != nil {
 		t.Fatal(err)
 	}

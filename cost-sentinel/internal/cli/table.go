@@ -8,11 +8,10 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/spf13/cobra"
-
 	"hermes-tools/cost-sentinel/internal/budget"
 )
 
+// newTable starts a table whose cells are separated by tabs. The caller has to flush it.
 func newTable(w io.Writer, heading string) *tabwriter.Writer {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, heading)
@@ -27,41 +26,48 @@ func cell(name string) string {
 	return budget.Printable(name)
 }
 
-func (a *app) addCSVFlag(command *cobra.Command, usage string) {
-	command.Flags().BoolVar(&a.csv, "csv", false, usage)
-	command.PreRunE = func(*cobra.Command, []string) error {
-		if a.csv && a.json {
-			return budget.Invalid("give --json or --csv, not both")
-		}
-		return nil
-	}
+// csvWriter writes a CSV cell by cell. It leaves errors to the writer below it, which has to keep the first one, as a
+// bufio.Writer does. The caller has to flush it.
+type csvWriter struct {
+	*csv.Writer
+	record []string
 }
 
-func newCSV(w io.Writer, heading string) *csv.Writer {
-	out := csv.NewWriter(w)
-	_ = out.Write(strings.Split(heading, ",")) // Error reports a failure.
+func newCSV(w io.Writer, heading string) *csvWriter {
+	out := &csvWriter{Writer: csv.NewWriter(w), record: strings.Split(heading, ",")}
+	out.endRow()
 	return out
 }
 
-// csvText keeps a spreadsheet from taking a name for a formula, and a terminal from obeying it.
-func csvText(name string) string {
-	name = budget.Printable(name)
-	if start := strings.TrimSpace(name); start != "" && strings.Contains("=+-@", start[:1]) {
-		return "'" + name
-	}
-	return name
+func (c *csvWriter) endRow() {
+	_ = c.Write(c.record)
+	c.record = c.record[:0]
 }
 
-func appendCounts(record []string, counts ...int64) []string {
+// texts adds cells that a spreadsheet will not take for formulas, and that a terminal will not obey.
+func (c *csvWriter) texts(texts ...string) {
+	for _, text := range texts {
+		text = budget.Printable(text)
+		if start := strings.TrimSpace(text); start != "" && strings.Contains("=+-@", start[:1]) {
+			text = "'" + text
+		}
+		c.record = append(c.record, text)
+	}
+}
+
+func (c *csvWriter) counts(counts ...int64) {
 	for _, count := range counts {
-		record = append(record, strconv.FormatInt(count, 10))
+		c.record = append(c.record, strconv.FormatInt(count, 10))
 	}
-	return record
 }
 
-func decimalOrEmpty(amount *budget.NanoUSD) string {
-	if amount == nil {
-		return ""
+// amounts adds exact dollars, or for nil an empty cell.
+func (c *csvWriter) amounts(amounts ...*budget.NanoUSD) {
+	for _, amount := range amounts {
+		var text string
+		if amount != nil {
+			text = amount.Decimal()
+		}
+		c.record = append(c.record, text)
 	}
-	return amount.Decimal()
 }

@@ -8,84 +8,73 @@ import (
 	"hermes-tools/cost-sentinel/internal/price"
 )
 
-// RateFlags names the rates of a price, in the order of price.Rates.Fields.
+// RateFlags names the flags of `price` that give rates, in the order of [price.Rates.Fields].
 var RateFlags = []string{"input", "output", "cache-read", "cache-write", "cache-write-1h"}
 
-// ChangeCommand returns the subcommand that makes a change.
+// ChangeCommand returns the subcommand that makes a change. It gives a date in the zone.
 func ChangeCommand(c budget.Change, zone *time.Location) string {
 	if limit, isLimit := budget.ParseLimit(c.Key, c.Value); isLimit {
 		return "set " + limit.Amount.Decimal() + " --per " + string(limit.Period) + forFlag(limit)
 	}
-	if model, isPrice := strings.CutPrefix(c.Key, budget.KeyPrice); isPrice {
-		return "price " + Word(model) + priceFlags(c, zone)
+	if r, _ := price.ParseChange(c); r.Since != 0 {
+		return PriceCommand(c) + " --since " + budget.DayOf(budget.Time(r.Since).In(zone))
 	}
-	switch c.Key {
-	case budget.KeyMode:
+	switch {
+	case strings.HasPrefix(c.Key, budget.KeyPrice):
+		return PriceCommand(c)
+	case c.Key == budget.KeyMode:
 		return c.Value
-	case budget.KeyResumed:
+	case c.Key == budget.KeyResumed:
 		return "resume today"
-	case budget.KeyAllowances:
+	case c.Key == budget.KeyAllowances:
 		return "resume " + budget.NanoUSD(budget.ParseAllowances(c.Value).Last).Decimal()
-	case budget.KeyReset:
-		if profile := budget.ParseReset(c.Value).Profile; profile != "" {
-			return "reset (profile " + profile + ")"
-		}
-		return "reset (all profiles)"
+	case c.Key == budget.KeyReset:
+		return "reset (" + Whose(budget.ParseReset(c.Value).Profile) + ")"
 	}
 	return c.Key + " " + c.Value
 }
 
-// Whom says whose spend a limit is on.
-func Whom(l budget.Limit, scope budget.Scope) string {
+// PriceCommand returns the subcommand that sets or clears the price that a change does, for later calls.
+func PriceCommand(c budget.Change) string {
+	r, _ := price.ParseChange(c)
+	command := "price " + Quote(r.Model)
 	switch {
-	case l.Profile != "":
-		return "profile " + budget.Printable(l.Profile) + " alone"
-	case scope == budget.EachProfile:
-		return "each profile by itself"
+	case c.Value == "":
+		return command + " --clear"
+	case r.Rates == price.Rates{}:
+		return command + " --free"
 	}
-	return "all profiles together"
-}
-
-// Replaced describes the part of a budget that a change took away, or returns "" if it only added to it.
-func Replaced(before, after budget.Budget) string {
-	for _, l := range before.Limits {
-		if l.Amount != after.Amount(l.Period, l.Profile) {
-			return "the limit of " + l.Amount.Exact() + " a " + string(l.Period) + " for " + Whom(l, before.Scope)
+	for i, rate := range r.Rates.Fields() {
+		if *rate != price.Unset {
+			command += " --" + RateFlags[i] + " " + rate.Decimal()
 		}
 	}
-	switch {
-	case before.Mode != after.Mode:
-		return string(before.Mode) + " mode"
-	case before.Scope != after.Scope:
-		return "limits for " + Whom(budget.Limit{}, before.Scope)
-	case before.Resumed && !after.Resumed:
-		return "`resume today`"
-	}
-	return ""
+	return command
 }
 
 func forFlag(l budget.Limit) string {
 	if l.Profile == "" {
 		return ""
 	}
-	return " --for " + Word(l.Profile)
+	return " --for " + Quote(l.Profile)
 }
 
-func priceFlags(c budget.Change, zone *time.Location) (flags string) {
-	r, _ := price.ParseChange(c)
-	if c.Value == "" {
-		return " --clear"
-	}
-	for i, rate := range r.Rates.Fields() {
-		if *rate != price.Unset {
-			flags += " --" + RateFlags[i] + " " + rate.Decimal()
+// Replaced describes the parts of a budget that a change took away, or returns "" if it only added to it.
+func Replaced(before, after budget.Budget) string {
+	var parts []string
+	for _, l := range before.Limits {
+		if l.Amount != after.Amount(l.Period, l.Profile) {
+			parts = append(parts, "the limit of "+Limit(l)+" for "+Covers(l.Profile, before.Scope))
 		}
 	}
-	if r.Rates == (price.Rates{}) {
-		flags = " --free"
+	if before.Scope != after.Scope {
+		parts = append(parts, "limits for "+Covers("", before.Scope))
 	}
-	if r.Since != 0 {
-		flags += " --since " + budget.DayOf(budget.Time(r.Since).In(zone))
+	switch {
+	case before.Mode != after.Mode:
+		parts = append(parts, string(before.Mode)+" mode")
+	case before.Resumed && !after.Resumed:
+		parts = append(parts, "`resume today`")
 	}
-	return flags
+	return strings.Join(parts, " and ")
 }

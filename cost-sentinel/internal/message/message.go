@@ -1,4 +1,5 @@
-// Package message words what people are told about a limit, and the commands that they can type in reply.
+// Package message has the sentences that both the gate and the commands show to people, and spells the commands that
+// those sentences suggest.
 package message
 
 import (
@@ -23,12 +24,12 @@ func (p Program) Command(words ...string) string {
 	return "`" + string(p) + " " + strings.Join(words, " ") + "`"
 }
 
-// Word returns a name as one printable argument of a command, for a shell or for /cost.
-func Word(name string) string {
-	plain := func(r rune) bool {
+// Quote returns a name as one printable argument of a command, for a shell or for /cost.
+func Quote(name string) string {
+	isPlain := func(r rune) bool {
 		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_./:@+", r)
 	}
-	if name != "" && strings.TrimFunc(name, plain) == "" {
+	if name != "" && strings.TrimFunc(name, isPlain) == "" {
 		return name
 	}
 	return "'" + strings.ReplaceAll(budget.Printable(name), "'", `'"'"'`) + "'"
@@ -42,7 +43,7 @@ func Count(n int64, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Duration returns a span of time in its largest handy unit.
+// Duration returns a span of time in the largest unit of which it has at least two.
 func Duration(seconds float64) string {
 	switch n := max(int64(seconds), 0); {
 	case n < 120:
@@ -56,7 +57,8 @@ func Duration(seconds float64) string {
 	}
 }
 
-// Run names what a root session is: its cron job if it has one. The name is the job's or the session's, or empty.
+// Run names a root session, or its cron job if it is a run of one. The name is that of the job or the session, and may
+// be empty.
 func Run(session, name string) string {
 	kind, id := "session", session
 	if job := budget.JobOf(session); job != "" {
@@ -71,66 +73,11 @@ func Run(session, name string) string {
 	return fmt.Sprintf("%s %q (%s)", kind, name, budget.Printable(id))
 }
 
-// Spending returns a sentence such as "$5.10 of the $5.00 daily limit is spent across all profiles." The spend
-// against a session limit is said to be in run.
-func Spending(s budget.Balance, run string) string {
-	whose := "across all profiles"
-	switch {
-	case budget.JobOf(s.Session) != "":
-		whose = "in one run of " + run
-	case s.Period == budget.Session:
-		whose = "in " + run
-	case s.Spender != "":
-		whose = "in profile " + budget.Printable(s.Spender)
-	case s.Machine != "":
-		whose += " and machines"
-	}
-	text := fmt.Sprintf("%s of the %s %s limit is spent %s", s.Spent, s.Amount.Exact(), s.Period.Adjective(), whose)
-	if s.Allowed > 0 {
-		text += ", with up to " + s.Allowed.String() + " allowed"
-	}
-	if s.Held > 0 && !s.Exhausted() && s.Spent+s.Held >= s.Ceiling() {
-		text += ", and " + s.Held.String() + " is held for requests in flight"
-	}
-	return text + "."
-}
-
-// Effect returns a sentence on what a budget does at a limit.
-func (p Program) Effect(b budget.Budget) string {
-	switch {
-	case b.Blocks():
-		return "Requests stop at the limit."
-	case b.Resumed:
-		return "Requests go on until the day ends; " + p.Command("block") + " stops them sooner."
-	case b.Mode == budget.Warn:
-		return "A limit will only warn; " + p.Command("block") + " makes it stop requests."
-	}
-	return "A limit will neither warn nor stop requests; see " + p.Command("warn") + " and " + p.Command("block") + "."
-}
-
-// HowToGoOn says how to get past a limit that stops requests, starting with the way that risks least.
-func (p Program) HowToGoOn(s budget.Balance) string {
-	set := "set USD"
-	if s.Period != budget.Day {
-		set += " --per " + string(s.Period)
-	}
-	raise := p.Command(set + forFlag(s.Limit))
-	switch {
-	case budget.JobOf(s.Session) != "":
-		// This run is over, and the next is a new session, which an allowance would not reach.
-		return "The job's next run starts again from $0. To let a run spend more, run " + raise + "."
-	case !s.Exhausted():
-		return fmt.Sprintf("Wait for those to end, run %s to allow $2 more, or raise the limit with %s.",
-			p.Command("resume 2"), raise)
-	}
-	return fmt.Sprintf("To go on, run %s to allow $2 more, or raise the limit with %s.", p.Command("resume 2"), raise)
-}
-
-// PriceHint names the models whose price is a guess, and the command that settles the first.
+// PriceHint names the models whose price is a guess, and the commands that give the first of them a price.
 func (p Program) PriceHint(models []string) string {
 	words := make([]string, len(models))
 	for i, model := range models {
-		words[i] = Word(model)
+		words[i] = Quote(model)
 	}
 	return fmt.Sprintf("No price is known for %s: give one with %s (per million tokens), or %s.",
 		strings.Join(words, ", "), p.Command("price", words[0], "--input USD --output USD"),

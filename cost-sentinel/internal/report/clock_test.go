@@ -53,7 +53,7 @@ func (in *install) send(name string, more ...kit.Extra) hermes.Reply {
 	return kit.Apply(in.t, in.hook.Handler, kit.Event(name, "s", fmt.Sprint(in.events), more...))
 }
 
-func (in *install) book(usd string) string {
+func (in *install) record(usd string) string {
 	return in.send("post_api_request", kit.Costing(usd)).Notice
 }
 
@@ -73,7 +73,7 @@ func (in *install) report(days int) *Report {
 func (in *install) expectDays(days int, want map[string]budget.NanoUSD) {
 	in.t.Helper()
 	got := map[string]budget.NanoUSD{}
-	for _, line := range in.report(days).By("day") {
+	for _, line := range in.report(days).ByDay {
 		got[line.ID] = line.Cost
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -85,7 +85,7 @@ func TestTheDayEndsAtMidnightInAHalfHourZone(t *testing.T) {
 	in := newInstall(t, "Asia/Kolkata", "2026-10-14T18:29:59Z")
 	in.must(in.SetLimit(budget.Limit{Period: budget.Day, Amount: budget.USD}))
 	in.must(in.SetMode(budget.Block))
-	in.book("1")
+	in.record("1")
 	in.expectRefusal(true)
 	in.at("2026-10-14T18:30:00Z")
 	in.expectRefusal(false)
@@ -95,10 +95,10 @@ func TestTheDayEndsAtMidnightInAHalfHourZone(t *testing.T) {
 
 func TestADayOf25Hours(t *testing.T) {
 	in := newInstall(t, "America/New_York", "2026-11-01T03:59:59Z")
-	in.book("4")
+	in.record("4")
 	for _, now := range []string{"2026-11-01T04:00:00Z", "2026-11-02T04:59:59Z"} {
 		in.at(now)
-		in.book("1")
+		in.record("1")
 	}
 	in.expectDays(7, map[string]budget.NanoUSD{"2026-10-31": 4 * budget.USD, "2026-11-01": 2 * budget.USD})
 	in.must(in.Reset())
@@ -109,7 +109,7 @@ func TestMonthAndSessionOutlastTheDay(t *testing.T) {
 	in := newInstall(t, "Europe/Berlin", "2026-10-30T12:00:00Z")
 	in.must(in.SetLimit(budget.Limit{Period: budget.Month, Amount: budget.USD}))
 	in.must(in.SetMode(budget.Block))
-	in.book("1")
+	in.record("1")
 	in.at("2026-10-31T22:59:59Z")
 	in.expectRefusal(true)
 	in.at("2026-10-31T23:00:00Z")
@@ -122,7 +122,7 @@ func TestResumeTodayEndsWithTheDay(t *testing.T) {
 	in := newInstall(t, "UTC", "2026-10-14T12:00:00Z")
 	in.must(in.SetLimit(budget.Limit{Period: budget.Month, Amount: budget.USD}))
 	in.must(in.SetMode(budget.Block))
-	in.book("2")
+	in.record("2")
 	in.must(in.ResumeToday())
 	in.expectRefusal(false)
 	in.must(in.SetMode(budget.Block))
@@ -136,7 +136,7 @@ func TestAHoldRunsOut(t *testing.T) {
 	in := newInstall(t, "UTC", "2026-10-14T12:00:00Z")
 	in.must(in.SetLimit(budget.Limit{Period: budget.Day, Amount: budget.USD}))
 	in.must(in.SetMode(budget.Block))
-	in.book("0.6")
+	in.record("0.6")
 	in.expectRefusal(false)
 	in.at("2026-10-14T12:14:59Z")
 	in.expectRefusal(true)
@@ -151,7 +151,7 @@ func TestWarningsComeAgainInTheNextPeriod(t *testing.T) {
 	var notices []string
 	for _, now := range []string{"2026-10-14T12:00:00Z", "2026-10-15T12:00:00Z", "2026-10-16T12:00:00Z"} {
 		in.at(now)
-		notice := in.book("0.5")
+		notice := in.record("0.5")
 		notices = append(notices, fmt.Sprint(strings.Count(notice, "daily"), strings.Count(notice, "monthly")))
 	}
 	if diff := cmp.Diff([]string{"1 0", "1 1", "1 0"}, notices); diff != "" {
@@ -161,14 +161,14 @@ func TestWarningsComeAgainInTheNextPeriod(t *testing.T) {
 
 func TestAProjectionNeedsHoursOfData(t *testing.T) {
 	in := newInstall(t, "UTC", "2026-11-11T00:00:00Z")
-	for _, step := range []struct{ now, book, want string }{
+	for _, step := range []struct{ now, usd, want string }{
 		{"2026-11-11T23:50:00Z", "1", "$1.00 $1.00"},
 		{"2026-11-12T00:05:00Z", "1", "$1.00 $2.00"},
 		{"2026-11-13T00:00:00Z", "0", "$0.00 $20.00"},
 		{"2026-11-13T12:00:00Z", "3", "$6.00 $40.00"},
 	} {
 		in.at(step.now)
-		in.book(step.book)
+		in.record(step.usd)
 		if r := in.report(1); fmt.Sprint(r.ProjectedDay, " ", r.ProjectedMonth) != step.want {
 			t.Errorf("at %s the day comes to %s and the month to %s", step.now, r.ProjectedDay, r.ProjectedMonth)
 		}
@@ -181,14 +181,14 @@ func TestAnAllowanceEndsWithItsPeriod(t *testing.T) {
 			in := newInstall(t, "UTC", "2026-10-30T12:00:00Z")
 			in.must(in.SetLimit(budget.Limit{Period: period, Amount: budget.USD}))
 			in.must(in.SetMode(budget.Block))
-			in.book("1")
+			in.record("1")
 			_, err := in.Allow(50 * budget.USD)
 			hermestest.Must(t, err)
 			in.at("2026-10-31T12:00:00Z")
-			in.book("1")
+			in.record("1")
 			in.expectRefusal(nextDay)
 			in.at("2026-11-01T12:00:00Z")
-			in.book("1")
+			in.record("1")
 			in.expectRefusal(period != budget.Session)
 		})
 	}
@@ -201,7 +201,7 @@ func TestPeriods(t *testing.T) {
 		"2026-12-31T18:29:59Z": "4", "2026-12-31T18:30:00Z": "8",
 	} {
 		in.at(now)
-		in.book(usd)
+		in.record(usd)
 	}
 	in.at("2027-01-02T12:00:00Z")
 	for period, want := range map[Period]string{
@@ -231,12 +231,12 @@ func TestAnOldPriceBookIsNamedOnlyOnceItIsUsed(t *testing.T) {
 	in.send("post_api_request", kit.Tokens(1000, 10), listed)
 	got := []bool{warned()}
 	in.now = in.now.AddDate(0, 0, 1)
-	in.book("1")
+	in.record("1")
 	got = append(got, warned())
 	in.send("post_api_request", kit.Tokens(1000, 10), listed)
 	for range recentCalls {
 		in.now = in.now.Add(time.Second)
-		in.book("1")
+		in.record("1")
 	}
 	if diff := cmp.Diff([]bool{false, false, true}, append(got, warned())); diff != "" {
 		t.Error(diff)

@@ -11,7 +11,7 @@ import (
 	"hermes-tools/cost-sentinel/internal/sentinel"
 )
 
-// Call is one call as it is shown.
+// Call is one call in the log, or among a report's recent ones.
 type Call struct {
 	Seconds      float64         `json:"ts"`
 	Kind         string          `json:"kind"`
@@ -32,7 +32,7 @@ type Call struct {
 	Turn         string          `json:"turn_id"`
 	ErrorType    string          `json:"error_type"`
 	Profile      string          `json:"profile"`
-	Machine      string          `json:"machine,omitzero"`       // Machine is empty for this one.
+	Machine      string          `json:"machine,omitzero"`       // Machine is empty for this machine.
 	ErrorMessage string          `json:"error_message,omitzero"` // ErrorMessage is only in the log.
 	Reset        bool            `json:"reset,omitzero"`
 }
@@ -46,7 +46,8 @@ func withOtherMachines(s *sentinel.Sentinel, calls []budget.Call, f budget.Filte
 	return calls[:min(len(calls), f.Limit)]
 }
 
-func newCalls(calls []budget.Call) []Call {
+// newCalls gives a provider's error messages only if asked to, since a report also goes to the model.
+func newCalls(calls []budget.Call, withErrorMessages bool) []Call {
 	shown := make([]Call, len(calls))
 	for i, c := range calls {
 		t := c.Tokens
@@ -59,11 +60,14 @@ func newCalls(calls []budget.Call) []Call {
 		if c.Cost.Class != budget.Unpriced {
 			shown[i].Cost = new(c.Cost.Amount)
 		}
+		if withErrorMessages {
+			shown[i].ErrorMessage = c.ErrorMessage
+		}
 	}
 	return shown
 }
 
-// Change is one change to the budget as it is shown.
+// Change is one change to the budget in the log.
 type Change struct {
 	Seconds float64 `json:"ts"`
 	Profile string  `json:"profile"`
@@ -71,7 +75,7 @@ type Change struct {
 	Command string  `json:"command"` // Command is what was run, or would do the same.
 }
 
-// Log is the latest calls and refusals and the record of changes, each newest first.
+// Log has the latest calls and refusals, and all changes to the budget. Each list begins with the newest.
 type Log struct {
 	Calls    []Call          `json:"calls"`
 	Refusals []budget.Notice `json:"refusals,omitzero"`
@@ -86,13 +90,15 @@ func BuildLog(s *sentinel.Sentinel, session string, limit int, all bool) (*Log, 
 	filter := budget.Filter{Failed: all, Void: all, Limit: limit}
 	var calls []budget.Call
 	err := s.Ledger.View(func(tx *ledger.Tx) {
-		if filter.Session = tx.Root(session); session == "" {
+		filter.Session = tx.Root(session)
+		if session == "" {
 			filter.Profile = s.ScopeProfile(tx.Budget())
 		}
 		calls, log.Zone = tx.Recent(filter), tx.Now.Location()
 		if !all {
 			return
 		}
+		// JSON leaves out a nil list, but not an empty one.
 		log.Refusals, log.Changes = append([]budget.Notice{}, tx.Refusals(filter)...), []Change{}
 		for _, c := range tx.Changes() {
 			log.Changes = append(log.Changes,
@@ -102,10 +108,6 @@ func BuildLog(s *sentinel.Sentinel, session string, limit int, all bool) (*Log, 
 	if err != nil {
 		return nil, err
 	}
-	calls = withOtherMachines(s, calls, filter)
-	log.Calls = newCalls(calls)
-	for i := 0; all && i < len(calls); i++ {
-		log.Calls[i].ErrorMessage = calls[i].ErrorMessage
-	}
+	log.Calls = newCalls(withOtherMachines(s, calls, filter), all)
 	return log, nil
 }

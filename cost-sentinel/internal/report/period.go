@@ -7,28 +7,28 @@ import (
 	"hermes-tools/cost-sentinel/internal/budget"
 )
 
-// LastMonth is the Month before the current one.
+// LastMonth, as a Period's Month, stands for the month before the current one.
 const LastMonth = "last"
 
-// Period is the days that a report covers, as they were asked for. Month goes before Since, and Since before Days.
-// With none of the three, it begins with the first call.
+// Period says which days a report covers. Month overrides Since, and Since overrides Days. With none of the three, the
+// period begins with the first call.
 type Period struct {
 	Month        string // Month is YYYY-MM or LastMonth.
 	Since, Until string // Since and Until are YYYY-MM-DD, and are included.
 	Days         int    // Days counts back from the last day.
 }
 
-// resolve returns the first and the last day. The last is never after today.
+// resolve returns the first day, or "" if that is left open, and the last day, which is never after today.
 func (p Period) resolve(now time.Time) (first, last string, err error) {
 	today := budget.DayOf(now)
 	first, last = p.Since, min(cmp.Or(p.Until, today), today)
 	if p.Month == LastMonth {
-		p.Month = budget.DaysBefore(now, now.Day())[:len("2006-01")]
+		p.Month = date(today).AddDate(0, 0, -now.Day()).Format("2006-01")
 	}
 	switch {
 	case p.Month != "":
 		first = p.Month + "-01"
-		last = min(budget.DayOf(date(first).AddDate(0, 1, -1)), today)
+		last = min(lastOfMonth(first), today)
 	case first == "" && p.Days > 0:
 		first = budget.DaysBefore(date(last), p.Days-1)
 	}
@@ -38,9 +38,15 @@ func (p Period) resolve(now time.Time) (first, last string, err error) {
 	return first, last, nil
 }
 
+// date returns the start of a day in UTC, where every day is 24 hours long.
 func date(day string) time.Time {
 	t, _ := time.Parse(time.DateOnly, day)
 	return t
 }
 
+func lastOfMonth(firstOfMonth string) string {
+	return budget.DayOf(date(firstOfMonth).AddDate(0, 1, -1))
+}
+
+// daysFrom counts the days from one to another, both included.
 func daysFrom(first, last string) int { return int((date(last).Unix()-date(first).Unix())/86400) + 1 }

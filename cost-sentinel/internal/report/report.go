@@ -1,9 +1,11 @@
-// Package report works out what `status`, `report`, `log`, `check` and the pane show.
+// Package report works out what the commands and the pane show. Its types are the JSON that docs/reference.md describes.
 package report
 
 import (
 	"cmp"
-	"os"
+	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"hermes-tools/cost-sentinel/internal/alert"
@@ -16,15 +18,16 @@ import (
 	"hermes-tools/shared/hermes"
 )
 
-// Report is the whole answer. docs/json.md explains each key.
+// Report is the answer of `status` and `report`, which the pane and the model's tool get too.
 type Report struct {
-	Today       string         `json:"today"`
-	Timezone    string         `json:"timezone"`
-	ZoneNote    string         `json:"tz_note"`
-	Zone        *time.Location `json:"-"`
-	GeneratedAt float64        `json:"generated_at"`
-	Profile     string         `json:"profile"`
-	Summary     Summary        `json:"summary"`
+	Today       string    `json:"today"`
+	Timezone    string    `json:"timezone"`
+	ZoneNote    string    `json:"tz_note"`
+	Now         time.Time `json:"-"` // Now is in the zone that Timezone names.
+	GeneratedAt float64   `json:"generated_at"`
+	Profile     string    `json:"profile"`
+	Summary     Summary   `json:"summary"`
+
 	Budget
 	State        State           `json:"state"`
 	OverBudget   bool            `json:"over_budget"`
@@ -34,159 +37,135 @@ type Report struct {
 	RefusedToday int64           `json:"refused_today"`
 	Refusals     []RefusalCount  `json:"refusals"`
 
-	// These are in the current scope, as the limits count them.
-	Spend          budget.NanoUSD `json:"spend_usd"`
-	Assumed        budget.NanoUSD `json:"assumed_usd"`
-	Rows           int64          `json:"rows"`
-	MonthSpend     budget.NanoUSD `json:"month_spend_usd"`
-	ProjectedDay   budget.NanoUSD `json:"projected_day_usd"`
-	ProjectedMonth budget.NanoUSD `json:"projected_month_usd"`
+	CurrentSpend
 
-	// These count priced calls alone, of this profile and of all.
-	ProfileSpend       budget.NanoUSD `json:"today_spend_usd"`
-	ProfileKnownRows   int64          `json:"today_known_rows"`
-	ProfileUnknownRows int64          `json:"today_unknown_rows"`
-	AllSpend           budget.NanoUSD `json:"fleet_today_spend_usd"`
-	AllKnownRows       int64          `json:"fleet_today_rows"`
-	AllUnknownRows     int64          `json:"fleet_today_unknown_rows"`
+	// These fields cover the period that was asked for, in the current scope.
+	Since      string `json:"since"`
+	Until      string `json:"until"`
+	WindowDays int    `json:"window_days"`
+	Total      *Line  `json:"total"`
+	Breakdowns
+	Recent        []Call      `json:"recent"`
+	UnknownModels []string    `json:"unknown_models"`
+	AssumedRate   price.Rates `json:"assumed_rate"`
 
-	// These cover the period that was asked for.
-	Since         string             `json:"since"`
-	Until         string             `json:"until"`
-	WindowDays    int                `json:"window_days"`
-	Total         *Line              `json:"total"`
-	Breakdowns    map[string][]*Line `json:",embed"` //nolint:staticcheck // The linter does not know this option.
-	Recent        []Call             `json:"recent"`
-	UnknownModels []string           `json:"unknown_models"`
-	AssumedRate   price.Rates        `json:"assumed_rate"`
-
-	Profiles     []Coverage     `json:"profiles"`
+	Profiles     []Profile      `json:"profiles"`
 	Fleet        *Fleet         `json:"fleet"`
 	AlertFailure *alert.Failure `json:"alert_failure"`
 	Problems     []string       `json:"problems"`
 
-	gateErr       error // gateErr is what keeps the gate from answering.
-	usedOldPrices bool  // usedOldPrices is set if the price book priced a call of the period when it was out of date.
+	gateErr       error // gateErr is what keeps the gate from answering, if anything does.
+	usedOldPrices bool  // usedOldPrices is set if the price book priced a call of the period after it had grown old.
 }
 
-// Fleet is the state of the link to the database that several machines share.
-type Fleet struct {
-	Machine      string  `json:"machine"`
-	Database     string  `json:"database"`
-	SyncedAt     float64 `json:"synced_at"`
-	Stale        bool    `json:"stale"`
-	StaleSeconds int64   `json:"stale_seconds"`
-	Error        string  `json:"error"`
-}
-
-// Options says what to cover, and for whom.
+// Options says what a report covers, and who reads it.
 type Options struct {
 	Period
-	By      string // By is a breakdown to add, if it is not there anyway.
-	Limit   int    // Limit is how many of that breakdown's lines to keep, or 0 for all.
-	Failed  bool   // Failed lists failed calls among the recent ones.
-	Titles  bool   // Titles is set where only the owner reads, since a title is made from a user's words.
-	Program message.Program
+	By      string          // By names a breakdown to add, if the report does not have it anyway.
+	Limit   int             // Limit is how many of that breakdown's lines to keep, or 0 for all.
+	Failed  bool            // Failed lists failed calls among the recent ones.
+	Titles  bool            // Titles adds sessions' titles. They are made from users' words, so only the owner may ask.
+	Program message.Program // Program is how the reader runs the commands that the summary suggests.
 }
 
-const recentCalls = 40
+const (
+	recentCalls      = 40
+	priceBookMaxDays = 90
+)
 
 // Build returns the report for the sentinel's profile.
 func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 	r := &Report{
-		Profile: s.Home.Profile, Breakdowns: map[string][]*Line{},
-		gateErr: s.CheckGate(), AlertFailure: sentinel.AlertOf(s.Home).LastFailure(),
+		Profile: s.Home.Profile, gateErr: s.CheckGate(), AlertFailure: sentinel.AlertOf(s.Home).LastFailure(),
 	}
-	var b budget.Budget
+	var profilesErr, periodErr error
+	r.Profiles, profilesErr = profiles(s.Home)
 	var filter budget.Filter
-	var sessions []budget.Total
 	var calls []budget.Call
-	var lastEvents map[string]float64
-	var invalid error
+	var sessions []budget.Total
 	err := s.Ledger.View(func(tx *ledger.Tx) {
-		b, r.Zone, r.Today, r.GeneratedAt = tx.Budget(), tx.Now.Location(), tx.Today(), budget.Seconds(tx.Now)
-		r.Timezone, r.ZoneNote, r.Budget = r.Zone.String(), "days are "+r.Zone.String(), newBudget(b)
-		if r.Since, r.Until, invalid = options.resolve(tx.Now); invalid != nil {
+		r.Now, r.Today, r.GeneratedAt = tx.Now, tx.Today(), budget.Seconds(tx.Now)
+		r.Timezone = tx.Now.Location().String()
+		r.ZoneNote = "days are " + r.Timezone
+		r.Since, r.Until, periodErr = options.resolve(tx.Now)
+		if periodErr != nil {
 			return
 		}
-		r.addLimits(s, tx, b)
+		r.Budget = newBudget(tx.Budget())
+		scope := s.ScopeProfile(r.Rules)
+		r.addLimits(s, tx)
 		r.addRefusals(tx)
-		r.addSpend(s, tx, s.ScopeProfile(b), options.By)
-		filter = budget.Filter{Profile: s.ScopeProfile(b), Failed: options.Failed, Limit: recentCalls}
-		filter.Since = budget.Seconds(budget.StartOfDay(r.Since, r.Zone))
-		filter.Until = budget.Seconds(budget.EndOfDay(r.Until, r.Zone))
-		bookExpiry := budget.Seconds(date(price.BookDate()).AddDate(0, 0, priceBookMaxAge+1))
-		r.usedOldPrices = tx.UsedPriceBook(max(filter.Since, bookExpiry), filter.Until)
-		calls, lastEvents = tx.Recent(filter), tx.LastEvents()
+		r.addCurrentSpend(tx, scope)
+		r.addBreakdowns(tx, scope, s.Fleet.State().Machine, options.By)
+		r.addLastEvents(tx)
+		r.AssumedRate = sentinel.QuoteOf(tx, price.AnyModel, "").Price.Rates.Filled()
+		r.UnknownModels = sentinel.UnknownModels(tx, scope, r.Since, r.Until)
+
+		filter = budget.Filter{
+			Profile: scope, Failed: options.Failed, Limit: recentCalls,
+			Since: budget.Seconds(budget.StartOfDay(r.Since, tx.Now.Location())),
+			Until: budget.Seconds(budget.EndOfDay(r.Until, tx.Now.Location())),
+		}
+		calls = tx.Recent(filter)
+		oldSince := budget.Seconds(date(price.BookDate()).AddDate(0, 0, priceBookMaxDays+1))
+		r.usedOldPrices = tx.UsedPriceBook(max(filter.Since, oldSince), filter.Until)
 		if options.By == "session" {
-			sessions = tx.SessionTotals(filter.Profile, r.Since, r.Until, options.Limit)
+			sessions = tx.SessionTotals(scope, r.Since, r.Until, options.Limit)
 		}
 	})
-	if err := cmp.Or(err, invalid); err != nil {
+	if err := cmp.Or(err, periodErr); err != nil {
 		return nil, err
 	}
 
-	// What follows can use the network, so it stays outside the transaction.
-	r.Recent = newCalls(withOtherMachines(s, calls, filter))
+	// Other machines' calls and sessions come over the network, which must not be used inside a transaction.
+	r.Recent = newCalls(withOtherMachines(s, calls, filter), false)
 	if options.By == "session" {
-		sessions = append(sessions, inScope(s.Fleet.Sessions(r.Since, r.Until), filter.Profile)...)
-		r.addBreakdown("session", sessions, nil)
+		if filter.Profile == "" {
+			sessions = append(sessions, s.Fleet.Sessions(r.Since, r.Until)...)
+		}
+		r.BySession = breakDown("session", sessions, nil)
 	}
-	if lines := r.By(options.By); options.Limit > 0 && len(lines) > options.Limit {
-		r.Breakdowns[dimensions[options.By].list] = lines[:options.Limit]
+	if options.Limit > 0 {
+		lines := r.field(options.By)
+		*lines = (*lines)[:min(len(*lines), options.Limit)]
 	}
+	r.Fleet = newFleet(s.Fleet.State(), r.Now)
 	r.addNames(s.Home, options.Titles)
-	r.addFleet(s)
-	r.addCoverage(s, lastEvents)
-	r.addSummary(b, options.Program)
+	if problems := errors.Join(r.gateErr, s.Problems, profilesErr); problems != nil {
+		r.Problems = slices.Compact(strings.Split(problems.Error(), "\n"))
+	}
+	r.addSummary(options.Program)
 	return r, nil
 }
 
-// addNames reads from Hermes what the jobs and, with titles, the sessions are called.
+// addNames reads from Hermes what the cron jobs are called and, with titles, the other sessions.
 func (r *Report) addNames(home hermes.Home, titles bool) {
-	var ids []string
-	var names []*string
 	jobs := history.JobNames(home)
-	want := func(session string, name *string) {
-		if job := budget.JobOf(session); job != "" {
-			*name = jobs[job]
-		} else if session != "" && titles {
-			ids, names = append(ids, session), append(names, name)
-		}
-	}
-	for _, line := range r.By("job") {
+	for _, line := range r.ByJob {
 		line.Name = jobs[line.ID]
 	}
-	for _, line := range r.By("session") {
-		want(line.ID, &line.Name)
-	}
-	for _, limits := range [][]Limit{r.Limits, r.Reached} {
-		for i := range limits {
-			want(limits[i].Session, &limits[i].Name)
+	var sessions []string
+	var names []*string
+	name := func(session string, field *string) {
+		if job := budget.JobOf(session); job != "" {
+			*field = jobs[job]
+		} else if session != "" && titles {
+			sessions, names = append(sessions, session), append(names, field)
 		}
 	}
-	for i := range r.Refusals {
-		want(r.Refusals[i].Session, &r.Refusals[i].Name)
+	for _, line := range r.BySession {
+		name(line.ID, &line.Name)
 	}
-	for i, title := range history.Titles(home, ids) {
+	for i, limit := range r.Limits {
+		name(limit.Session, &r.Limits[i].Name)
+	}
+	for i, limit := range r.Reached {
+		name(limit.Session, &r.Reached[i].Name)
+	}
+	for i, refusal := range r.Refusals {
+		name(refusal.Session, &r.Refusals[i].Name)
+	}
+	for i, title := range history.Titles(home, sessions) {
 		*names[i] = title
 	}
-}
-
-func (r *Report) addFleet(s *sentinel.Sentinel) {
-	state := s.Fleet.State()
-	if state.Machine == "" {
-		return
-	}
-	r.Fleet = &Fleet{Machine: state.Machine, Database: state.Database, SyncedAt: float64(state.SyncedAt)}
-	if state.Err != nil {
-		r.Fleet.Stale, r.Fleet.Error = true, state.Err.Error()
-		r.Fleet.StaleSeconds = max(0, int64(r.GeneratedAt-r.Fleet.SyncedAt))
-	}
-}
-
-// Hostname returns what this machine is called until it joins others under a name.
-func Hostname() string {
-	name, _ := os.Hostname()
-	return cmp.Or(name, "machine")
 }

@@ -1,101 +1,92 @@
 package report
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/ledger"
-	"hermes-tools/cost-sentinel/internal/price"
-	"hermes-tools/cost-sentinel/internal/sentinel"
 )
 
-// addSpend adds today, this month, and the period's breakdowns except the one by session.
-func (r *Report) addSpend(s *sentinel.Sentinel, tx *ledger.Tx, profile, by string) {
-	// The present needs this month, and a week to tell whether there is enough to project from.
-	present := tx.Totals(budget.ByModel, "", min(budget.FirstOfMonth(tx.Now), budget.DaysBefore(tx.Now, 6)), r.Today)
-	r.addToday(present)
-	r.addProjections(inScope(present, profile), tx.Now)
+// CurrentSpend is the spend of today and of this month, whatever period the report is for.
+type CurrentSpend struct {
+	// These fields are in the current scope, as the limits count it.
+	Spend          budget.NanoUSD `json:"spend_usd"`
+	Assumed        budget.NanoUSD `json:"assumed_usd"`
+	Calls          int64          `json:"rows"`
+	MonthSpend     budget.NanoUSD `json:"month_spend_usd"`
+	ProjectedDay   budget.NanoUSD `json:"projected_day_usd"`
+	ProjectedMonth budget.NanoUSD `json:"projected_month_usd"`
 
-	totals := tx.Totals(budget.ByModel, profile, r.Since, r.Until)
-	if r.Since == "" {
-		r.Since = r.Until
-	}
-	machine := cmp.Or(s.Fleet.State().Machine, Hostname())
-	for i := range totals {
-		r.Since, totals[i].Machine = min(r.Since, totals[i].Day), cmp.Or(totals[i].Machine, machine)
-	}
-	r.WindowDays = daysFrom(r.Since, r.Until)
+	// These fields have today's spend of this profile and of all profiles, in either scope.
+	ProfileSpend budget.NanoUSD `json:"-"`
+	AllSpend     budget.NanoUSD `json:"-"`
 
-	saved := newSavings(tx)
-	r.Total = &Line{CacheSaved: new(budget.NanoUSD), Pricing: budget.Priced}
-	for i := range totals {
-		r.Total.add(&totals[i], saved)
-	}
-	for name, wanted := range map[string]bool{
-		"day": true, "model": true, "profile": true, "provider": false, "machine": s.Fleet.State().Machine != "",
-		"job": slices.ContainsFunc(totals, func(t budget.Total) bool { return t.Job != "" }),
-	} {
-		if wanted || name == by {
-			r.addBreakdown(name, totals, saved)
-		}
-	}
-	if by == "platform" {
-		r.addBreakdown(by, tx.Totals(budget.ByPlatform, profile, r.Since, r.Until), nil)
-	}
-	r.AssumedRate = sentinel.QuoteOf(tx, price.AnyModel, "").Price.Rates.Filled()
-	r.UnknownModels = sentinel.UnknownModels(tx, profile, r.Since, r.Until)
+	// These are the same in the Python plugin's terms, which leave out of the spend any call without a known price.
+	ProfileKnownSpend   budget.NanoUSD `json:"today_spend_usd"`
+	ProfileKnownCalls   int64          `json:"today_known_rows"`
+	ProfileUnknownCalls int64          `json:"today_unknown_rows"`
+	AllKnownSpend       budget.NanoUSD `json:"fleet_today_spend_usd"`
+	AllKnownCalls       int64          `json:"fleet_today_rows"`
+	AllUnknownCalls     int64          `json:"fleet_today_unknown_rows"`
 }
 
-// inScope returns the totals of a profile of this machine, or with "" all of them. It reuses the slice.
-func inScope(totals []budget.Total, profile string) []budget.Total {
-	return slices.DeleteFunc(totals, func(t budget.Total) bool {
-		return profile != "" && (t.Machine != "" || t.Profile != profile)
-	})
-}
+// minProjectionTime is how long calls have to have been watched before their pace means anything.
+const minProjectionTime = 3 * time.Hour
 
-func (r *Report) addToday(totals []budget.Total) {
-	var own, all Line
-	for _, t := range totals {
+// addCurrentSpend sums up today and this month for the profile that is in scope, or with "" for all.
+func (r *Report) addCurrentSpend(tx *ledger.Tx, profile string) {
+	var ownToday, allToday Line
+	var ranBefore bool
+	monthStart, firstDayOfUse := budget.FirstOfMonth(r.Now), r.Today
+	// Early in a month, the last week tells whether today is the first day of use.
+	for _, t := range tx.Totals(budget.ByPlatform, "", min(monthStart, budget.DaysBefore(r.Now, 6)), r.Today) {
+		own := t.Machine == "" && t.Profile == r.Profile
 		if t.Day == r.Today {
-			all.add(&t, nil)
-			if t.Machine == "" && t.Profile == r.Profile {
-				own.add(&t, nil)
+			allToday.add(&t, nil)
+			if own {
+				ownToday.add(&t, nil)
 			}
 		}
-	}
-	r.ProfileSpend, r.ProfileKnownRows, r.ProfileUnknownRows = own.priced()
-	r.AllSpend, r.AllKnownRows, r.AllUnknownRows = all.priced()
-	if r.Scope == budget.EachProfile {
-		all = own
-	}
-	r.Spend, r.Assumed, r.Rows = all.Cost, all.Assumed, all.Rows
-}
-
-// leastToProject is how long calls have to have been watched before their pace means anything.
-const leastToProject = 3 * time.Hour
-
-// addProjections projects the day from its start, and the month from its first day with a call. With too little to
-// go on, a projection is just the spend so far.
-func (r *Report) addProjections(totals []budget.Total, now time.Time) {
-	firstDay, firstOfMonth := r.Today, r.Today
-	for _, t := range totals {
-		firstDay = min(firstDay, t.Day)
-		if t.Day >= budget.FirstOfMonth(now) {
-			r.MonthSpend, firstOfMonth = r.MonthSpend+t.Amount, min(firstOfMonth, t.Day)
+		if !own && profile != "" {
+			continue
+		}
+		ranBefore = ranBefore || t.Day < r.Today
+		if t.Day >= monthStart {
+			r.MonthSpend += t.Amount
+			firstDayOfUse = min(firstDayOfUse, t.Day)
 		}
 	}
-	start := func(day string) time.Time { return budget.StartOfDay(day, now.Location()) }
-
-	r.ProjectedDay, r.ProjectedMonth = r.Spend, r.MonthSpend
-	if firstDay < r.Today && now.Sub(start(r.Today)) >= leastToProject {
-		r.ProjectedDay = budget.Project(r.Spend, start(r.Today), now, budget.EndOfDay(r.Today, now.Location()))
+	today := allToday
+	if profile != "" {
+		today = ownToday
 	}
-	// The totals do not say when in its day the first call came, so only the time after that day is sure.
-	if now.Sub(budget.EndOfDay(firstOfMonth, now.Location())) >= leastToProject {
-		nextMonth := start(budget.DayOf(date(budget.FirstOfMonth(now)).AddDate(0, 1, 0)))
-		atPace := budget.Project(r.MonthSpend, start(firstOfMonth), now, nextMonth)
-		r.ProjectedMonth = max(atPace, r.MonthSpend-r.Spend+r.ProjectedDay)
+	r.Spend, r.Assumed, r.Calls = today.Cost, today.Assumed, today.Calls
+	r.ProfileSpend, r.AllSpend = ownToday.Cost, allToday.Cost
+	r.ProfileKnownSpend, r.ProfileKnownCalls, r.ProfileUnknownCalls = ownToday.splitByKnownPrice()
+	r.AllKnownSpend, r.AllKnownCalls, r.AllUnknownCalls = allToday.splitByKnownPrice()
+	r.addProjections(ranBefore, firstDayOfUse)
+}
+
+// splitByKnownPrice returns the cost and number of the calls whose price is known, and the number of the others.
+func (l *Line) splitByKnownPrice() (cost budget.NanoUSD, known, unknown int64) {
+	unknown = l.AssumedCalls + l.UnpricedCalls
+	return l.Cost - l.Assumed, l.Calls - unknown, unknown
+}
+
+// addProjections projects the day from its start if there were calls before it, and the month from its first day with
+// a call. With too little to go on, a projection is just the spend so far.
+func (r *Report) addProjections(ranBefore bool, firstDayOfUse string) {
+	zone := r.Now.Location()
+	project := func(spent budget.NanoUSD, firstDay, lastDay string) budget.NanoUSD {
+		return budget.Project(spent, budget.StartOfDay(firstDay, zone), r.Now, budget.EndOfDay(lastDay, zone))
+	}
+	r.ProjectedDay, r.ProjectedMonth = r.Spend, r.MonthSpend
+	if ranBefore && r.Now.Sub(budget.StartOfDay(r.Today, zone)) >= minProjectionTime {
+		r.ProjectedDay = project(r.Spend, r.Today, r.Today)
+	}
+	// The totals do not say when in its day the first call came, so only the time after that day counts as watched.
+	if r.Now.Sub(budget.EndOfDay(firstDayOfUse, zone)) >= minProjectionTime {
+		atMonthsPace := project(r.MonthSpend, firstDayOfUse, lastOfMonth(budget.FirstOfMonth(r.Now)))
+		r.ProjectedMonth = max(atMonthsPace, r.MonthSpend-r.Spend+r.ProjectedDay)
 	}
 }

@@ -9,8 +9,21 @@ import (
 	"hermes-tools/cost-sentinel/internal/price"
 )
 
-// Summary is the report in words, which `status`, the pane and the chip all show. Unlike Report.State, its level
-// takes in every profile, every session and the holds.
+// State says in a word how the spend stands against the limits.
+type State string
+
+// The states.
+const (
+	NoLimit State = "no_limit"
+	OK      State = "ok"
+	Near    State = "near"    // Near means that 80% of a limit is spent.
+	Paused  State = "paused"  // Paused means that `resume today` is in force. Only a Summary has this state.
+	Over    State = "over"    // Over means that a limit is reached, and requests go on.
+	Blocked State = "blocked" // Blocked means that a limit is reached, and requests are refused.
+)
+
+// Summary is the report in words, as `status`, the pane and the chip all show it. Report.State looks only at this
+// profile's daily and monthly limits, while Level also takes in other profiles, sessions and requests in flight.
 type Summary struct {
 	Level    State    `json:"level"`
 	Headline string   `json:"headline"`
@@ -18,39 +31,78 @@ type Summary struct {
 	Warnings []string `json:"warnings"`
 }
 
-const (
-	namedRuns       = 3
-	priceBookMaxAge = 90 // days
-)
+// maxNamed is how many reached limits, and how many refused sessions, a summary names.
+const maxNamed = 3
 
-func (r *Report) addSummary(b budget.Budget, program message.Program) {
+func (r *Report) addSummary(program message.Program) {
+	var first Limit
+	if len(r.Reached) > 0 {
+		first = r.Reached[0]
+	}
+	fullest := r.addState()
 	s := &r.Summary
-	s.Level, s.Headline = r.headline(r.addState(b))
-	for _, limit := range r.Reached[:min(len(r.Reached), namedRuns)] {
+	s.Level, s.Headline = r.headline(first, fullest)
+	for _, limit := range r.Reached[:min(len(r.Reached), maxNamed)] {
 		s.Details = append(s.Details, limit.String())
 	}
-	if more := len(r.Reached) - namedRuns; more > 0 {
+	if more := len(r.Reached) - maxNamed; more > 0 {
 		s.Details = append(s.Details, fmt.Sprintf("And %d more like this.", more))
 	}
 	switch {
 	case s.Level == NoLimit:
 		s.Details = append(s.Details, "Calls are recorded, and nothing is stopped.")
-	case s.Level == Over && b.Blocks():
+	case s.Level == Blocked, first.Refusing:
+		// The headline has said what the limit does.
+	case s.Level == Over && r.Rules.Blocks():
 		s.Details = append(s.Details, "Requests stop once that allowance is spent.")
-	case s.Level != Blocked:
-		s.Details = append(s.Details, program.Effect(b))
+	default:
+		s.Details = append(s.Details, program.Effect(r.Rules))
 	}
 	s.Warnings = r.warnings()
 }
 
-func (r *Report) headline(fullest Limit) (State, string) {
+// addState judges by the daily and monthly limits that apply to this profile, and returns the fullest of them.
+func (r *Report) addState() (fullest Limit) {
+	var blocked bool
+	for _, l := range r.Limits {
+		if !l.LimitsAllOf(r.Profile) {
+			continue
+		}
+		blocked = blocked || r.Rules.Blocks() && l.Exhausted()
+		if l.Percent > fullest.Percent {
+			fullest = l
+		}
+		if r.Remaining == nil || l.Remaining < *r.Remaining {
+			r.Remaining = &l.Remaining
+		}
+	}
+	r.OverBudget = fullest.Reached
+	switch {
+	case len(r.Limits) == 0:
+		r.State = NoLimit
+	case blocked:
+		r.State = Blocked
+	case r.OverBudget:
+		r.State = Over
+	case fullest.Percent >= 80:
+		r.State = Near
+	default:
+		r.State = OK
+	}
+	return fullest
+}
+
+// headline judges by the first of the limits that are reached, if there is one, and by this profile's fullest.
+func (r *Report) headline(first, fullest Limit) (State, string) {
 	switch {
 	case r.gateErr != nil && r.Mode == budget.Block:
 		return Blocked, "Blocked: the budget cannot be checked"
-	case len(r.Reached) > 0 && r.Reached[0].Refusing && r.Reached[0].LimitsAllOf(r.Profile):
+	case first.blocks() && first.LimitsAllOf(r.Profile):
 		return Blocked, "Blocked: requests are refused"
-	case len(r.Reached) > 0 && r.Reached[0].Refusing:
+	case first.blocks():
 		return Blocked, "Blocked: some requests are refused"
+	case first.Refusing:
+		return Over, "A cron run reached its limit, and other requests go on"
 	case len(r.Reached) > 0:
 		return Over, "Over budget, and requests go on"
 	case r.State == NoLimit:
@@ -63,10 +115,10 @@ func (r *Report) headline(fullest Limit) (State, string) {
 	return OK, "Within budget"
 }
 
-// warnings names what was refused, and all that keeps the figures, the gate or the alert from being complete.
+// warnings names today's refusals, and all that is wrong with the figures, the gate or the alert.
 func (r *Report) warnings() (lines []string) {
 	if r.RefusedToday > 0 {
-		lines = append(lines, r.refusalsToday())
+		lines = append(lines, r.describeRefusals())
 	}
 	if f := r.AlertFailure; f != nil {
 		lines = append(lines, fmt.Sprintf("The alert failed %s ago: %s. In a shell, try %s.",
@@ -80,29 +132,35 @@ func (r *Report) warnings() (lines []string) {
 	for _, problem := range r.Problems {
 		lines = append(lines, "Problem: "+problem)
 	}
-	for _, c := range r.Profiles {
-		lines = append(lines, c.Pending.Lines()...)
-		if !c.Covered {
-			lines = append(lines, c.Advice())
+	for _, p := range r.Profiles {
+		lines = append(lines, p.Pending.Lines()...)
+		if !p.Gated {
+			lines = append(lines, p.Advice())
 		}
 	}
 	if r.usedOldPrices {
 		lines = append(lines, fmt.Sprintf("Recent calls were priced from the price book of %s, which is more than %d "+
-			"days old. A newer release of cost-sentinel has newer prices.", price.BookDate(), priceBookMaxAge))
+			"days old. A newer release of cost-sentinel has newer prices.", price.BookDate(), priceBookMaxDays))
 	}
 	return lines
 }
 
-func (r *Report) refusalsToday() string {
+func (r *Report) describeRefusals() string {
+	total := message.Count(r.RefusedToday, "request") + " refused today"
+	whom := func(c RefusalCount) string {
+		return "for " + message.Run(c.Session, c.Name) + " in profile " + c.Profile
+	}
+	if len(r.Refusals) == 1 {
+		return total + ", " + whom(r.Refusals[0]) + "."
+	}
 	var parts []string
-	left := r.RefusedToday
-	for _, c := range r.Refusals[:min(len(r.Refusals), namedRuns)] {
-		parts = append(parts,
-			fmt.Sprintf("%d for %s in profile %s", c.Count, message.Run(c.Session, c.Name), c.Profile))
-		left -= c.Count
+	unnamed := r.RefusedToday
+	for _, c := range r.Refusals[:min(len(r.Refusals), maxNamed)] {
+		parts = append(parts, fmt.Sprint(c.Count, " ", whom(c)))
+		unnamed -= c.Count
 	}
-	if left > 0 {
-		parts = append(parts, fmt.Sprintf("%d for others", left))
+	if unnamed > 0 {
+		parts = append(parts, fmt.Sprintf("%d for others", unnamed))
 	}
-	return fmt.Sprintf("%s refused today: %s.", message.Count(r.RefusedToday, "request"), strings.Join(parts, ", "))
+	return total + ": " + strings.Join(parts, ", ") + "."
 }

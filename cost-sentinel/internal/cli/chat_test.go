@@ -31,9 +31,9 @@ func FuzzSuggestedNameReadsBack(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, name string) {
-		words := splitWords("price " + message.Word(name) + " --free")
+		words := splitWords("price " + message.Quote(name) + " --free")
 		if name == "" || name != budget.Printable(name) || strings.ContainsAny(name, "‘’“”—–") {
-			return // a chat cannot say these
+			return // A chat has no way to spell these.
 		}
 		if diff := cmp.Diff([]string{"price", name, "--free"}, words); diff != "" {
 			t.Error(diff)

@@ -7,6 +7,9 @@ import (
 	"math"
 	"os"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/width"
 
 	"hermes-tools/cost-sentinel/internal/budget"
 )
@@ -40,8 +43,8 @@ type bar struct {
 	style           style
 }
 
-// layout sets text for a terminal, in columns, or else for a chat, where nothing lines up and lines wrap by
-// themselves.
+// layout collects text for a terminal, where it is set in columns, or else for a chat, where nothing lines up and lines
+// wrap by themselves.
 type layout struct {
 	strings.Builder
 	terminal, colour bool
@@ -71,13 +74,12 @@ func (l *layout) heading(format string, args ...any) {
 	l.paragraph(bold, format, args...)
 }
 
-// paragraph breaks lines on a terminal, but never inside a command, so that it can be copied.
+// paragraph wraps its text on a terminal. It never breaks a command between backticks, so that one can be copied.
 func (l *layout) paragraph(s style, format string, args ...any) {
-	var inCommand bool
 	var line, word string
 	for part := range strings.SplitAfterSeq(budget.Printable(fmt.Sprintf(format, args...))+" ", " ") {
 		word += part
-		if inCommand = inCommand != (strings.Count(part, "`")%2 == 1); inCommand {
+		if strings.Count(word, "`")%2 == 1 {
 			continue
 		}
 		if l.terminal && line != "" && columns(line+word) > screenColumns+len(" ") {
@@ -103,7 +105,7 @@ func (l *layout) chart(bars []bar) {
 	}
 }
 
-// table gives the figures the room that they need, and shares the rest between labels and bars.
+// table draws bars on a terminal. The figures get the room that they need, and labels and bars share the rest.
 func (l *layout) table(bars []bar) {
 	var label, amount, detail int
 	for _, b := range bars {
@@ -118,21 +120,22 @@ func (l *layout) table(bars []bar) {
 	}
 }
 
-// draw shows any amount by a cell at least, and fills the bar only when the amount is the whole.
+// draw returns a bar of so many cells. Any amount fills at least one of them, and only the whole fills all.
 func (l *layout) draw(b bar, cells int) string {
-	reach := func(amount budget.NanoUSD) int {
-		if amount <= 0 {
+	cellsFor := func(amount budget.NanoUSD) int {
+		switch {
+		case amount <= 0:
 			return 0
-		} else if amount >= b.whole {
+		case amount >= b.whole:
 			return cells
 		}
 		return max(1, min(int(math.Round(float64(amount)/float64(b.whole)*float64(cells))), cells-1))
 	}
-	filled := reach(b.amount)
-	assumed := min(reach(b.assumed), filled)
+	filled := cellsFor(b.amount)
+	assumed := min(cellsFor(b.assumed), filled)
 	runes := []rune(strings.Repeat("█", filled-assumed) + strings.Repeat("▒", assumed) +
 		strings.Repeat(" ", cells-filled))
-	if at := reach(b.mark) - 1; at >= 0 {
+	if at := cellsFor(b.mark) - 1; at >= 0 {
 		runes[at] = '┊'
 	}
 	rest := string(runes[filled:])
@@ -142,23 +145,23 @@ func (l *layout) draw(b bar, cells int) string {
 	return l.paint(cmp.Or(b.style, cyan), string(runes[:filled])) + l.paint(faint, rest)
 }
 
-// columns returns the width of text, taking everything from the CJK blocks on to be double width.
-func columns(text string) (width int) {
+// columns returns how much of a terminal's line a text takes.
+func columns(text string) (n int) {
 	for _, r := range text {
-		if width++; r >= 0x2e80 {
-			width++
+		switch kind := width.LookupRune(r).Kind(); {
+		case kind == width.EastAsianWide, kind == width.EastAsianFullwidth:
+			n += 2
+		case !unicode.Is(unicode.Mn, r): // An accent takes no room of its own.
+			n++
 		}
 	}
-	return width
+	return n
 }
 
-// fit pads or cuts text to a width.
-func fit(text string, width int) string {
-	if runes := []rune(text); columns(text) > width {
-		for runes = runes[:min(len(runes), width)]; columns(string(runes)) >= width; {
-			runes = runes[:len(runes)-1]
-		}
-		text = string(runes) + "…"
+// fit pads or cuts text to a number of columns.
+func fit(text string, n int) string {
+	for kept := n - 1; columns(text) > n; kept-- {
+		text = budget.Truncate(text, kept) + "…"
 	}
-	return text + strings.Repeat(" ", width-columns(text))
+	return text + strings.Repeat(" ", n-columns(text))
 }
