@@ -87,11 +87,15 @@ func settingsFor(root string, source []byte) []string {
 func TestDocs(t *testing.T) { hermestest.RunDocs(t, "tallyseal", "") }
 
 func TestEveryCodeIsDocumented(t *testing.T) {
-	codes, err := os.ReadFile("internal/fault/codes.go")
+	codes, err := os.ReadFile("internal/blocked/codes.go")
 	hermestest.Must(t, err)
 	page, err := os.ReadFile("docs/results.md")
 	hermestest.Must(t, err)
-	for _, code := range regexp.MustCompile(`Code = "(\w+)"`).FindAllSubmatch(codes, -1) {
+	defined := regexp.MustCompile(`define\("(\w+)"`).FindAllSubmatch(codes, -1)
+	if len(defined) == 0 {
+		t.Error("no codes were found")
+	}
+	for _, code := range defined {
 		if !bytes.Contains(page, fmt.Appendf(nil, "`%s`", code[1])) {
 			t.Errorf("docs/results.md lacks %s", code[1])
 		}

@@ -14,16 +14,19 @@ SETTINGS = (
     *("decimals", "decimal_mark", "date_order", "encoding", "footer_rows", "blank_amount", "keys", "accept", "jobs"),
 )
 FLAGS = ("job", "source", "report", "out", "max-issues")
+SWITCHES = ("explain", "json")
+# At first the model sees only the first sentence of the description, and only 60 characters of that.
 CHECK = {
     "name": "tallyseal_check",
-    "description": "Check a CSV report, group by group, against the source that the operator has pinned. "
+    "description": "Describe the CSV summary job, and check your report. "
+    "The report is compared, group by group, with the source that the operator has pinned. "
     "Call it before you write the report too: `job` in its answer gives the folder, the files and the rules, and "
     "`report_columns` the header, with one row for each group. Count the records that meet `where` (trimmed, in any "
     "case), flip the sign of those that meet `negate`, and skip the last `footer_rows` rows. Write each `sum` as a "
     "plain decimal, exact unless `round` gives places; `total_minor` is the sum times 10^`decimals`. "
     "Periods are written 2026, 2026-03 or 2026-03-31. "
     "It answers pass, fail with record numbers and hints, or blocked with the reason. "
-    "It shows no cell and seals nothing.",
+    "It shows no cell and seals nothing. For the full rules, load the skill tallyseal:tallyseal with skill_view.",
     "parameters": {
         "type": "object",
         "properties": {"job": {"type": "string", "description": "The job's name, if the operator has set up several."}},
@@ -65,6 +68,7 @@ def _describe(parser: ArgumentParser) -> None:
     seal = actions.add_parser("seal", help="check again and publish the checked bytes")
     seal.add_argument("--out", required=True, metavar="PATH", help="the new file")
     for action in (check, seal):
+        action.add_argument("--json", action="store_true", help="print JSON, also with --explain")
         action.add_argument("--job", metavar="NAME", help="use the settings of this job")
         action.add_argument("--source", metavar="FILE", help="read the source from this file")
         action.add_argument("--report", metavar="FILE", help="read the report from this file")
@@ -73,4 +77,4 @@ def _describe(parser: ArgumentParser) -> None:
 def _flags(parsed: Namespace) -> list[str]:
     given = {flag: getattr(parsed, flag.replace("-", "_"), None) for flag in FLAGS}
     flags = [f"--{flag}={value}" for flag, value in given.items() if value is not None]
-    return [*flags, "--explain"] if getattr(parsed, "explain", False) else flags
+    return flags + [f"--{switch}" for switch in SWITCHES if getattr(parsed, switch, False)]

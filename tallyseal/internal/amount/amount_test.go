@@ -11,27 +11,26 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"hermes-tools/tallyseal/internal/fault"
+	"hermes-tools/tallyseal/internal/blocked"
 )
 
-// read makes sure that the fast path is tried. That needs room behind the cell, and earlier cells like it.
-func read(p Parser, cell string) string {
-	for _, warmUp := range []string{"1", "1.1", "1.11", "1,1", "1,11"} {
-		_, _ = p.Parse([]byte(warmUp))
-	}
-	return lastOf(&p, cell, 4)
-}
+// read reads a cell twice, so that the second time takes the fast path if it can.
+func read(p Parser, cell string) string { return lastOf(&p, cell, cell) }
 
-// lastOf reads a cell so many times over.
-func lastOf(p *Parser, cell string, times int) string {
-	var column Column
-	roomy := []byte(cell + strings.Repeat("7", 32))[:len(cell)]
-	if _, code := p.ParseAll(slices.Repeat([][]byte{roomy}, times), &column); code != "" {
-		return string(code)
-	} else if len(column.Empty) > 0 {
-		return string(fault.EmptyAmount)
+// lastOf reads cells as a column, with room behind each as in a batch, and returns the result for the last one.
+func lastOf(p *Parser, cells ...string) string {
+	var roomy [][]byte
+	for _, cell := range cells {
+		roomy = append(roomy, []byte(cell + strings.Repeat("7", 32))[:len(cell)])
 	}
-	return column.Values[times-1].String()
+	var column Column
+	if _, code := p.ParseColumn(roomy, &column); code != "" {
+		return string(code)
+	}
+	if len(column.Empty) > 0 {
+		return string(blocked.EmptyAmount)
+	}
+	return column.Values[len(cells)-1].String()
 }
 
 var (
@@ -49,7 +48,7 @@ func TestParse(t *testing.T) {
 			"-500":            {"-500", "−500", "–500", "500-", "(500)", "( 500 )", "- 500", "\u200e-500"},
 			"-" + nines:       {"-" + nines},
 			"number_too_long": {"0" + nines},
-			"empty_amount":    {"", "  ", "-", "--", "NULL"},
+			"empty_amount":    {"", "  ", "-", "--", "NULL", "N/A", "n/a"},
 			"amount_format": {"1.000", "1,000", "1.355,90", "$30.00", "$30", "30 EUR",
 				"1 000", "1'000", "4000.0", ".5", "1e-3"},
 			"exponent": {"1e3", "1.23457E+11", "1,5E3"},
@@ -96,10 +95,10 @@ func TestParse(t *testing.T) {
 	}
 }
 
-func TestParseAll(t *testing.T) {
+func TestParseColumn(t *testing.T) {
 	var got Column
-	p := Parser{Decimals: 3, Mark: '.', MarkAssumed: true}
-	done, code := p.ParseAll(bytes.Split([]byte("1||1.000|€2|$0|x|5"), []byte("|")), &got)
+	p := Parser{Decimals: 3, Mark: '.'}
+	done, code := p.ParseColumn(bytes.Split([]byte("1||1.000|€2|$0|x|5"), []byte("|")), &got)
 	thousand := FromInt64(1000)
 	want := Column{
 		Values:     []Int{thousand, {}, thousand, FromInt64(2000), {}, {}, {}},
@@ -107,7 +106,7 @@ func TestParseAll(t *testing.T) {
 		Empty:      []int{1},
 		Ambiguous:  2,
 	}
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(Int{})); diff != "" || done != 5 || code != fault.NotANumber {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(Int{})); diff != "" || done != 5 || code != blocked.NotANumber {
 		t.Errorf("stopped at %d with %q: %s", done, code, diff)
 	}
 }
@@ -117,9 +116,9 @@ func TestWhatConfirmsTheMark(t *testing.T) {
 		"5": false, "1.000": false, "-$999,000": false, "1 000": false,
 		"1.5": true, "0.500": true, "1000.000": true, "1,000,000": true, "1,000.000": true, "4.2E-7": true,
 	} {
-		p := Parser{Decimals: MaxDecimals, Mark: '.', MarkAssumed: true}
-		if _, code := p.Parse([]byte(cell)); code != "" || p.MarkAssumed == confirms {
-			t.Errorf("%s: code %q, and the mark is still assumed: %t", cell, code, p.MarkAssumed)
+		p := Parser{Decimals: MaxDecimals, Mark: '.'}
+		if _, code := p.Parse([]byte(cell)); code != "" || p.MarkConfirmed != confirms {
+			t.Errorf("%s: code %q, and the mark is confirmed: %t", cell, code, p.MarkConfirmed)
 		}
 	}
 }
@@ -147,26 +146,22 @@ func TestValuesAndSumsAgreeWithBig(t *testing.T) {
 			number, _ := p.Parse([]byte(cell))
 			sum, wantSum = sum.Add(number.Value), wantSum.Add(wantSum, want)
 		}
-		if sum.Big().Cmp(wantSum) != 0 {
+		if sum.big().Cmp(wantSum) != 0 {
 			t.Fatalf("got the sum %s, want %s", sum, wantSum)
 		}
 	}
 }
 
-func TestSumDoesNotWrapAround(t *testing.T) {
-	var sum Sum
-	part := Int{hi: 1 << 56}
-	for range 256 { // 2^128 in all
-		sum.Add(part)
+func TestMayOverflowBeforeASumWrapsAround(t *testing.T) {
+	for _, cell := range []string{strings.Repeat("9", 17), "-" + strings.Repeat("9", 17)} {
+		p := &Parser{Decimals: MaxDecimals, Mark: '.'}
+		if lastOf(p, slices.Repeat([]string{cell}, 5)...); MayOverflow(p) || !MayOverflow(p, p) {
+			t.Errorf("five times %s has the magnitude %g", cell, p.magnitude)
+		}
 	}
-	if sum.Big().Sign() == 0 {
-		t.Error("2^128 equals 0")
-	}
-	for range 255 {
-		sum.Add(part.Neg())
-	}
-	if sum.Big().Cmp(part.Big()) != 0 {
-		t.Error("the sum was lost on the way back")
+	p := &Parser{Decimals: 2, Mark: '.'}
+	if lastOf(p, "1.00", "-500.00", "250.00"); p.magnitude < 75100 {
+		t.Errorf("the fast path gives the magnitude %g", p.magnitude)
 	}
 }
 
@@ -180,14 +175,13 @@ func FuzzParse(f *testing.F) {
 			t.Skip()
 		}
 		p := Parser{Decimals: int(decimals % (MaxDecimals + 1)), Mark: '.'}
-		if places := int(decimals) / 32; places > 0 && places <= min(p.Decimals, 6) { // The cell may not fit this form.
-			p.usual = newShortForm('.', places, PowerOfTen(p.Decimals-places))
+		got := read(p, cell)
+		for places := range min(p.Decimals, 7) + 1 { // The fast path expects the form of the cell before.
+			if after := lastOf(new(p), "0."+strings.Repeat("0", places), cell); after != got {
+				t.Fatalf("got %s, but %s after a cell with %d places", got, after, places)
+			}
 		}
-		got := lastOf(&p, cell, 1)
-		if again := read(p, cell); again != got {
-			t.Fatalf("got %s, and then %s", got, again)
-		}
-		number, code := p.parse([]byte(cell))
+		number, code := p.parseFormatted([]byte(cell))
 		if got != string(code) && (code != "" || got != number.Value.String()) {
 			t.Fatalf("the fast path gives %s, and the parser %s %s", got, number.Value, code)
 		}

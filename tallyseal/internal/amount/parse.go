@@ -7,116 +7,100 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"hermes-tools/tallyseal/internal/fault"
+	"hermes-tools/tallyseal/internal/blocked"
 )
 
 const (
-	// MaxDigits limits a number as it is counted in units, with its leading zeros.
+	// MaxDigits limits a number as it is counted in units, including its leading zeros.
 	MaxDigits = 37
 	// MaxDecimals is the most decimal places that a unit can stand for.
 	MaxDecimals = 20
-	// MaxMagnitude is the Parser.Magnitude up to which values can be added, in any order, with no overflow.
-	MaxMagnitude = 0x1p126
 )
 
 // A Parser reads numbers as whole numbers of a unit. Cells must be free of NUL bytes.
 type Parser struct {
-	Decimals int  // With 2, the unit is a hundredth.
-	Mark     byte // The decimal mark is '.' or ','. With 0, only plain whole numbers are read.
+	Decimals int  // Decimals gives the unit. With 2, it is a hundredth.
+	Mark     byte // Mark is the decimal mark, '.' or ','. With 0, only plain whole numbers are read.
 	Plain    bool // Plain refuses digit grouping and currencies.
 
-	// MarkAssumed is cleared by the first number that could not be read with the other mark.
-	MarkAssumed bool
-	// Places is the most decimal places that a number has had.
-	Places int
-	// Magnitude is at least the sum of all the values from ParseAll, without their signs.
-	Magnitude float64
+	MarkConfirmed bool // MarkConfirmed is set by the first number that the other mark could not have read.
+	MaxPlaces     int  // MaxPlaces is the most decimal places that a number has had.
 
-	// factors turn the digits of a number with so many places into units. An entry stays zero, which keeps such
-	// numbers off the fast path, until parse has read one and has nothing more to learn from them.
-	factors    [MaxDecimals + 1]Int
-	usual      shortForm
-	currencies map[string]bool // It holds the words that are known to be currencies.
-}
-
-// A Column holds what was read from a run of cells. Its memory is reused.
-type Column struct {
-	Values []Int
-	// Currencies has one for each value, or is empty if no cell names one.
-	Currencies []Currency
-	// Empty lists the cells that hold no number. Their value is 0.
-	Empty []int
-	// Ambiguous is the first cell that the other mark would read differently while MarkAssumed is set, or -1.
-	Ambiguous int
+	magnitude float64 // It is at least the sum, without signs, of the values that ParseColumn has read.
 }
 
 // A Number is what one cell holds.
 type Number struct {
-	Value     Int
-	Currency  Currency
-	ambiguous bool
+	Value    Int
+	Currency Currency
+	// Ambiguous is true of a number such as 1.000, for as long as no other has confirmed the mark.
+	Ambiguous bool
+
+	places int
 }
 
-// ParseAll reads cells into a column. It stops at the first cell with a fault, and returns its index.
-func (p *Parser) ParseAll(cells [][]byte, c *Column) (done int, code fault.Code) {
-	*c = Column{slices.Grow(c.Values[:0], len(cells))[:len(cells)], c.Currencies[:0], c.Empty[:0], -1}
-	for ; ; done++ {
-		if done += p.parseBare(cells[done:], c.Values[done:]); done == len(cells) {
-			return done, ""
-		}
-		number, code := p.parse(cells[done])
-		c.Values[done] = number.Value
-		switch {
-		case code == fault.EmptyAmount:
-			c.Empty = append(c.Empty, done)
-		case code != "":
-			return done, code
-		case number.Currency != 0:
-			if len(c.Currencies) == 0 {
-				c.Currencies = append(c.Currencies, make([]Currency, len(cells))...)
-			}
-			c.Currencies[done] = number.Currency
-		}
-		if number.ambiguous && c.Ambiguous < 0 {
-			c.Ambiguous = done
-		}
-	}
-}
-
-// Parse reads one cell.
-func (p *Parser) Parse(cell []byte) (Number, fault.Code) {
-	if n, places, ok := p.parseLongBare(cell); ok && !p.factors[places].IsZero() {
-		return Number{Value: p.factors[places].times(n)}, ""
-	}
-	return p.parse(cell)
-}
-
-// IsNumber reports whether a cell is a number with either decimal mark.
+// IsNumber reports whether a cell is a number with either decimal mark, even one that is past a limit.
 func IsNumber(cell []byte) bool {
 	return slices.ContainsFunc([]byte(".,"), func(mark byte) bool {
-		_, code := (&Parser{Decimals: MaxDecimals, Mark: mark}).parse(cell)
-		return code == "" || code == fault.NumberTooLong || code == fault.SurplusDecimals || code == fault.Exponent
+		_, code := (&Parser{Decimals: MaxDecimals, Mark: mark}).Parse(cell)
+		pastLimit := code == blocked.NumberTooLong || code == blocked.SurplusDecimals || code == blocked.Exponent
+		return code == "" || pastLimit
 	})
 }
 
-func (p *Parser) parse(cell []byte) (Number, fault.Code) {
-	if len(cell) == 0 || string(cell) == "--" || string(cell) == "NULL" {
-		return Number{}, fault.EmptyAmount
+// Parse reads one cell.
+func (p *Parser) Parse(cell []byte) (Number, blocked.Code) {
+	if n, places, ok := parseSimple(cell, p.Mark); ok && places <= p.Decimals && (places == 0 || p.MarkConfirmed) {
+		p.MaxPlaces = max(p.MaxPlaces, places)
+		return Number{Value: PowerOfTen(p.Decimals - places).Mul(n), places: places}, ""
 	}
-	before, body, after := cutBody(cell)
-	negative, currency, ok := readAffixes(before, after)
+	return p.parseFormatted(cell)
+}
+
+// parseSimple reads a number as programs write it: an optional minus, and digits with at most one decimal mark.
+// It is several times as fast as parseFormatted, which gives the same result.
+func parseSimple(cell []byte, mark byte) (digits int64, places int, ok bool) {
+	const maxSize = MaxDigits - MaxDecimals // So many digits fit an int64, and are within the limit for any unit.
+	if len(cell) == 0 || len(cell) > maxSize || !isDigit(cell[len(cell)-1]) {
+		return 0, 0, false
+	}
+	sign := int64(1)
+	if cell[0] == '-' {
+		sign, cell = -1, cell[1:]
+	}
+	for i, c := range cell {
+		switch {
+		case isDigit(c):
+			digits = 10*digits + int64(c-'0')
+		case c == mark && places == 0:
+			places = len(cell) - 1 - i
+		default:
+			return 0, 0, false
+		}
+	}
+	return sign * digits, places, true
+}
+
+// parseFormatted reads a number as it is written for people.
+func (p *Parser) parseFormatted(cell []byte) (Number, blocked.Code) {
+	switch string(cell) {
+	case "", "--", "NULL", "N/A", "n/a":
+		return Number{}, blocked.EmptyAmount
+	}
+	prefix, body, suffix := cutBody(cell)
+	negative, currency, ok := parseSignAndCurrency(prefix, suffix)
 	switch {
-	case !ok || currency != nil && (!p.isCurrency(currency) || len(body) == 0 && !negative):
-		return Number{}, fault.NotANumber
-	case len(body) == 0: // Accountants write a dash for nothing.
-		return Number{}, fault.EmptyAmount
+	case !ok || len(body) == 0 && currency != nil && !negative:
+		return Number{}, blocked.NotANumber
+	case len(body) == 0: // Accountants write "-" or "$ -" for nothing.
+		return Number{}, blocked.EmptyAmount
 	}
 	number, code := p.parseBody(body)
 	switch {
 	case code != "":
 		return Number{}, code
 	case currency != nil && (p.Mark == 0 || p.Plain):
-		return Number{}, fault.AmountFormat
+		return Number{}, blocked.AmountFormat
 	case negative:
 		number.Value = number.Value.Neg()
 	}
@@ -126,19 +110,16 @@ func (p *Parser) parse(cell []byte) (Number, fault.Code) {
 	return number, ""
 }
 
-// cutBody splits a cell around its digits and whatever stands between them.
-func cutBody(cell []byte) (before, body, after []byte) {
-	start, end := 0, len(cell)
-	for start < end && !isDigit(cell[start]) {
-		start++
-	}
-	for start < end && !isDigit(cell[end-1]) {
-		end--
-	}
-	if start == end {
+// cutBody splits a cell around its body, which runs from the first digit to the last.
+func cutBody(cell []byte) (prefix, body, suffix []byte) {
+	start, end := slices.IndexFunc(cell, isDigit), len(cell)
+	if start < 0 {
 		return cell, nil, nil
 	}
-	// The mark belongs to the number in ".50" and "5.", but not in "kr.50" and "5,-".
+	for !isDigit(cell[end-1]) {
+		end--
+	}
+	// The mark belongs to the body in ".50" and "5.", but not in "kr.50" and "5,-".
 	if start > 0 && isMark(cell[start-1]) {
 		if r, _ := utf8.DecodeLastRune(cell[:start-1]); !unicode.IsLetter(r) {
 			start--
@@ -150,53 +131,44 @@ func cutBody(cell []byte) (before, body, after []byte) {
 	return cell[:start], cell[start:end], cell[end:]
 }
 
-func (p *Parser) parseBody(body []byte) (Number, fault.Code) {
+func (p *Parser) parseBody(body []byte) (Number, blocked.Code) {
 	whole, exponent, code := cutExponent(body)
 	if code != "" {
 		return Number{}, code
 	}
-	var fraction []byte
-	if mark := bytes.IndexByte(whole, p.Mark); mark >= 0 {
-		whole, fraction = whole[:mark], whole[mark+1:]
-	}
-	var room [2 * MaxDigits]byte
-	digits, code := p.appendWhole(room[:0], whole)
+	whole, fraction, _ := bytes.Cut(whole, []byte{p.Mark})
+	digits, code := p.appendWhole(make([]byte, 0, 2*MaxDigits), whole)
 	if code != "" {
 		return Number{}, code
 	}
-	for _, c := range fraction {
-		if isMark(c) {
-			return Number{}, fault.BadGrouping
-		} else if !isDigit(c) {
-			return Number{}, fault.NotANumber
-		}
+	if i := slices.IndexFunc(fraction, isNotDigit); i >= 0 && isMark(fraction[i]) {
+		return Number{}, blocked.BadGrouping
+	} else if i >= 0 {
+		return Number{}, blocked.NotANumber
 	}
 	places := len(fraction) - exponent
 	if places > 0 && p.Mark == 0 {
-		return Number{}, fault.AmountFormat
+		return Number{}, blocked.AmountFormat
 	}
-	p.Places = max(p.Places, places)
+	p.MaxPlaces = max(p.MaxPlaces, places)
 	value, code := toUnits(append(digits, fraction...), p.Decimals-places)
-	if code == fault.SurplusDecimals && p.Plain && p.Decimals == 0 { // No setting could make it a whole number.
-		return Number{}, fault.AmountFormat
-	} else if code != "" {
+	if code == blocked.SurplusDecimals && p.Plain && p.Decimals == 0 {
+		code = blocked.AmountFormat // A whole number is wanted, and no setting can change that.
+	}
+	if code != "" {
 		return Number{}, code
 	}
-	number := Number{Value: value}
-	p.Magnitude += value.magnitude()
-	if p.MarkAssumed && bytes.ContainsAny(body, ".,") {
-		number.ambiguous = isAmbiguous(body)
-		p.MarkAssumed = number.ambiguous
-	}
-	if places <= p.Decimals && !number.ambiguous && (!p.MarkAssumed || places == 0) && p.factors[places].IsZero() {
-		p.factors[places] = PowerOfTen(p.Decimals - places)
+	number := Number{Value: value, places: places}
+	if !p.MarkConfirmed && bytes.ContainsAny(body, ".,") {
+		number.Ambiguous = isAmbiguous(body)
+		p.MarkConfirmed = !number.Ambiguous
 	}
 	return number, ""
 }
 
-// cutExponent takes a negative exponent off a number. A positive one is a fault, because spreadsheets
-// write it when they have dropped digits.
-func cutExponent(body []byte) (rest []byte, exponent int, code fault.Code) {
+// cutExponent takes a negative exponent off a number. A positive one is an error, because spreadsheets write it when
+// they have dropped digits.
+func cutExponent(body []byte) (rest []byte, exponent int, code blocked.Code) {
 	at := slices.IndexFunc(body, func(c byte) bool { return c == 'e' || c == 'E' })
 	if at < 0 {
 		return body, 0, ""
@@ -204,65 +176,63 @@ func cutExponent(body []byte) (rest []byte, exponent int, code fault.Code) {
 	n, err := strconv.ParseInt(string(body[at+1:]), 10, 16)
 	switch {
 	case err != nil:
-		return nil, 0, fault.NotANumber
+		return nil, 0, blocked.NotANumber
 	case n > 0:
-		return nil, 0, fault.Exponent
+		return nil, 0, blocked.Exponent
 	}
 	return body[:at], int(n), ""
 }
 
-// appendWhole appends digits that may be grouped, as in 1,234,567 or India's 12,34,567.
-func (p *Parser) appendWhole(digits, text []byte) ([]byte, fault.Code) {
+// appendWhole appends the digits before the mark. They may be grouped, as in 1,234,567 or India's 12,34,567.
+func (p *Parser) appendWhole(digits, text []byte) ([]byte, blocked.Code) {
 	var separator rune
-	run, regular := 0, true
-	for i := 0; i < len(text); {
-		if isDigit(text[i]) {
-			digits, i, run = append(digits, text[i]), i+1, run+1
-			continue
-		}
-		r, size := utf8.DecodeRune(text[i:])
+	group, regular := 0, true // The group is the number of digits since the last separator.
+	for _, r := range string(text) {
 		switch {
+		case '0' <= r && r <= '9':
+			digits, group = append(digits, byte(r)), group+1
+			continue
 		case r != ',' && r != '.' && r != '\'' && r != '’' && !unicode.Is(unicode.Zs, r):
-			return nil, fault.NotANumber
+			return nil, blocked.NotANumber
 		case separator == 0:
-			regular = run >= 1 && run <= 3 && text[0] != '0'
+			regular = group >= 1 && group <= 3 && text[0] != '0'
 		default:
-			regular = regular && r == separator && (run == 2 || run == 3)
+			regular = regular && r == separator && (group == 2 || group == 3)
 		}
-		i, run, separator = i+size, 0, r
+		group, separator = 0, r
 	}
 	switch {
 	case separator == 0:
 	case p.Mark == 0 || p.Plain:
-		return nil, fault.AmountFormat
-	case !regular || run != 3:
-		return nil, fault.BadGrouping
+		return nil, blocked.AmountFormat
+	case !regular || group != 3:
+		return nil, blocked.BadGrouping
 	}
 	return digits, ""
 }
 
 // toUnits returns the digits times 10 to the power shift, which has to be a whole number.
-func toUnits(digits []byte, shift int) (value Int, code fault.Code) {
+func toUnits(digits []byte, shift int) (value Int, code blocked.Code) {
 	kept := max(0, len(digits)+min(shift, 0))
 	switch {
 	case slices.ContainsFunc(digits[kept:], func(c byte) bool { return c != '0' }):
-		return Int{}, fault.SurplusDecimals
+		return Int{}, blocked.SurplusDecimals
 	case len(digits)+shift > MaxDigits:
-		return Int{}, fault.NumberTooLong
+		return Int{}, blocked.NumberTooLong
 	}
-	for _, c := range digits[:kept] {
-		value = value.times(10).Add(FromInt64(int64(c - '0')))
+	for i, c := range digits[:kept] {
+		value = value.Add(PowerOfTen(len(digits) + shift - 1 - i).Mul(int64(c - '0')))
 	}
-	return value.shift(shift), ""
+	return value, ""
 }
 
-// isAmbiguous reports whether a number's only point or comma could as well be a decimal mark as group thousands.
+// isAmbiguous reports whether a number's only point or comma could be a decimal mark or could group thousands.
 func isAmbiguous(body []byte) bool {
-	at := len(body) - 4
-	isOther := func(c byte) bool { return !isDigit(c) }
+	at := len(body) - len(".000")
 	return at >= 1 && at <= 3 && body[0] != '0' && isMark(body[at]) &&
-		!slices.ContainsFunc(body[:at], isOther) && !slices.ContainsFunc(body[at+1:], isOther)
+		!slices.ContainsFunc(body[:at], isNotDigit) && !slices.ContainsFunc(body[at+1:], isNotDigit)
 }
 
-func isDigit(c byte) bool { return c-'0' <= 9 }
-func isMark(c byte) bool  { return c == '.' || c == ',' }
+func isDigit(c byte) bool    { return c-'0' <= 9 }
+func isNotDigit(c byte) bool { return !isDigit(c) }
+func isMark(c byte) bool     { return c == '.' || c == ',' }

@@ -2,17 +2,15 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"hermes-tools/shared/hermes"
 	"hermes-tools/tallyseal/internal/contract"
-	"hermes-tools/tallyseal/internal/fault"
-	"hermes-tools/tallyseal/internal/jobdir"
+	"hermes-tools/tallyseal/internal/job"
 )
 
 const defaultMaxIssues = 12
@@ -20,13 +18,12 @@ const defaultMaxIssues = 12
 // checkOptions are the flags of check and seal.
 type checkOptions struct {
 	*options
-	source, report string
-	explain        bool
-	maxIssues      uint
-	out            string
+	job       job.Options
+	maxIssues uint
 }
 
-func (o *checkOptions) complete(cmd *cobra.Command) *cobra.Command {
+// addShared gives a command what check and seal have in common.
+func (o *checkOptions) addShared(cmd *cobra.Command) *cobra.Command {
 	cmd.Long += `
 
 The settings come from --contract, or else from plugins.entries.tallyseal.settings in the Hermes config.
@@ -42,8 +39,8 @@ Exit status: 0 pass; 2 fail or blocked; 1 anything else.`
 	}
 	cmd.Flags().StringVar(&o.settings.File, "contract", "", "read the settings from `FILE` and not from Hermes")
 	cmd.Flags().StringVar(&o.settings.Job, "job", "", "use the settings of the job `NAME`")
-	cmd.Flags().StringVar(&o.source, "source", "", "read the source from `FILE` and not from the job folder")
-	cmd.Flags().StringVar(&o.report, "report", "", "read the report from `FILE` and not from the job folder")
+	cmd.Flags().StringVar(&o.job.Source, "source", "", "read the source from `FILE` and not from the job folder")
+	cmd.Flags().StringVar(&o.job.Report, "report", "", "read the report from `FILE` and not from the job folder")
 	return cmd
 }
 
@@ -58,7 +55,7 @@ func refuseEmptyPaths(cmd *cobra.Command, flags ...string) error {
 
 func newCheckCommand(shared *options) *cobra.Command {
 	o := &checkOptions{options: shared}
-	cmd := o.complete(&cobra.Command{
+	cmd := o.addShared(&cobra.Command{
 		Use:   "check",
 		Short: "Compare the report with the pinned source",
 		Long: `Compare every group's row count and sums in the report with the pinned source.
@@ -67,80 +64,58 @@ No cell is shown without --explain.`,
   tallyseal check --contract contract.yaml --explain --max-issues 0
   tallyseal check --contract contract.yaml --source export.csv --report sealed.csv`,
 	})
-	cmd.Flags().BoolVar(&o.explain, "explain", false, "show a table of groups with their expected and reported values")
+	cmd.Flags().BoolVar(&o.job.Explain, "explain", false, "show each wrong group, with expected and reported values")
 	cmd.Flags().UintVar(&o.maxIssues, "max-issues", defaultMaxIssues, "list at most `N` issues; 0 lists all")
 	return cmd
 }
 
 func newSealCommand(shared *options) *cobra.Command {
 	o := &checkOptions{options: shared, maxIssues: defaultMaxIssues}
-	cmd := o.complete(&cobra.Command{
+	cmd := o.addShared(&cobra.Command{
 		Use:   "seal --out PATH",
 		Short: "Check again, and publish the checked bytes as a new file",
 		Long: `Check again and, on a pass, write the very bytes that were checked to a new file.
 Nothing is ever overwritten.`,
 		Example: "  tallyseal seal --out sealed.csv",
 	})
-	cmd.Flags().StringVar(&o.out, "out", "", "the new file's `PATH`")
+	cmd.Flags().StringVar(&o.job.SealTo, "out", "", "the new file's `PATH`")
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
 	return cmd
 }
 
 func (o *checkOptions) run() error {
-	result, err := o.check()
-	if err != nil {
-		return err
-	}
-	if o.json || !o.explain && !isTerminal(os.Stdout) {
+	result := o.check()
+	var err error
+	switch {
+	case o.json || !o.job.Explain && !isTerminal(os.Stdout):
 		err = printJSON(result)
-	} else if o.out != "" && !result.passed() {
-		err = printText(result.text() + "nothing was sealed\n")
-	} else {
-		err = printText(result.text())
+	case o.job.SealTo != "" && result.Status != job.Pass:
+		err = printText(resultText(result) + "nothing was sealed\n")
+	default:
+		err = printText(resultText(result))
 	}
-	if err == nil && !result.passed() {
+	if err == nil && result.Status != job.Pass {
 		return errNotPassed
 	}
 	return err
 }
 
-func (o *checkOptions) check() (outcome, error) {
+func (o *checkOptions) check() *job.Result {
 	c, err := contract.Load(o.settings, o.validate)
 	if err != nil {
-		return settingsBlocked(err), nil
+		return job.BadSettings(err)
 	}
-	j := &job{contract: c, maxIssues: int(min(cmp.Or(o.maxIssues, math.MaxInt), math.MaxInt)), keepReport: o.out != ""}
-	j.sourceDir, j.reportDir = elsewhere(o.source, &c.Source, c.Root), elsewhere(o.report, &c.Report, c.Root)
-	v, err := j.check()
-	if err == nil && o.out != "" && v.passed() {
-		v.SealedTo, err = o.out, jobdir.Seal(o.out, j.report.Bytes())
+	o.job.MaxIssues, o.job.Progress = math.MaxInt, progressOnTerminal()
+	if o.maxIssues > 0 {
+		o.job.MaxIssues = int(min(o.maxIssues, math.MaxInt))
 	}
-	if f, ok := errors.AsType[*fault.Fault](err); ok {
-		return newBlocked(f, j.assignment(), o.explain), nil
-	} else if err == nil && o.explain {
-		v.Explain()
-	}
-	return v, err
+	return job.Check(c, o.job)
 }
 
-func (o *checkOptions) validate(c *contract.Contract) *contract.Problem {
-	var root *contract.Problem
-	if o.source == "" || o.report == "" {
-		root = c.RootProblem()
+func (o *checkOptions) validate(c *contract.Contract) *hermes.SettingError {
+	var badRoot *hermes.SettingError
+	if o.job.Source == "" || o.job.Report == "" {
+		badRoot = c.ValidateRoot()
 	}
-	return cmp.Or(root, c.PinProblem(), c.ColumnsProblem(), c.OptionsProblem())
-}
-
-// elsewhere returns the folder of a file. If a flag gives its path, that also replaces its name in the contract.
-func elsewhere(path string, name *string, root string) (folder string) {
-	if path == "" {
-		return root
-	}
-	*name = path
-	folder, _ = filepath.Split(path)
-	// Unlike the job folder, this one is the caller's own choice, so it may be a link.
-	if resolved, err := filepath.EvalSymlinks(folder + "."); err == nil {
-		return resolved
-	}
-	return folder
+	return cmp.Or(badRoot, c.ValidatePin(), c.ValidateColumns(), c.ValidateOptions())
 }

@@ -1,21 +1,13 @@
-// Package cli is the command line: it runs the steps in order, prints, and picks the exit status.
+// Package cli is the command line: it parses the flags, calls package job, prints, and picks the exit status.
 package cli
 
 import (
-	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"hermes-tools/tallyseal/internal/contract"
 )
@@ -54,10 +46,10 @@ Exit status: 0 done or passed; 2 the report failed or the check was blocked; 1 a
 	root.AddCommand(newCheckCommand(o), newSealCommand(o), newPinCommand(o), newInstallCommand(o, version))
 	root.SetArgs(args)
 
-	running := false
+	usageIsValid := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		running = err == nil
+		usageIsValid = err == nil
 		return err
 	}
 	cmd, err := root.ExecuteC()
@@ -68,7 +60,7 @@ Exit status: 0 done or passed; 2 the report failed or the check was blocked; 1 a
 		return 2
 	}
 	fmt.Fprintln(os.Stderr, "tallyseal:", err)
-	if !running {
+	if !usageIsValid {
 		fmt.Fprintf(os.Stderr, "tallyseal: hint: see %s --help\n", cmd.CommandPath())
 	}
 	// A bad flag stops the parsing of those after it, so --json is also looked for among the arguments.
@@ -76,61 +68,4 @@ Exit status: 0 done or passed; 2 the report failed or the check was blocked; 1 a
 		_ = printJSON(map[string]string{"error": err.Error()})
 	}
 	return 1
-}
-
-// printJSON escapes all that cannot be seen, where encoding/json would pass some controls to a terminal.
-func printJSON(value any) error {
-	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	escaped := bufio.NewWriter(os.Stdout)
-	for _, r := range encoded.String() {
-		if r == '\n' || unicode.IsPrint(r) {
-			_, _ = escaped.WriteRune(r) // Flush returns the error.
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(escaped, `\u%04x`, unit)
-		}
-	}
-	return escaped.Flush()
-}
-
-func printText(text string) error {
-	_, err := os.Stdout.WriteString(text)
-	return err
-}
-
-func isTerminal(stream *os.File) bool { return term.IsTerminal(int(stream.Fd())) }
-
-// harmless returns a cell as it is if all of it can be seen, and else in quotes with escapes.
-func harmless(cell string) string {
-	quoted := strconv.Quote(cell)
-	if cell == "" || cell != strings.TrimSpace(cell) || len(quoted) != len(cell)+2 {
-		return quoted
-	}
-	return cell
-}
-
-func harmlessList(cells []string) string { return joinWith(cells, harmless) }
-
-// harmlessLine shows the start of a row. Quotes are part of CSV, so they alone are no reason to escape it.
-func harmlessLine(line string) string {
-	line = fmt.Sprintf("%.200s", line)
-	if !utf8.ValidString(line) || strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return strconv.Quote(line)
-	}
-	return line
-}
-
-func joinWith[T any](cells []T, write func(T) string) string {
-	written := make([]string, len(cells))
-	for i, cell := range cells {
-		written[i] = write(cell)
-	}
-	return strings.Join(written, ", ")
 }

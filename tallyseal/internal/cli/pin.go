@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,23 +9,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hermes-tools/shared/hermes"
+	"hermes-tools/tallyseal/internal/blocked"
 	"hermes-tools/tallyseal/internal/contract"
-	"hermes-tools/tallyseal/internal/fault"
-	"hermes-tools/tallyseal/internal/jobdir"
-	"hermes-tools/tallyseal/internal/layout"
-	"hermes-tools/tallyseal/internal/tally"
+	"hermes-tools/tallyseal/internal/job"
 )
 
 // pinOptions hold the settings that are given as flags and as DIR. They outrank those of --contract.
 type pinOptions struct {
 	*options
 	given contract.Contract
-}
-
-type pinned struct {
-	Settings *contract.Contract `json:"settings"`
-	tally.Proposal
-	Error string `json:"error,omitempty"`
 }
 
 func newPinCommand(shared *options) *cobra.Command {
@@ -74,45 +66,53 @@ func (o *pinOptions) run() error {
 		return err
 	}
 	c.Name = "" // What is printed is a whole contract, and no longer one of several.
-	result, stopped := propose(c, o.given.Encoding != "")
-	if c.SourceSHA256 == "" {
-		return stopped
+	result, err := job.Pin(c, o.given.Encoding != "", progressOnTerminal())
+	err = addPinDetails(err)
+	if result == nil {
+		return err
 	}
-	if stopped != nil {
-		result.Error = stopped.Error()
-		stopped = printedError{stopped}
+	if err != nil {
+		result.Error, err = err.Error(), printedError{err}
 	}
 	if o.json {
-		return cmp.Or(printJSON(result), stopped)
+		return cmp.Or(printJSON(result), err)
 	}
-	if !isTerminal(os.Stdout) && isTerminal(os.Stderr) {
-		fmt.Fprint(os.Stderr, result.notes()+result.questions())
-	} else if !isTerminal(os.Stdout) && len(result.Doubts) > 0 {
+	switch {
+	case isTerminal(os.Stdout):
+	case isTerminal(os.Stderr): // The settings go to a file, and the operator should still see the notes.
+		fmt.Fprint(os.Stderr, notesYAML(result)+doubtsYAML(result))
+	case len(result.Doubts) > 0:
 		fmt.Fprintln(os.Stderr, "tallyseal: check is blocked until you pick from the choices in the settings")
 	}
-	return cmp.Or(printText(result.notes()+settingsYAML(c, "")+result.questions()), stopped)
+	return cmp.Or(printText(notesYAML(result)+settingsYAML(c, "")+doubtsYAML(result)), err)
 }
 
 func (o *pinOptions) contract() (*contract.Contract, error) {
 	if o.settings.File != "" || o.settings.Job != "" {
-		return contract.Load(o.settings, o.amend)
+		return contract.Load(o.settings, func(c *contract.Contract) *hermes.SettingError {
+			if c.IsEmpty() {
+				const problem = "has no settings; a shell empties the file if pin's output is redirected to it"
+				return &hermes.SettingError{Key: "--contract", Problem: problem}
+			}
+			return o.applyFlags(c)
+		})
 	}
 	c := &contract.Contract{}
-	if problem := o.amend(c); problem != nil {
-		return nil, fmt.Errorf("--%s %s", strings.ReplaceAll(problem.Setting, "_", "-"), problem.Text)
+	if wrong := o.applyFlags(c); wrong != nil {
+		return nil, fmt.Errorf("--%s %s", strings.ReplaceAll(wrong.Key, "_", "-"), wrong.Problem)
 	}
 	return c, nil
 }
 
-// amend puts the flags into a contract, and validates all but what pin is about to find.
-func (o *pinOptions) amend(c *contract.Contract) *contract.Problem {
+// applyFlags puts the flags into a contract, and validates all but what pin is about to find.
+func (o *pinOptions) applyFlags(c *contract.Contract) *hermes.SettingError {
 	given := &o.given
 	for _, names := range [][]string{given.GroupBy, given.Sum} {
 		for i, name := range names {
 			names[i] = strings.TrimSpace(name)
 		}
 	}
-	c.Root, c.SourceSHA256 = given.Root, ""
+	c.Root = given.Root
 	c.Source, c.Encoding = cmp.Or(given.Source, c.Source), cmp.Or(given.Encoding, c.Encoding)
 	if given.GroupBy != nil {
 		c.GroupBy = given.GroupBy
@@ -120,66 +120,20 @@ func (o *pinOptions) amend(c *contract.Contract) *contract.Problem {
 	if given.Sum != nil || given.AmountColumn != "" {
 		c.Sum, c.AmountColumn, c.Decimals = given.Sum, given.AmountColumn, nil
 	}
-	if c.GroupBy == nil && c.Summed() == nil {
-		return c.OptionsProblem()
+	if c.GroupBy == nil && c.SumColumns() == nil {
+		return c.ValidateOptions()
 	}
-	return cmp.Or(c.ColumnsProblem(), c.OptionsProblem())
+	return cmp.Or(c.ValidateColumns(), c.ValidateOptions())
 }
 
-// propose sets the pin in c whenever the source can be read as bytes, even if a fault stops it after that.
-func propose(c *contract.Contract, keepEncoding bool) (_ *pinned, stopped error) {
-	proposer := tally.NewProposer(c, keepEncoding)
-	for err := tally.ErrReadAgain; errors.Is(err, tally.ErrReadAgain); {
-		c.SourceSHA256, err = readFile(c.Root, c.SourceName(), func(file *jobdir.File) error {
-			if stopped = proposer.Read(file); errors.Is(stopped, tally.ErrReadAgain) {
-				return stopped
-			}
-			return nil
-		})
-		stopped = cmp.Or(err, stopped)
+// addPinDetails adds to an error what only the operator should be told: the flag to use, or the text of the row.
+func addPinDetails(err error) error {
+	switch e := blocked.As(err); {
+	case e == nil:
+	case e.Setting() == "encoding" || e.Setting() == "source":
+		return fmt.Errorf("%w (pin takes it as --%s)", err, e.Setting())
+	case e.Line != "":
+		return fmt.Errorf("%w; the row is %s", err, printableLine(e.Line))
 	}
-	if f, ok := errors.AsType[*fault.Fault](stopped); ok {
-		if flag := f.Setting(); flag == "encoding" || flag == "source" {
-			stopped = fmt.Errorf("%w (pin takes it as --%s)", stopped, flag)
-		} else if f.Line != "" {
-			stopped = fmt.Errorf("%w; the row is %s", stopped, harmlessLine(f.Line))
-		}
-	}
-	return &pinned{Settings: c, Proposal: proposer.Proposal}, stopped
-}
-
-func (p *pinned) notes() string {
-	var lines []string
-	switch {
-	case p.Records > 0:
-		lines = append(lines, fmt.Sprintf("%s in %s.", count(p.Records, "record"), count(p.Groups, "group")))
-	case p.Columns != nil:
-		var names []string
-		for i, name := range p.Columns {
-			names = append(names, cmp.Or(name, layout.Number(i)))
-		}
-		lines = append(lines, "Columns: "+harmlessList(names))
-	}
-	if p.Settings.GroupBy == nil && p.Error == "" {
-		lines = append(lines, "Run pin again with --group-by and --sum.")
-	}
-	if lines = append(lines, p.Notes...); p.Error != "" {
-		lines = append(lines, "Stopped: "+p.Error)
-	}
-	return "# " + strings.Join(lines, "\n# ") + "\n"
-}
-
-func (p *pinned) questions() string {
-	var text strings.Builder
-	for _, q := range p.Doubts {
-		fmt.Fprintf(&text, "\n# Doubt (%s): %s.\n", q.Code, q.Reason)
-		if q.Row != "" {
-			fmt.Fprintf(&text, "# The row is %s\n", harmlessLine(q.Row))
-		}
-		text.WriteString("# Pick one of these. It takes the place of any setting of the same name above.\n")
-		for _, choice := range q.Choices {
-			text.WriteString(settingsYAML(&choice, "# "))
-		}
-	}
-	return text.String()
+	return err
 }

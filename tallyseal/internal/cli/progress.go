@@ -3,11 +3,25 @@ package cli
 import (
 	"fmt"
 	"io"
+	"os"
 	"sync"
 	"time"
+
+	"hermes-tools/tallyseal/internal/job"
+	"hermes-tools/tallyseal/internal/jobdir"
 )
 
 const progressInterval = 500 * time.Millisecond
+
+// progressOnTerminal returns nil unless standard error is a terminal.
+func progressOnTerminal() job.Progress {
+	if !isTerminal(os.Stderr) {
+		return nil
+	}
+	return func(file *jobdir.File) (stop func()) {
+		return showProgress(os.Stderr, printable(file.Name), file.Size(), file.Progress)
+	}
+}
 
 // showProgress keeps one line up to date, from the first interval on, until stop erases it.
 func showProgress(terminal io.Writer, name string, size int64, read func() int64) (stop func()) {

@@ -1,7 +1,6 @@
 package contract
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 )
@@ -41,7 +40,7 @@ func (c Conditions) List() []Condition {
 	return list
 }
 
-// With returns the conditions with another in the place of that on the same column.
+// With returns a copy of the conditions in which the given one replaces any other on its column.
 func (c Conditions) With(condition Condition) Conditions {
 	var items []any
 	for _, value := range condition.Values {
@@ -67,24 +66,14 @@ func (c Conditions) Excluding(unwanted Condition) Conditions {
 		return nil
 	}
 	for _, condition := range c.List() {
-		if condition.Column == unwanted.Column && !condition.Not {
-			return nil
-		} else if condition.Column == unwanted.Column {
-			unwanted.Values = slices.Concat(condition.Values, unwanted.Values)
+		if condition.Column != unwanted.Column {
+			continue
 		}
+		if !condition.Not {
+			return nil
+		}
+		unwanted.Values = slices.Concat(condition.Values, unwanted.Values)
 	}
 	unwanted.Not = true
 	return c.With(unwanted)
-}
-
-func (c Conditions) problem() string {
-	for _, condition := range c.List() {
-		if isBlank(condition.Column) {
-			return "has a blank name"
-		} else if len(condition.Values) == 0 {
-			const forms = `a value, a list of values, or {not: ...} of either; "" is an empty cell`
-			return fmt.Sprintf("%q must have %s", condition.Column, forms)
-		}
-	}
-	return ""
 }

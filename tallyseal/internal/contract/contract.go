@@ -12,14 +12,14 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"hermes-tools/tallyseal/internal/amount"
+	"hermes-tools/tallyseal/internal/blocked"
 	"hermes-tools/tallyseal/internal/date"
-	"hermes-tools/tallyseal/internal/fault"
 )
 
 // Plugin is the name under which Hermes keeps the settings.
 const Plugin = "tallyseal"
 
-// The report's own columns.
+// These are the columns that only the report has.
 const (
 	RowCount   = "row_count"
 	TotalMinor = "total_minor"
@@ -27,7 +27,7 @@ const (
 
 // A Contract is the settings of one job, under the names that the operator writes.
 type Contract struct {
-	Name string `yaml:"-" json:"name,omitempty"` // It is the contract's key in Jobs, if it has one.
+	Name string `yaml:"-" json:"name,omitempty"` // Name is the contract's key in Jobs, if it has one.
 
 	Root         string     `yaml:"root" json:"root,omitempty"`
 	Source       string     `yaml:"source" json:"source,omitempty"`
@@ -43,7 +43,8 @@ type Contract struct {
 	DecimalMark  string     `yaml:"decimal_mark" json:"decimal_mark,omitempty"`
 	DateOrder    string     `yaml:"date_order" json:"date_order,omitempty"`
 	Encoding     string     `yaml:"encoding" json:"encoding,omitempty"`
-	// FooterRows is nil if the operator has not said. An explicit 0 says that a last row like a total is a record.
+	// FooterRows is nil if the operator has not said. An explicit 0 says that the last row is a record, even if it
+	// looks like a total.
 	FooterRows  *int     `yaml:"footer_rows" json:"footer_rows,omitempty"`
 	BlankAmount string   `yaml:"blank_amount" json:"blank_amount,omitempty"`
 	Keys        string   `yaml:"keys" json:"keys,omitempty"`
@@ -59,31 +60,32 @@ func (c *Contract) SourceName() string { return cmp.Or(c.Source, "source.csv") }
 // ReportName returns the report's file name.
 func (c *Contract) ReportName() string { return cmp.Or(c.Report, "report.csv") }
 
-// Summed returns the source's columns that are added up.
-func (c *Contract) Summed() []string {
+// SumColumns returns the source's columns that are added up.
+func (c *Contract) SumColumns() []string {
 	if c.AmountColumn != "" {
 		return []string{c.AmountColumn}
 	}
 	return c.Sum
 }
 
-// Totals returns the report's column for each of Summed.
-func (c *Contract) Totals() []string {
+// ReportTotals returns the report's column for each of SumColumns.
+func (c *Contract) ReportTotals() []string {
 	if c.AmountColumn != "" {
 		return []string{TotalMinor}
 	}
 	return c.Sum
 }
 
-// ReportColumns returns the report's header, given that isColumn says which names the source's header has.
+// ReportColumns returns the report's header. A key such as month(Date) is called month there, unless isColumn says
+// that the source really has a column of that name. If the source's header is not known, isColumn is nil.
 func (c *Contract) ReportColumns(isColumn func(name string) bool) []string {
 	keys := slices.Clone(c.GroupBy)
 	for i, key := range keys {
-		if period, _ := CutPeriod(key); period != "" && !isColumn(key) {
+		if period, _ := CutPeriod(key); period != "" && (isColumn == nil || !isColumn(key)) {
 			keys[i] = period
 		}
 	}
-	return slices.Concat(keys, []string{RowCount}, c.Totals())
+	return slices.Concat(keys, []string{RowCount}, c.ReportTotals())
 }
 
 // CutPeriod splits a key such as month(Date) into the period's name and the column's. Both are empty for other keys.
@@ -97,7 +99,7 @@ func CutPeriod(key string) (period, column string) {
 }
 
 // Accepts reports whether the operator has settled a doubt.
-func (c *Contract) Accepts(doubt fault.Code) bool { return slices.Contains(c.Accept, string(doubt)) }
+func (c *Contract) Accepts(doubt blocked.Code) bool { return slices.Contains(c.Accept, string(doubt)) }
 
 // Footer returns how many last rows are skipped.
 func (c *Contract) Footer() int { return *cmp.Or(c.FooterRows, new(0)) }
@@ -116,7 +118,7 @@ func (c *Contract) SourceParser() *amount.Parser {
 	if c.DecimalMark != "" {
 		parser.Mark = c.DecimalMark[0]
 	} else if c.AmountColumn == "" {
-		parser.Mark, parser.MarkAssumed = '.', true
+		parser.Mark = '.'
 	}
 	return parser
 }
@@ -129,7 +131,7 @@ func (c *Contract) ReportDecimals() int {
 	return c.Scale()
 }
 
-// SourceEncoding returns nil for UTF-8, which is checked and not decoded.
+// SourceEncoding returns the source's encoding. It is nil for UTF-8, which needs no decoding.
 func (c *Contract) SourceEncoding() (encoding.Encoding, error) {
 	if c.Encoding == "" {
 		return nil, nil

@@ -1,7 +1,6 @@
 package contract
 
 import (
-	"fmt"
 	"maps"
 	"path/filepath"
 	"reflect"
@@ -12,31 +11,33 @@ import (
 
 // A Location says where a contract is kept.
 type Location struct {
-	File    string // If it is empty, the contract is in the Hermes config of Profile.
+	File    string // If File is empty, the contract is in the Hermes config of Profile.
 	Profile string
 	Job     string
 }
 
-// Load reads a contract, and has validate look at it, which may first amend it.
-func Load(at Location, validate func(*Contract) *Problem) (*Contract, error) {
+// Load reads a contract and passes it to validate, which may also amend it. What is required depends on the command.
+func Load(at Location, validate func(*Contract) *hermes.SettingError) (*Contract, error) {
 	all, file, err := at.read()
 	if err != nil {
 		return nil, err
 	}
-	c, problem := all.pick(at.Job)
-	if problem != nil {
-		return nil, &hermes.SettingError{File: file, Key: problem.Setting, Problem: problem.Text}
+	c, wrong := all.job(at.Job)
+	if wrong != nil {
+		wrong.File = file
+		return nil, wrong
 	}
 	if at.File != "" && c.Root != "" && !filepath.IsAbs(c.Root) {
 		if c.Root, err = filepath.Abs(filepath.Join(filepath.Dir(at.File), c.Root)); err != nil {
 			return nil, err
 		}
 	}
-	if problem := validate(c); problem != nil {
+	if wrong := validate(c); wrong != nil {
+		wrong.File = file
 		if c.Name != "" {
-			problem.Setting = "jobs." + c.Name + "." + problem.Setting
+			wrong.Key = "jobs." + c.Name + "." + wrong.Key
 		}
-		return nil, &hermes.SettingError{File: file, Key: problem.Setting, Problem: problem.Text}
+		return nil, wrong
 	}
 	return c, nil
 }
@@ -53,21 +54,24 @@ func (at Location) read() (c *Contract, file string, err error) {
 	return c, home.ConfigPath(), home.Settings(Plugin, c)
 }
 
-// pick returns the named job. With no name, it returns the settings that stand beside jobs, or else the only job.
-func (c *Contract) pick(name string) (*Contract, *Problem) {
+// IsEmpty reports whether nothing is set.
+func (c *Contract) IsEmpty() bool { return reflect.ValueOf(*c).IsZero() }
+
+// job returns the named job. With no name, it returns the settings that stand beside jobs, or else the only job.
+func (c *Contract) job(name string) (*Contract, *hermes.SettingError) {
 	jobs, names := c.Jobs, slices.Sorted(maps.Keys(c.Jobs))
 	c.Jobs = nil
 	switch {
-	case name == "" && (len(jobs) == 0 || !reflect.ValueOf(*c).IsZero()):
+	case name == "" && (len(jobs) == 0 || !c.IsEmpty()):
 		return c, nil
 	case name == "" && len(jobs) == 1:
 		name = names[0]
 	case name == "":
-		return nil, &Problem{"jobs", fmt.Sprintf("there are several, so name the job, one of %q", names)}
+		return nil, invalid("jobs", "there are several, so name the job, one of %q", names)
 	case len(jobs) == 0:
-		return nil, &Problem{"jobs", fmt.Sprintf("there is no job %q, since no job has a name; leave it out", name)}
+		return nil, invalid("jobs", "there is no job %q, since no job has a name; leave it out", name)
 	case jobs[name] == nil:
-		return nil, &Problem{"jobs", fmt.Sprintf("there is no job %q; the jobs are %q", name, names)}
+		return nil, invalid("jobs", "there is no job %q; the jobs are %q", name, names)
 	}
 	jobs[name].Name = name
 	return jobs[name], nil

@@ -5,12 +5,12 @@ import (
 	"testing"
 	"time"
 
-	"hermes-tools/tallyseal/internal/fault"
+	"hermes-tools/tallyseal/internal/blocked"
 )
 
 func key(p *Parser, cell string, period Period) string {
 	cells := [][]byte{[]byte(cell)}
-	if _, code := p.Keys(cells, period, new([]byte)); code != "" {
+	if _, code := p.ToKeys(cells, period); code != "" {
 		return string(code)
 	}
 	return string(cells[0])
@@ -50,14 +50,14 @@ func TestOrder(t *testing.T) {
 		cell, want string
 		after      Parser
 	}{
-		{"03.02.2026", "2026-02-03", Parser{Order: DayFirst, Ambiguous: true}},
-		{"2/3/26 1:05 PM", "2026-02-03", Parser{Order: MonthFirst, Ambiguous: true}},
+		{"03.02.2026", "2026-02-03", Parser{Order: DayFirst}},
+		{"2/3/26 1:05 PM", "2026-02-03", Parser{Order: MonthFirst}},
 		{"02-02-2026", "2026-02-02", Parser{Order: DayFirst}},
-		{"25/02/2026", "2026-02-25", Parser{Order: DayFirst, Confirmed: true}},
-		{"25/02/2026", string(fault.DateOrder), Parser{Order: MonthFirst}},
+		{"25/02/2026", "2026-02-25", Parser{Order: DayFirst, OrderConfirmed: true}},
+		{"25/02/2026", string(blocked.DateOrder), Parser{Order: MonthFirst}},
 	} {
 		p := Parser{Order: c.after.Order}
-		if got := key(&p, c.cell, Day); got != c.want || p != c.after {
+		if got := key(&p, c.cell, Day); got != c.want || p.OrderConfirmed != c.after.OrderConfirmed {
 			t.Errorf("%q: got %q and %+v", c.cell, got, p)
 		}
 	}

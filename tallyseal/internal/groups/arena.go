@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	smallTable = 4 << 20
-	slabSize   = 32 << 20 // What is not yet handed out takes no memory.
+	smallTable = 4 << 20  // Up to this size, huge pages would only waste memory.
+	slabSize   = 32 << 20 // The part of a slab that is not yet handed out takes no memory.
 	cacheLine  = 64
 )
 
@@ -19,7 +19,7 @@ type arena struct {
 	free  []byte
 }
 
-// allocate returns n zeros.
+// allocate returns n zeros that start at a cache line.
 func allocate[T uint64 | uint32 | byte](a *arena, n int) []T {
 	size := (n*int(unsafe.Sizeof(*new(T))) + cacheLine - 1) &^ (cacheLine - 1)
 	return unsafe.Slice((*T)(unsafe.Pointer(&a.take(size)[0])), n)

@@ -4,18 +4,20 @@ import (
 	"unsafe"
 
 	"hermes-tools/tallyseal/internal/amount"
-	"hermes-tools/tallyseal/internal/scan"
 )
 
-// A Group is what is known of one key. Its sums and then its currencies follow it in memory, so that a group with
-// one sum fills one cache line. It holds no pointer.
+// A Group is what is known of one key.
+//
+// Its sums, and then its currencies, follow it in memory, so that a group with one sum fills exactly one cache line.
+// It holds no pointer, so the garbage collector need not look at it.
 type Group struct {
-	Rows     int64
-	First    scan.Position
-	key      [wordsSize]byte // A short key is here as it is sought. A long one has its page and offset in keyPages.
+	Rows  int64
+	First int64 // First is the number of the group's earliest record.
+
+	key      [packedSize]byte // A short key is here in packed form. A long one has its page and offset in keyPages.
 	hash     uint32
-	size     uint16
-	Reported bool
+	keySize  uint16
+	Reported bool // Reported is for the caller, to mark the groups that the report has had.
 	touched  bool // It is only ever written, to fetch the group into the cache.
 }
 
@@ -25,26 +27,26 @@ type Shape struct{ Sums, Currencies int }
 // A firstCurrency is the currency of the earliest of a group's records that has one.
 type firstCurrency struct {
 	currency amount.Currency
-	at       scan.Position
+	record   int64
 }
 
-// slotSize is the size of a sum, and of a firstCurrency.
-const slotSize = max(unsafe.Sizeof(amount.Int{}), unsafe.Sizeof(firstCurrency{}))
+// valueSize is the size of a sum, and also of a firstCurrency.
+const valueSize = max(unsafe.Sizeof(amount.Int{}), unsafe.Sizeof(firstCurrency{}))
 
 func (s Shape) groupSize() uintptr {
-	return unsafe.Sizeof(Group{}) + uintptr(s.Sums+s.Currencies)*slotSize
+	return unsafe.Sizeof(Group{}) + uintptr(s.Sums+s.Currencies)*valueSize
 }
 
-func (g *Group) slot(i int) unsafe.Pointer {
-	return unsafe.Add(unsafe.Pointer(g), unsafe.Sizeof(Group{})+uintptr(i)*slotSize)
+func (g *Group) value(i int) unsafe.Pointer {
+	return unsafe.Add(unsafe.Pointer(g), unsafe.Sizeof(Group{})+uintptr(i)*valueSize)
 }
 
 // Sum returns one of the group's sums. The index has to be within the table's Shape.
-func (g *Group) Sum(i int) amount.Int { return *(*amount.Int)(g.slot(i)) }
+func (g *Group) Sum(i int) amount.Int { return *(*amount.Int)(g.value(i)) }
 
 func (g *Group) addToSum(i int, value amount.Int) {
-	sum := (*amount.Int)(g.slot(i))
+	sum := (*amount.Int)(g.value(i))
 	*sum = sum.Add(value)
 }
 
-func (g *Group) currency(s Shape, i int) *firstCurrency { return (*firstCurrency)(g.slot(s.Sums + i)) }
+func (g *Group) currency(s Shape, i int) *firstCurrency { return (*firstCurrency)(g.value(s.Sums + i)) }

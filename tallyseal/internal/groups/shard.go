@@ -10,15 +10,15 @@ import (
 )
 
 const (
-	numberMask    = 1<<22 - 1 // A slot has room for three times the groups of a shard in a full table.
+	numberMask    = 1<<22 - 1 // Groups are numbered from 1. This is three times what a shard of a full table needs.
 	groupsPerPage = 128
 	keyPageSize   = 16 << 10
 )
 
-// A shard is a hash table with open addressing. Its groups never move.
+// A shard is a hash table with open addressing. Its groups are in pages and never move.
 type shard struct {
 	mutex     sync.Mutex
-	slots     []uint32 // A slot is 0, or has a tag from the hash above the group's number plus one.
+	slots     []uint32 // A slot is 0 if empty. Its low bits are a group's number, and the rest a tag from the hash.
 	pages     []unsafe.Pointer
 	groupSize uintptr
 	keyPages  [][]byte
@@ -28,25 +28,18 @@ type shard struct {
 	_         [16]byte // This rounds the size up to whole cache lines.
 }
 
-func (s *shard) lock(wait bool) bool {
-	if wait {
-		s.mutex.Lock()
-		return true
-	}
-	return s.mutex.TryLock()
-}
-
+// group returns the group that a slot refers to.
 func (s *shard) group(slot uint32) *Group {
 	number := slot&numberMask - 1
 	return (*Group)(unsafe.Add(s.pages[number/groupsPerPage], uintptr(number%groupsPerPage)*s.groupSize))
 }
 
 func (s *shard) keyOf(g *Group) []byte {
-	if g.size <= shortKeySize {
-		return g.key[:g.size]
+	if g.keySize <= maxShortKey {
+		return g.key[:g.keySize]
 	}
 	page, offset := binary.LittleEndian.Uint32(g.key[:]), binary.LittleEndian.Uint32(g.key[4:])
-	return s.keyPages[page][offset:][:g.size]
+	return s.keyPages[page][offset:][:g.keySize]
 }
 
 // probe returns the first place, from the given one on, whose slot is empty or has this hash's tag.
@@ -58,85 +51,7 @@ func probe(slots []uint32, hash, from uint32) uint32 {
 	}
 }
 
-// findSparse sets f.found for a batch of keys, in a shard of privateSlots slots that is in the cache.
-func (s *shard) findSparse(f *finder, keys [][]byte) {
-	f.prepare(keys)
-	if s.count == 0 && len(keys) > 0 { // There has to be a group to guess.
-		s.search(uint32(f.sought[0].hash), keys[0])
-	}
-	for _, i := range s.guessSparse(f) {
-		if !equalKeys(s.keyOf(f.found[i]), keys[i]) {
-			f.found[i] = s.search(uint32(f.sought[i].hash), keys[i])
-		}
-	}
-}
-
-// guessSparse takes the group in each key's first slot, or else any. It returns the keys that may not be that group's.
-// It has no branch to mispredict, so the processor can wait for many groups at once.
-func (s *shard) guessSparse(f *finder) (left []uint32) {
-	slots, n := (*[privateSlots]uint32)(s.slots), 0
-	for i := range f.sought[:len(f.keys)] {
-		slot := slots[f.sought[i].hash%privateSlots] & numberMask
-		f.found[i] = s.group(slot + (slot-1)>>31)
-	}
-	for i, g := range f.found[:len(f.keys)] {
-		f.left[n] = uint32(i)
-		differs := f.sought[i].differs(g)
-		n += int((differs | -differs) >> 63)
-	}
-	return f.left[:n]
-}
-
-// find sets f.found for the given keys, making the groups that are new.
-//
-// In a large table each slot, group and long key is a cache miss. They are touched ahead in
-// loops so bare that the processor waits for dozens at once, and not for one after another.
-func (s *shard) find(f *finder, indexes []uint32) {
-	s.reserve(s.count + len(indexes))
-	if s.count == 0 { // There has to be a group to guess.
-		s.search(uint32(f.sought[indexes[0]].hash), f.keys[indexes[0]])
-	}
-	s.touchSlots(f, indexes)
-	s.guess(f, indexes)
-	if len(s.keyPages) > 0 {
-		s.touchKeys(f, indexes)
-	}
-	for _, i := range indexes {
-		if f.sought[i].differs(f.found[i]) != 0 {
-			f.found[i] = s.search(uint32(f.sought[i].hash), f.keys[i])
-		}
-	}
-}
-
-func (s *shard) touchSlots(f *finder, indexes []uint32) {
-	slots, sought, touched := s.slots, &f.sought, uint32(0)
-	for _, i := range indexes {
-		touched += slots[sought[i].hash&uint64(len(slots)-1)]
-	}
-	f.touched += touched
-}
-
-// guess takes the first group with the key's tag, or else any, and touches it.
-func (s *shard) guess(f *finder, indexes []uint32) {
-	slots, sought, found := s.slots, &f.sought, &f.found
-	for _, i := range indexes {
-		hash := uint32(sought[i].hash)
-		g := s.group(max(slots[probe(slots, hash, hash)], 1))
-		// The processor goes on after a write that misses the cache, and not after a read.
-		found[i], g.touched = g, true
-	}
-}
-
-func (s *shard) touchKeys(f *finder, indexes []uint32) {
-	touched := uint32(0)
-	for _, i := range indexes {
-		if key := s.keyOf(f.found[i]); len(key) > 0 {
-			touched += uint32(key[0] + key[len(key)-1])
-		}
-	}
-	f.touched += touched
-}
-
+// search returns a key's group, and makes it if it is new.
 func (s *shard) search(hash uint32, key []byte) *Group {
 	for at := hash; ; at++ {
 		if at = probe(s.slots, hash, at); s.slots[at] == 0 {
@@ -155,11 +70,11 @@ func (s *shard) insert(at, hash uint32, key []byte) *Group {
 	}
 	s.slots[at] = hash&^numberMask | uint32(s.count)
 	g := s.group(s.slots[at])
-	g.First, g.hash, g.size = math.MaxUint64, hash, uint16(len(key))
+	g.First, g.hash, g.keySize = math.MaxInt64, hash, uint16(len(key))
 	s.keyBytes += int64(len(key))
-	if len(key) <= shortKeySize {
+	if len(key) <= maxShortKey {
 		copy(g.key[:], key)
-		g.key[shortKeySize] = byte(len(key) + 1)
+		g.key[maxShortKey] = byte(len(key) + 1)
 		return g
 	}
 	last := len(s.keyPages) - 1
@@ -173,7 +88,7 @@ func (s *shard) insert(at, hash uint32, key []byte) *Group {
 	return g
 }
 
-// reserve keeps at least half of the slots empty, up to the given number of groups.
+// reserve makes room for the given number of groups, with at least half of the slots left empty.
 func (s *shard) reserve(groups int) {
 	if 2*groups <= len(s.slots) {
 		return

@@ -13,46 +13,17 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
-	"hermes-tools/tallyseal/internal/fault"
+	"hermes-tools/tallyseal/internal/blocked"
 )
 
-// A Dir is an open job folder.
-type Dir struct{ root *os.Root }
-
-// Open opens a folder that is not itself a symbolic link.
-func Open(path string) (*Dir, error) {
-	path = filepath.Clean(path) // With a trailing slash, a link would be followed.
-	name := fmt.Sprintf("the job folder %q", path)
-	named, err := os.Lstat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, &fault.Fault{Code: fault.BadFolder, Detail: name + " does not exist"}
-	case err == nil && named.Mode()&fs.ModeSymlink != 0:
-		return nil, &fault.Fault{Code: fault.BadFolder, Detail: name + " is a symbolic link"}
-	case err == nil && !named.IsDir():
-		return nil, &fault.Fault{Code: fault.BadFolder, Detail: name + " is not a folder"}
-	}
-	root, err := os.OpenRoot(path)
-	if err != nil {
-		return nil, &fault.Fault{Code: fault.BadFolder, Detail: name + " cannot be opened: " + cause(err)}
-	}
-	if opened, err := root.Stat("."); err != nil || !os.SameFile(named, opened) {
-		root.Close()
-		return nil, &fault.Fault{Code: fault.BadFolder, Detail: name + " cannot be entered, or was replaced"}
-	}
-	return &Dir{root}, nil
-}
-
-// Close closes the folder. Its open files stay usable.
-func (d *Dir) Close() error { return d.root.Close() }
-
-// A File hashes all that is read from it.
+// A File hashes all that is read from it, and notices if it changes while it is open.
 type File struct {
-	name   string
+	Name string
+
 	file   *os.File
 	before state
 	digest hash.Hash
-	read   atomic.Int64
+	offset atomic.Int64
 }
 
 // state is what changes when a file is written to, linked or replaced.
@@ -61,28 +32,57 @@ type state struct {
 	links                   uint64
 }
 
-// Open opens a regular file that has no other name.
-func (d *Dir) Open(name string) (*File, error) {
-	f := &File{name: name, digest: sha256.New()}
-	named, err := d.root.Lstat(name)
+// Open opens a regular file that has no other name, in a folder that is not itself a symbolic link.
+func Open(folder, name string) (*File, error) {
+	root, err := openFolder(filepath.Clean(folder)) // With a trailing slash, a link would be followed.
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	named, err := root.Lstat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, f.fault(fault.MissingFile, "")
+		return nil, &blocked.Error{Code: blocked.MissingFile}
 	case err != nil:
-		return nil, f.unreadable(err)
+		return nil, unreadable(err)
 	case named.Mode()&fs.ModeSymlink != 0:
-		return nil, f.fault(fault.UnsafeFile, "it is a symbolic link")
+		return nil, &blocked.Error{Code: blocked.UnsafeFile, Detail: "it is a symbolic link"}
 	case !named.Mode().IsRegular():
-		return nil, f.fault(fault.UnsafeFile, "it is not a regular file")
+		return nil, &blocked.Error{Code: blocked.UnsafeFile, Detail: "it is not a regular file"}
 	}
-	if f.file, err = d.root.OpenFile(name, openFlags, 0); err != nil {
-		return nil, f.unreadable(err)
+	f := &File{Name: name, digest: sha256.New()}
+	if f.file, err = root.OpenFile(name, openFlags, 0); err != nil {
+		return nil, unreadable(err)
 	}
 	if err := f.confirm(named); err != nil {
 		f.Close()
 		return nil, err
 	}
 	return f, nil
+}
+
+func openFolder(path string) (*os.Root, error) {
+	bad := func(problem string) error {
+		return &blocked.Error{Code: blocked.BadFolder, Detail: fmt.Sprintf("the job folder %q %s", path, problem)}
+	}
+	named, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, bad("does not exist")
+	case err == nil && named.Mode()&fs.ModeSymlink != 0:
+		return nil, bad("is a symbolic link")
+	case err == nil && !named.IsDir():
+		return nil, bad("is not a folder; give the folder that holds it, and its name as the source")
+	}
+	root, err := os.OpenRoot(path)
+	if err != nil {
+		return nil, bad("cannot be opened: " + cause(err))
+	}
+	if opened, err := root.Stat("."); err != nil || !os.SameFile(named, opened) {
+		root.Close()
+		return nil, bad("cannot be entered, or was replaced")
+	}
+	return root, nil
 }
 
 // confirm makes sure that nothing else was put under the name between looking at it and opening it.
@@ -93,11 +93,11 @@ func (f *File) confirm(named fs.FileInfo) error {
 	}
 	switch {
 	case err != nil:
-		return f.unreadable(err)
+		return unreadable(err)
 	case !os.SameFile(named, opened) || !opened.Mode().IsRegular():
-		return f.fault(fault.FileChanged, "")
+		return &blocked.Error{Code: blocked.FileChanged}
 	case f.before.links > 1:
-		return f.fault(fault.UnsafeFile, "it has another hard link")
+		return &blocked.Error{Code: blocked.UnsafeFile, Detail: "it has another hard link"}
 	}
 	return nil
 }
@@ -106,16 +106,24 @@ func (f *File) confirm(named fs.FileInfo) error {
 func (f *File) Size() int64 { return f.before.size }
 
 // Progress returns how much has been read. It may be called during a Read.
-func (f *File) Progress() int64 { return f.read.Load() }
+func (f *File) Progress() int64 { return f.offset.Load() }
 
+// Rewind starts the reading and the hash afresh, and returns f.
+func (f *File) Rewind() *File {
+	f.offset.Store(0)
+	f.digest.Reset()
+	return f
+}
+
+// Read implements io.Reader.
 func (f *File) Read(p []byte) (int, error) {
-	n, err := f.file.Read(p)
+	n, err := f.file.ReadAt(p, f.offset.Load())
 	f.digest.Write(p[:n])
 	switch {
-	case f.read.Add(int64(n)) > f.before.size: // A writer must not be able to keep us reading.
-		return 0, f.fault(fault.FileChanged, "")
+	case f.offset.Add(int64(n)) > f.before.size: // A writer must not be able to keep us reading.
+		return 0, &blocked.Error{Code: blocked.FileChanged}
 	case err != nil && err != io.EOF:
-		return n, f.unreadable(err)
+		return n, unreadable(err)
 	}
 	return n, err
 }
@@ -128,14 +136,14 @@ func (f *File) Digest() (string, error) {
 	return hex.EncodeToString(f.digest.Sum(nil)), f.Unchanged()
 }
 
-// Unchanged returns a fault if the file has been touched since it was opened.
+// Unchanged returns an error if the file has been touched since it was opened.
 func (f *File) Unchanged() error {
 	now, err := stateOf(f.file)
 	if err != nil {
-		return f.unreadable(err)
+		return unreadable(err)
 	}
 	if now != f.before {
-		return f.fault(fault.FileChanged, "")
+		return &blocked.Error{Code: blocked.FileChanged}
 	}
 	return nil
 }
@@ -143,15 +151,11 @@ func (f *File) Unchanged() error {
 // Close closes the file.
 func (f *File) Close() error { return f.file.Close() }
 
-func (f *File) fault(code fault.Code, detail string) error {
-	return &fault.Fault{Code: code, File: f.name, Detail: detail}
+func unreadable(err error) error {
+	return &blocked.Error{Code: blocked.UnreadableFile, Detail: "it cannot be read: " + cause(err)}
 }
 
-func (f *File) unreadable(err error) error {
-	return f.fault(fault.UnreadableFile, "it cannot be read: "+cause(err))
-}
-
-// cause leaves out the operation and the paths, which may be temporary ones.
+// cause returns an error's text without the operation and the paths, which may be temporary ones.
 func cause(err error) string {
 	if inner := errors.Unwrap(err); inner != nil {
 		err = inner

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"hermes-tools/shared/hermestest"
-	"hermes-tools/tallyseal/internal/fault"
+	"hermes-tools/tallyseal/internal/blocked"
 )
 
 func TestAChangeDuringTheReadBlocks(t *testing.T) {
@@ -23,17 +23,14 @@ func TestAChangeDuringTheReadBlocks(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), "report.csv")
 		hermestest.Must(t, rewrite("abcdef")(path))
-		hermestest.Must(t, os.Chtimes(path, time.Time{}, time.Unix(1e9, 0))) // clocks are too coarse to rely on here
-		dir, err := Open(filepath.Dir(path))
-		hermestest.Must(t, err)
-		defer dir.Close()
-		file, err := dir.Open("report.csv")
+		hermestest.Must(t, os.Chtimes(path, time.Time{}, time.Unix(1e9, 0))) // The clock is too coarse for this test.
+		file, err := Open(filepath.Split(path))
 		hermestest.Must(t, err)
 		defer file.Close()
 		_, err = io.ReadFull(file, make([]byte, 2))
 		hermestest.Must(t, errors.Join(err, change(path)))
 		_, err = file.Digest()
-		if f, ok := errors.AsType[*fault.Fault](err); !ok || f.Code != fault.FileChanged {
+		if e := blocked.As(err); e == nil || e.Code != blocked.FileChanged {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

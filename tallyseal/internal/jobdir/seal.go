@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"hermes-tools/tallyseal/internal/fault"
+	"hermes-tools/tallyseal/internal/blocked"
 )
 
 // Seal writes content as a new file with mode 0600. Whenever it is stopped,
@@ -18,10 +18,10 @@ func Seal(path string, content []byte) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, fs.ErrExist):
-		return &fault.Fault{Code: fault.DestinationExists, Detail: fmt.Sprintf("%q already exists", path)}
+		return &blocked.Error{Code: blocked.DestinationExists, Detail: fmt.Sprintf("%q already exists", path)}
 	}
 	detail := fmt.Sprintf("the report passed, but %q cannot be written: %s", path, cause(err))
-	return &fault.Fault{Code: fault.SealFailed, Detail: detail}
+	return &blocked.Error{Code: blocked.SealFailed, Detail: detail}
 }
 
 func seal(path string, content []byte) error {

@@ -2,16 +2,25 @@ package scan
 
 import "encoding/binary"
 
-// Indexing goes over a stripe of this many blocks step by step, as short loops keep their values in registers.
+// A block describes 64 bytes, with one bit for each. Two masks tell three classes of byte apart, because a line
+// break is in both of them.
+type block struct {
+	separators     uint64 // These are the delimiters and the line breaks.
+	breaksOrQuotes uint64
+}
+
+// A stripe is as much text as each step of indexing takes at once. Separate short loops keep their values in registers.
+type stripe [64 * stripeBlocks]byte
+
 const stripeBlocks = 64
 
-// classes say which kinds of byte a text has.
-type classes struct{ nonASCII, nul, quote bool }
-
-// classify fills in the first n blocks of a stripe. It slices each 64 bytes into eight planes, each
-// with one bit of all 64, so that comparing them all with a character takes a handful of ANDs.
-// The delimiter comes as planes too.
-func classify(blocks *[stripeBlocks]block, text *[64 * stripeBlocks]byte, n int, d *[7]uint64) (found classes) {
+// classify fills in the first n blocks of a stripe. It reports whether they have only ASCII and no NUL, and whether
+// they have a quote.
+//
+// Go has no vector instructions, so it uses bit slicing. The 64 bytes become eight bit planes, where plane k has bit k
+// of every byte. Comparing all of the bytes with one character then takes a handful of operations. The delimiter d
+// comes as planes too.
+func classify(blocks *[stripeBlocks]block, text *stripe, n int, d *[7]uint64) (plain, hasQuote bool) {
 	word, nonASCII, notNUL, anyQuotes := binary.LittleEndian, uint64(0), ^uint64(0), uint64(0)
 	for i := range min(n, stripeBlocks) {
 		in := (*[64]byte)(text[64*i:])
@@ -34,18 +43,17 @@ func classify(blocks *[stripeBlocks]block, text *[64 * stripeBlocks]byte, n int,
 		quotes := p5 & p1 &^ others // A quote is 00100010.
 		nonASCII, notNUL, anyQuotes = nonASCII|p7, notNUL&(others|p1|p5), anyQuotes|quotes
 
-		// Two masks tell the three classes apart, which saves putting a third in order.
 		b := &blocks[i]
 		b.breaksOrQuotes = transpose(quotes | breaks)
 		delimiters := ^((p0 ^ d[0]) | (p1 ^ d[1]) | (p2 ^ d[2]) | (p3 ^ d[3]) |
 			(p4 ^ d[4]) | (p5 ^ d[5]) | (p6 ^ d[6]) | p7)
 		b.separators = transpose(delimiters | breaks)
 	}
-	return classes{nonASCII != 0, notNUL != ^uint64(0), anyQuotes != 0}
+	return nonASCII == 0 && notNUL == ^uint64(0), anyQuotes != 0
 }
 
-// planes returns those of a block that is all c, which has to be ASCII.
-func planes(c byte) *[7]uint64 {
+// bitPlanes returns the planes of a block in which every byte is c, which has to be ASCII.
+func bitPlanes(c byte) *[7]uint64 {
 	var p [7]uint64
 	for bit := range p {
 		p[bit] = -uint64(c >> bit & 1)

@@ -2,27 +2,44 @@ package scan
 
 import (
 	"bytes"
-	"iter"
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
-	"hermes-tools/tallyseal/internal/fault"
+	"hermes-tools/tallyseal/internal/blocked"
 )
 
-// A Want describes a column that the header has to have. It is the first of three that the header does have.
-type Want struct {
-	Name      string
-	OtherName string // It is empty if there is none.
-	Number    int    // The first column is 1. It is 0 if the column is wanted by name alone.
+// A Column is one that the header has to have.
+type Column struct {
+	Name     string
+	Fallback string // Fallback is another name, which is tried if no column has Name. It may be empty.
+	// ByNumber lets a name such as "#9" mean the ninth column, if no column really has that name.
+	ByNumber bool
 }
+
+// ColumnNumber returns the name that a column has by its place, which is "#1" for column 0.
+func ColumnNumber(column int) string { return "#" + strconv.Itoa(column+1) }
+
+// number returns 9 for a column that is wanted as "#9", and 0 for one that is wanted by name.
+func (c Column) number() int {
+	digits, ok := strings.CutPrefix(cmp.Or(c.Fallback, c.Name), "#")
+	if n, err := strconv.ParseUint(digits, 10, 16); c.ByNumber && ok && err == nil {
+		return int(n)
+	}
+	return 0
+}
+
+func (c Column) byName() bool { return c.number() == 0 }
 
 var caseFolder = cases.Fold()
 
-// AppendLoose appends text trimmed, case-folded and in Unicode form NFC.
+// AppendLoose appends text trimmed, case-folded and in Unicode form NFC. Column names, the values of conditions and
+// loose keys are compared in this form.
 func AppendLoose(to, text []byte) []byte {
 	start := len(to)
 	text = bytes.TrimSpace(text)
@@ -38,7 +55,7 @@ func AppendLoose(to, text []byte) []byte {
 	return to
 }
 
-// Loose returns a column's name as it is compared when no name matches exactly.
+// Loose is AppendLoose for a string. It also drops a byte order mark that was saved as text.
 func Loose(name string) string {
 	return string(AppendLoose(nil, []byte(strings.TrimPrefix(name, byteOrderMark))))
 }
@@ -54,8 +71,8 @@ func newNames(cells [][]byte) (n names) {
 }
 
 // find returns a wanted column's index, or -1. It prefers the exact name, so that "team" and "Team" can both be used.
-func (n names) find(want Want) (column int, repeated bool) {
-	for _, name := range []string{want.Name, want.OtherName} {
+func (n names) find(want Column) (column int, repeated bool) {
+	for _, name := range []string{want.Name, want.Fallback} {
 		among := n.exact
 		if !slices.Contains(among, name) {
 			among, name = n.loose, Loose(name)
@@ -64,56 +81,30 @@ func (n names) find(want Want) (column int, repeated bool) {
 			return column, slices.Contains(among[column+1:], name)
 		}
 	}
-	if want.Number > len(n.exact) {
+	if want.number() > len(n.exact) {
 		return -1, false
 	}
-	return want.Number - 1, false
+	return want.number() - 1, false
 }
 
-// locate finds the wanted columns. If it cannot, it returns the first fault and how many it found by name.
-func (n names) locate(wanted []Want) (columns []int, found int, problem *fault.Fault) {
-	var missing, repeated *fault.Fault
-	for _, want := range slices.Backward(wanted) {
-		column, twice := n.find(want)
-		columns = slices.Insert(columns, 0, column)
-		if twice {
-			repeated = &fault.Fault{Code: fault.RepeatedColumn, Record: 1, Column: want.Name}
-		}
-		if column < 0 {
-			missing = &fault.Fault{Code: fault.MissingColumn, Column: want.Name}
-		} else if want.Number == 0 {
+// locate returns the indexes of the wanted columns, or nil if one is missing, and how many it found by name.
+func (n names) locate(wanted []Column) (columns []int, found int, problem *blocked.Error) {
+	var missing, repeated *blocked.Error
+	for _, want := range wanted {
+		column, isRepeated := n.find(want)
+		columns = append(columns, column)
+		switch {
+		case column < 0:
+			missing = cmp.Or(missing, &blocked.Error{Code: blocked.MissingColumn, Column: want.Name})
+		case want.byName():
 			found++
+		}
+		if isRepeated {
+			repeated = cmp.Or(repeated, &blocked.Error{Code: blocked.RepeatedColumn, Record: 1, Column: want.Name})
 		}
 	}
 	if missing != nil {
 		return nil, found, missing
 	}
 	return columns, found, repeated
-}
-
-// headerWith finds the first row that has all the wanted columns. Failing that,
-// it says what is wrong with the row that came closest.
-func headerWith(rows iter.Seq[candidate], wanted []Want) (candidate, []int, *fault.Fault) {
-	_, _, closest := names{}.locate(wanted)
-	most := 0
-	for row := range rows {
-		if row.quoting != "" && most < len(wanted) && row.mentions(wanted) {
-			closest, most = &fault.Fault{Code: row.quoting, Record: 1}, len(wanted)
-		}
-		columns, found, problem := newNames(row.cells).locate(wanted)
-		if columns != nil {
-			return row, columns, problem
-		} else if found > most {
-			closest, most = problem, found
-		}
-	}
-	return candidate{}, nil, closest
-}
-
-// mentions reports whether a line that cannot be split was meant as the header.
-func (c candidate) mentions(wanted []Want) bool {
-	line := Loose(string(c.line))
-	return bytes.IndexByte(c.line, c.delimiter) >= 0 && !slices.ContainsFunc(wanted, func(want Want) bool {
-		return want.Number == 0 && want.OtherName == "" && !strings.Contains(line, Loose(want.Name))
-	})
 }

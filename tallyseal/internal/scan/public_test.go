@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"hermes-tools/shared/hermestest"
-	"hermes-tools/tallyseal/internal/fault"
+	"hermes-tools/tallyseal/internal/blocked"
 )
 
 func readFile(t *testing.T, path ...string) string {
@@ -39,10 +39,8 @@ func TestCSVSpectrum(t *testing.T) {
 	equal(t, "number of cases", 11, len(files))
 	for _, file := range files {
 		var want []map[string]string
-		hermestest.Must(
-			t,
-			json.Unmarshal([]byte(readFile(t, folder, "json", strings.TrimSuffix(file.Name(), "csv")+"json")), &want),
-		)
+		expected := readFile(t, folder, "json", strings.TrimSuffix(file.Name(), "csv")+"json")
+		hermestest.Must(t, json.Unmarshal([]byte(expected), &want))
 		equal(t, file.Name(), want, objects(t, readFile(t, folder, "csvs", file.Name())))
 	}
 }
@@ -84,7 +82,7 @@ func TestW3C(t *testing.T) {
 		equal(t, name, plain(want), plain(objects(t, readFile(t, folder, input))))
 	}
 	uneven := open(t, readFile(t, folder, "test091.csv"))
-	equal(t, "rows of unequal width", place{fault.FieldCount, 3, 3}, scanAll(t, uneven, setup{}).Fault)
+	equal(t, "rows of unequal width", place{blocked.FieldCount, 3, 3}, scanAll(t, uneven, setup{}).Error)
 	commented := open(t, readFile(t, folder, "test052.csv"), "GID", "Species")
-	equal(t, "a comment among the rows", place{fault.FieldCount, 2, 2}, scanAll(t, commented, setup{}).Fault)
+	equal(t, "a comment among the rows", place{blocked.FieldCount, 2, 2}, scanAll(t, commented, setup{}).Error)
 }

@@ -1,175 +1,204 @@
 package scan
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"hermes-tools/tallyseal/internal/fault"
+	"hermes-tools/tallyseal/internal/blocked"
 )
 
-// maxRecordSize bounds a record, and so a field, in bytes of UTF-8.
-const maxRecordSize = 4 << 20
-
-// A Consumer is given batches of records, one at a time. It stops the scan by failing a batch.
-type Consumer func(*Batch)
+// A scan keeps a sample of rows from each end of the file. It has at least SampleRecords records at each, or
+// maxSampleBytes if the records are very long.
+const (
+	SampleRecords  = 1000
+	maxSampleBytes = 4 << 20
+)
 
 // Options say how to run a scan.
 type Options struct {
-	Footer Footer
-	Sample Sample
-	// InOrder has the consumers called one at a time, in the order of the file. Reading and indexing stay parallel.
+	FooterRows int // FooterRows is how many last rows are not data. Blank rows do not count.
+	// SkipRepeats skips rows that repeat the header, as in files that were joined. Otherwise they are an error.
+	SkipRepeats bool
+	// InOrder calls the consumers one at a time and in the order of the file, while the next chunk is being read.
 	InOrder bool
 }
 
-// A chunk is a run of whole rows.
-type chunk struct {
-	number   int
-	text     []byte
-	footerAt int   // The rows from this offset on are the footer.
-	records  int64 // It is known once the chunk has been processed.
-	shown    bool  // The Sample has seen it.
+// A Summary is what a scan has found.
+type Summary struct {
+	Records int64 // Records counts the data records.
+	Skipped int64 // Skipped counts titles, blank rows, repeated headers and the footer.
+	// SampledEnd reports whether the sample ends with the last row of the file. It may not after an error.
+	SampledEnd bool
 
-	// In an ordered run, these are closed when the chunk before and this one have been consumed.
-	previous, consumed chan struct{}
+	sample   []*chunk
+	minWidth int
 }
 
-func (c *chunk) first() Position { return Position(c.number) << 32 }
-
-// A run is the state that one scan's goroutines share.
-type run struct {
-	*Scanner
-	stopped atomic.Bool
-
-	reading spinLock
-	readErr error
-
-	cutting spinLock
-	chunks  int
-	held    heldChunks
-	sampler sampler
-	latest  chan struct{} // In an ordered run, it is consumed of the last chunk that was handed out.
-
-	mutex   sync.Mutex
-	sizes   []counts // It has an entry for each chunk.
-	failure *Failure
-}
-
-// Run gives each data record to one of the consumers, which run in parallel.
-//
-// Each consumer's goroutine takes its turn to read a piece of the file, then its turn to decode
-// the piece and cut it at a row's end, and then parses it on its own. So whatever hashes
-// the file sees it in order and without a pause, and a piece stays in one core's cache.
-func (s *Scanner) Run(o Options, consumers ...Consumer) (*Summary, error) {
-	r := &run{Scanner: s, held: heldChunks{Footer: o.Footer, delimiter: s.delimiter}}
-	r.sampler.Sample = o.Sample
-	if o.InOrder {
-		r.latest = make(chan struct{})
-		close(r.latest)
+// Sample calls see, in order, for the rows at the start and the end of the file, including the footer. After an
+// error they include the rows around it. Each row is valid until see returns.
+func (s *Summary) Sample(see func(*Row)) {
+	for _, c := range s.sample {
+		c.eachRow(s.minWidth, see)
 	}
-	var running sync.WaitGroup
+}
+
+// Run gives each data record to one of the consumers, each of which has a goroutine of its own. The error is the
+// first in the file, however many consumers there are. There is a Summary even then, but its counts are incomplete.
+func (s *Scanner) Run(o Options, consumers ...Consumer) (*Summary, error) {
 	var workers []*worker
-	for _, consume := range consumers {
-		w := newWorker(s, consume)
-		workers = append(workers, w)
-		running.Go(func() { r.work(w) })
+	for _, consumer := range consumers {
+		b := &Batch{scanner: s, Records: make([]int64, BatchSize), fields: make([]uint32, BatchSize)}
+		workers = append(workers, &worker{consume: func(c *chunk) *blocked.Error { return b.consume(c, consumer) }})
+	}
+	return s.run(o, workers)
+}
+
+// EachRow calls see, in order, for every record and every row of the footer. Each row is valid until see returns.
+func (s *Scanner) EachRow(o Options, see func(*Row)) error {
+	consume := func(c *chunk) *blocked.Error {
+		c.eachRow(s.minWidth, see)
+		return nil
+	}
+	o.InOrder = true
+	_, err := s.run(o, []*worker{{consume: consume}, {consume: consume}})
+	return err
+}
+
+// A pipeline is the state that the workers of one scan share.
+//
+// A worker takes a piece of the file through all the stages: it reads, decodes, splits and consumes it. So the piece
+// stays in one core's cache. The first three stages admit one worker at a time, and a worker takes the next lock before
+// it releases the last, which keeps the pieces in order. Reading includes the hash, and is the slowest of them.
+type pipeline struct {
+	Options
+	reading, decoding, splitting, consuming spinLock
+
+	stopReading atomic.Bool
+	readErr     error
+
+	// The splitting lock guards the rest.
+	*splitter
+	held     []*chunk // These chunks may hold the footer, so they wait until enough records have followed.
+	err      *blocked.Error
+	finished bool // No further chunk is to be split.
+}
+
+// A worker is one goroutine of a scan.
+type worker struct {
+	consume func(*chunk) *blocked.Error
+	err     *blocked.Error
+	done    []*chunk // These have been consumed. They are kept for the sample, or else are used again.
+}
+
+func (s *Scanner) run(o Options, workers []*worker) (*Summary, error) {
+	p := &pipeline{Options: o, splitter: newSplitter(s, o.SkipRepeats)}
+	var running sync.WaitGroup
+	for _, w := range workers {
+		running.Go(func() { p.work(w) })
 	}
 	running.Wait()
-	if r.readErr != nil {
-		return nil, r.readErr
-	}
-	r.process(workers[0], r.held.chunks)
-	var kept []chunk
+
+	var chunks []*chunk
 	for _, w := range workers {
-		kept = append(kept, w.recent...)
+		p.err, chunks = blocked.Earliest(p.err, w.err), append(chunks, w.done...)
 	}
-	summary := r.summary()
-	r.sampler.showLast(&workers[0].cursor, kept, summary)
-	return summary, nil
+	chunks = slices.DeleteFunc(chunks, p.outsideSample)
+	slices.SortFunc(chunks, func(a, b *chunk) int { return cmp.Compare(a.start.records, b.start.records) })
+	records := max(0, p.at.records-1-int64(o.FooterRows))
+	summary := &Summary{records, p.at.rows - 1 - records, !p.farPastError(), chunks, s.minWidth}
+	if p.readErr == nil && p.err != nil {
+		return summary, p.err
+	}
+	return summary, p.readErr
 }
 
-func (r *run) work(w *worker) {
-	buffer := make([]byte, r.pieceSize)
-	for !r.stopped.Load() {
-		r.process(w, r.next(w, buffer))
+func (p *pipeline) work(w *worker) {
+	raw, decoded := make([]byte, p.pieceSize), []byte(nil)
+	for {
+		p.reading.lock()
+		if p.stopReading.Load() {
+			p.reading.unlock()
+			return
+		}
+		piece, last, err := readPiece(p.file, raw)
+		if last || err != nil {
+			p.readErr = err
+			p.stopReading.Store(true)
+		}
+
+		p.decoding.lock()
+		p.reading.unlock()
+		text := p.decoder.decode(&decoded, piece, last)
+
+		p.splitting.lock()
+		p.decoding.unlock()
+		ready := p.nextChunks(w, text, last)
+
+		if p.InOrder {
+			p.consuming.lock()
+		}
+		p.splitting.unlock()
+		for _, c := range ready {
+			w.err, w.done = blocked.Earliest(w.err, w.consume(c)), append(w.done, c)
+		}
+		if p.InOrder {
+			p.consuming.unlock()
+		}
 	}
 }
 
-func (r *run) process(w *worker, chunks []chunk) {
-	for _, c := range chunks {
-		size, failure := w.process(c)
-		r.finish(c.number, size, failure)
-		c.records = size.records
-		w.recent = append(w.recent, c)
-	}
-}
-
-// recycle forgets the chunks that the sample will not need, and returns the memory of one of them, if any.
-func (w *worker) recycle(sample *Sample) (spare []byte) {
-	from, to := 0, len(w.recent)
-	switch {
-	case to > 0 && w.recent[to-1].records == 0:
-		from = to - 1
-	case sample.Records != AllRecords: // A sample of all records has seen them already.
-		to = sample.surplus(w.recent)
-	}
-	if from < to {
-		spare = w.recent[to-1].text[:0]
-		w.recent = slices.Delete(w.recent, from, to)
-	}
-	return spare
-}
-
-// next reads a piece into buffer, and returns the chunks that are then ready.
-func (r *run) next(w *worker, buffer []byte) []chunk {
-	spare := w.recycle(&r.sampler.Sample)
-	r.reading.lock()
-	if r.stopped.Load() {
-		r.reading.unlock()
+// nextChunks splits the next text, and returns the chunks that can then be consumed.
+func (p *pipeline) nextChunks(w *worker, text []byte, last bool) (ready []*chunk) {
+	if p.finished {
 		return nil
 	}
-	piece, last, err := readPiece(r.file, buffer)
-	r.readErr = err
-	if last || err != nil {
-		r.stopped.Store(true)
+	p.err = blocked.Earliest(p.err, w.err)
+	c := &chunk{}
+	if i := slices.IndexFunc(w.done, p.outsideSample); i >= 0 {
+		c = w.done[i]
+		w.done = slices.Delete(w.done, i, i+1)
 	}
-	r.cutting.lock() // It is taken before the next reader can, which keeps the pieces in order.
-	r.reading.unlock()
-	defer r.cutting.unlock()
-	ready := r.cut(piece, last, spare)
-	r.sampler.showFirst(&w.cursor, ready)
-	return ready
-}
-
-func (r *run) cut(piece []byte, last bool, spare []byte) []chunk {
-	text := slices.Grow(spare, len(r.rest)+len(piece)+2*slack)
-	text = r.decoder.appendText(append(text, r.rest...), piece, last)
-	if limit := maxRecordSize + len("\r\n"); len(text) > limit && wholeRows(text[:limit], r.delimiter) == 0 {
-		r.finish(r.chunks, counts{}, &Failure{r.tooLong(text[:limit]), Place{At: Position(r.chunks) << 32}})
-		r.chunks, r.rest = r.chunks+1, nil
-		return nil
+	splitErr := p.split(c, text, last)
+	p.err = blocked.Earliest(p.err, splitErr)
+	if last || splitErr != nil || p.farPastError() {
+		p.finished = true
+		p.stopReading.Store(true)
 	}
-	length, carried := len(text), false
-	if !last {
-		length, carried = r.held.carry(text[:wholeRows(text, r.delimiter)])
+	if len(c.records) == 0 {
+		w.done = append(w.done, c) // A million blank rows after the footer need not be held.
+	} else {
+		p.held = append(p.held, c)
 	}
-	r.rest = append(r.rest[:0], text[length:]...)
-	ready := r.held.add(chunk{number: r.chunks, text: text[:length], footerAt: length}, carried)
-	r.chunks++
-	if last {
-		r.held.markFooter()
-	}
-	for i := 0; i < len(ready) && r.latest != nil; i++ {
-		ready[i].previous, r.latest = r.latest, make(chan struct{})
-		ready[i].consumed = r.latest
+	lastData := p.at.records - int64(p.FooterRows)
+	for len(p.held) > 0 && (p.finished || p.held[0].end.records <= lastData) {
+		c, p.held = p.held[0], p.held[1:]
+		c.dataRecords = int(max(0, min(c.end.records, lastData)-c.start.records))
+		ready = append(ready, c)
 	}
 	return ready
 }
 
-// A spinLock keeps its next holder awake for about as long as a piece takes to read and decode,
-// because nothing is hashed while a sleeping thread is being woken.
+// farPastError reports whether the scan can stop. It reads on a little after a consumer's error, because the advice
+// depends on whether the row is one of the last.
+func (p *pipeline) farPastError() bool {
+	return p.err != nil && p.at.records > p.err.Record+SampleRecords
+}
+
+// outsideSample reports whether the sample can do without a chunk, given how far the file has been split.
+func (p *pipeline) outsideSample(c *chunk) bool {
+	nearStart := c.start.records <= SampleRecords && c.start.bytes < maxSampleBytes
+	nearEnd := p.at.records-c.end.records < SampleRecords+int64(p.FooterRows) && p.at.bytes-c.end.bytes < maxSampleBytes
+	hasError := p.err != nil && c.start.records < p.err.Record && p.err.Record <= c.end.records
+	hasFooter := c.dataRecords < len(c.records)
+	needed := nearStart || hasError || (nearEnd || hasFooter) && !p.farPastError()
+	return !needed || len(c.records) == 0
+}
+
+// A spinLock keeps the next worker in line awake for about as long as a stage takes. With a plain mutex it would
+// sleep, and nothing would be hashed while it was being woken.
 type spinLock struct{ next, held sync.Mutex }
 
 func (l *spinLock) lock() {
@@ -184,32 +213,3 @@ func (l *spinLock) lock() {
 }
 
 func (l *spinLock) unlock() { l.held.Unlock() }
-
-func (r *run) tooLong(text []byte) fault.Fault {
-	limit := fmt.Sprintf("the limit of %d MiB for a record", maxRecordSize>>20)
-	if endsQuoted(text, r.delimiter) {
-		return fault.Fault{Code: fault.UnclosedQuote, Detail: "a quote is not closed within " + limit}
-	}
-	return fault.Fault{Code: fault.RecordTooLong, Detail: "it is longer than " + limit}
-}
-
-func (r *run) finish(number int, size counts, failure *Failure) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	for len(r.sizes) <= number {
-		r.sizes = append(r.sizes, counts{})
-	}
-	r.sizes[number] = size
-	if failure != nil {
-		r.failure = Earliest(r.failure, failure)
-		r.stopped.Store(true)
-	}
-}
-
-func (r *run) summary() *Summary {
-	total := counts{records: 1, rows: r.HeaderRow}
-	for i, size := range r.sizes {
-		r.sizes[i], total = total, counts{total.records + size.records, total.rows + size.rows}
-	}
-	return &Summary{total.records - 1, total.rows - total.records, r.failure, append(r.sizes, total)}
-}

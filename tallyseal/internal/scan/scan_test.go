@@ -20,32 +20,36 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"hermes-tools/shared/hermestest"
-	"hermes-tools/tallyseal/internal/fault"
+	"hermes-tools/tallyseal/internal/blocked"
 )
 
 // A reading is all that a scan yields.
 type reading struct {
 	Records [][]string
 	Skipped int64
-	Fault   place
+	Error   place
 }
 
 type place struct {
-	Code        fault.Code
+	Code        blocked.Code
 	Record, Row int64
 }
 
 type setup struct{ pieceSize, workers, footer int }
 
+func setPieceSize(s *Scanner, pieceSize int) {
+	s.file, s.rest, s.pieceSize = io.MultiReader(bytes.NewReader(s.rest), s.file), nil, pieceSize
+}
+
 // scanAll reads every column. Pieces are of the given size from the header on.
 func scanAll(t *testing.T, s *Scanner, how setup) reading {
 	t.Helper()
 	if how.pieceSize > 0 {
-		s.file, s.rest, s.pieceSize = io.MultiReader(bytes.NewReader(s.rest), s.file), nil, how.pieceSize
+		setPieceSize(s, how.pieceSize)
 	}
 	var seen sync.Map
 	consume := func(b *Batch) {
-		b.RefuseShort(fault.FieldCount)
+		b.RefuseShort(blocked.FieldCount)
 		records := make([][]string, b.Len())
 		for column := range s.Header {
 			for i, cell := range b.Column(nil, column) {
@@ -53,35 +57,32 @@ func scanAll(t *testing.T, s *Scanner, how setup) reading {
 			}
 		}
 		for i, record := range records {
-			seen.Store(b.Positions[i], record)
+			seen.Store(b.Records[i], record)
 		}
 	}
-	var sampled [][]string
-	sample := Sample{Records: AllRecords, See: func(row *Row) {
-		if !row.InFooter {
-			sampled = append(sampled, newNames(row.Cells).exact)
-		}
-	}}
-	options := Options{Footer: Footer{Rows: how.footer}, Sample: sample}
-	summary, err := s.Run(options, slices.Repeat([]Consumer{consume}, max(how.workers, 1))...)
+	summary, err := s.Run(Options{FooterRows: how.footer}, slices.Repeat([]Consumer{consume}, max(how.workers, 1))...)
+	if e := blocked.As(err); e != nil {
+		return reading{Error: place{e.Code, e.Record, e.Row}}
+	}
 	hermestest.Must(t, err)
-	if summary.Failure != nil {
-		f := summary.Fault(summary.Failure)
-		return reading{Fault: place{f.Code, f.Record, f.Row}}
-	}
 	got := reading{Records: make([][]string, summary.Records), Skipped: summary.Skipped}
-	for at, record := range seen.Range {
-		got.Records[summary.Record(at.(Position))-2] = record.([]string)
+	for number, record := range seen.Range {
+		got.Records[number.(int64)-2] = record.([]string)
 	}
-	if !slices.EqualFunc(got.Records, sampled, slices.Equal) {
-		t.Fatalf("the batches have %.200q, and the sample %.200q", got.Records, sampled)
-	}
+	sampled := 0
+	summary.Sample(func(row *Row) {
+		if cells := newNames(row.Cells).exact; !row.InFooter && !slices.Equal(cells, got.Records[row.Record-2]) {
+			t.Fatalf("the batch has %.200q, and the sample %.200q", got.Records[row.Record-2], cells)
+		}
+		sampled++
+	})
+	equal(t, "the sample is large enough", true, sampled >= min(len(got.Records), 2*SampleRecords))
 	return got
 }
 
-func wants(names ...string) (wanted []Want) {
+func wants(names ...string) (wanted []Column) {
 	for _, name := range names {
-		wanted = append(wanted, Want{Name: name})
+		wanted = append(wanted, Column{Name: name})
 	}
 	return wanted
 }
@@ -100,8 +101,8 @@ func equal(t *testing.T, what string, want, got any) {
 	}
 }
 
-// splitSlowly is the package comment as a state machine. It returns the rows before the first fault.
-func splitSlowly(text string, delimiter rune) (rows [][]string, code fault.Code) {
+// splitSlowly is the package comment as a state machine. It returns the rows before the first error.
+func splitSlowly(text string, delimiter rune) (rows [][]string, code blocked.Code) {
 	var row []string
 	var cell []rune
 	state := "start"
@@ -109,9 +110,9 @@ func splitSlowly(text string, delimiter rune) (rows [][]string, code fault.Code)
 		separates := r == delimiter || r == '\n' || r == '\r'
 		switch {
 		case r == 0:
-			return rows, fault.NULByte
+			return rows, blocked.NULByte
 		case r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd"):
-			return rows, fault.BadEncoding
+			return rows, blocked.BadEncoding
 		case state == "quoted" && r == '"':
 			state = "closed"
 		case state == "quoted" || state == "closed" && r == '"':
@@ -125,7 +126,7 @@ func splitSlowly(text string, delimiter rune) (rows [][]string, code fault.Code)
 		case (state == "closed" || state == "padded") && (r == ' ' || r == '\t'):
 			state = "padded"
 		case state == "closed" || state == "padded":
-			return rows, fault.StrayQuote
+			return rows, blocked.StrayQuote
 		case state == "start" && r == '"':
 			state = "quoted"
 		default:
@@ -133,7 +134,7 @@ func splitSlowly(text string, delimiter rune) (rows [][]string, code fault.Code)
 		}
 	}
 	if state == "quoted" {
-		return rows, fault.UnclosedQuote
+		return rows, blocked.UnclosedQuote
 	}
 	return rows, ""
 }
@@ -142,20 +143,20 @@ func allBlank(row []string) bool { return strings.Trim(strings.Join(row, ""), " 
 
 // readSlowly reads the body of a file that has three columns.
 func readSlowly(body string, delimiter rune, footer int) (want reading, footerIsKnown bool) {
-	if body != "" && !isBreak(body[len(body)-1]) {
+	if body != "" && !isLineBreak(body[len(body)-1]) {
 		body += "\n"
 	}
 	rows, code := splitSlowly(body, delimiter)
 	data := len(slices.DeleteFunc(slices.Clone(rows), allBlank)) - footer
-	at := func(code fault.Code, row int) reading {
-		return reading{Fault: place{code, int64(len(want.Records) + 2), int64(row + 2)}}
+	at := func(code blocked.Code, row int) reading {
+		return reading{Error: place{code, int64(len(want.Records) + 2), int64(row + 2)}}
 	}
 	for i, row := range rows {
 		switch {
 		case allBlank(row) || len(want.Records) >= data:
 			want.Skipped++
 		case len(row) != 3:
-			return at(fault.FieldCount, i), code == ""
+			return at(blocked.FieldCount, i), code == ""
 		default:
 			want.Records = append(want.Records, row)
 		}
@@ -170,14 +171,19 @@ func checkBody(t *testing.T, body string, delimiter rune, how setup) reading {
 	t.Helper()
 	s := open(t, fmt.Sprintf("a%cb%[1]cc\n%s", delimiter, body), "a", "b")
 	// The first record may have any width, and any record may be like the header.
-	s.width, s.minWidth, s.headerLine = 3, 3, []byte("\x00")
+	s.maxWidth, s.minWidth, s.headerLine = 3, 3, []byte("\x00")
 	got := scanAll(t, s, how)
-	if got.Fault.Code == fault.MarkdownFence {
-		got.Fault.Code = fault.FieldCount
+	if got.Error.Code == blocked.MarkdownFence {
+		got.Error.Code = blocked.FieldCount
 	}
 	want, footerIsKnown := readSlowly(body, delimiter, how.footer)
 	if how.footer > 0 && !footerIsKnown {
-		equal(t, fmt.Sprintf("a fault in %q, %+v", body, how), true, got.Fault.Code != "")
+		if rows, code := splitSlowly(body, delimiter); code == blocked.StrayQuote && got.Error.Code == "" {
+			rows = slices.DeleteFunc(rows, allBlank) // The footer may have a stray quote, but no record may.
+			equal(t, fmt.Sprintf("%q, %+v", body, how), rows[:min(len(rows), len(got.Records))], got.Records)
+			return got
+		}
+		equal(t, fmt.Sprintf("an error in %q, %+v", body, how), true, got.Error.Code != "")
 		return got
 	}
 	equal(t, fmt.Sprintf("%q, %+v", body, how), want, got)
@@ -215,13 +221,13 @@ func randomBody(random *rand.Rand, delimiter string) string {
 
 func TestNeitherPiecesNorWorkersChangeTheResult(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	outcomes := map[fault.Code]bool{}
+	outcomes := map[blocked.Code]bool{}
 	for range 600 {
 		delimiter := rune(",;\t|"[random.IntN(4)])
 		body := randomBody(random, string(delimiter))
 		for _, pieceSize := range []int{0, 1 + random.IntN(100), 1 + random.IntN(5000)} {
 			got := checkBody(t, body, delimiter, setup{pieceSize, 1 + random.IntN(3), random.IntN(2) * random.IntN(4)})
-			outcomes[got.Fault.Code] = true
+			outcomes[got.Error.Code] = true
 		}
 	}
 	equal(t, "kinds of outcome met", 6, len(outcomes))
@@ -244,17 +250,17 @@ func FuzzScan(f *testing.F) {
 }
 
 func TestClassifyKnowsEveryByteInEveryPlace(t *testing.T) {
-	for _, delimiter := range []byte(delimitersToName) {
+	for _, delimiter := range []byte(sepDelimiters) {
 		for c := range 256 {
 			for at := range 64 {
-				text := [64 * stripeBlocks]byte(bytes.Repeat([]byte{'x'}, 64*stripeBlocks))
+				text := stripe(bytes.Repeat([]byte{'x'}, 64*stripeBlocks))
 				text[at] = byte(c)
 				bit := func(is bool) uint64 { return map[bool]uint64{true: 1 << at}[is] }
 				var got [stripeBlocks]block
-				found := classify(&got, &text, 1, planes(delimiter))
-				if b := got[0]; b.separators != bit(byte(c) == delimiter || isBreak(byte(c))) ||
-					b.breaksOrQuotes != bit(isBreak(byte(c)) || c == '"') ||
-					found != (classes{c >= utf8.RuneSelf, c == 0, c == '"'}) {
+				plain, hasQuote := classify(&got, &text, 1, bitPlanes(delimiter))
+				if b := got[0]; b.separators != bit(byte(c) == delimiter || isLineBreak(byte(c))) ||
+					b.breaksOrQuotes != bit(isLineBreak(byte(c)) || c == '"') ||
+					plain != (c > 0 && c < utf8.RuneSelf) || hasQuote != (c == '"') {
 					t.Fatalf("byte %#x at %d with delimiter %q: %+v", c, at, delimiter, b)
 				}
 			}
@@ -289,30 +295,45 @@ func TestRunInOrder(t *testing.T) {
 			fmt.Fprintf(&got, "%s,x\n", cell)
 		}
 	}
-	_, err := s.Run(Options{Footer: Footer{Rows: 1}, InOrder: true}, consume, consume)
+	_, err := s.Run(Options{FooterRows: 1, InOrder: true}, consume, consume)
 	hermestest.Must(t, err)
 	equal(t, "records", text.String(), got.String())
 }
 
-func TestSampleHasBothEndsOnAnyNumberOfCores(t *testing.T) {
-	const records, sampled = 5000, 300
+func TestRowsOfTheSampleAndOfTheWholeFile(t *testing.T) {
+	const records = 5000
 	var text strings.Builder
 	for i := range records {
 		fmt.Fprintf(&text, "%d,x\n", i)
 	}
-	for workers := 1; workers <= 3; workers++ {
+	all, options := strings.Fields(text.String()+"footer"), Options{FooterRows: 1}
+	var got []string
+	see := func(row *Row) { got = append(got, string(row.Line)) }
+	start := func() *Scanner {
 		s := open(t, "a,b\n"+text.String()+"footer\n"+strings.Repeat("\n", 2000), "a", "b")
-		s.file, s.rest, s.pieceSize = io.MultiReader(bytes.NewReader(s.rest), s.file), nil, 100
-		var got []string
-		sample := Sample{Records: sampled, See: func(row *Row) { got = append(got, string(row.Line)) }}
-		_, err := s.Run(
-			Options{Footer: Footer{Rows: 1}, Sample: sample},
-			slices.Repeat([]Consumer{func(*Batch) {}}, workers)...)
+		setPieceSize(s, 100)
+		got = nil
+		return s
+	}
+	hermestest.Must(t, start().EachRow(options, see))
+	equal(t, "every row", all, got)
+	for workers := 1; workers <= 3; workers++ {
+		summary, err := start().Run(options, slices.Repeat([]Consumer{func(*Batch) {}}, workers)...)
 		hermestest.Must(t, err)
-		all := strings.Fields(text.String() + "footer")
-		equal(t, "first rows", all[:sampled], got[:sampled])
-		equal(t, "last rows", all[records-sampled:], got[len(got)-sampled-1:])
-		equal(t, "the middle is left out", true, len(got) < 3*sampled)
+		summary.Sample(see)
+		equal(t, "first rows", all[:SampleRecords], got[:SampleRecords])
+		equal(t, "last rows", all[records-SampleRecords:], got[len(got)-SampleRecords-1:])
+		equal(t, "the middle is left out", true, len(got) < 3*SampleRecords)
+	}
+}
+
+func TestStrayQuoteInTheFooter(t *testing.T) {
+	for ending, want := range map[string]place{
+		"\"3\" EUR,\n":       {},
+		"\"3\" EUR,\nEnd\n":  {blocked.StrayQuote, 3, 3},
+		"\"x,3\n\"Total\",4": {blocked.StrayQuote, 3, 3}, // The open quote has swallowed a record.
+	} {
+		equal(t, ending, want, scanAll(t, open(t, "a,b\n1,2\n"+ending, "a", "b"), setup{footer: 1}).Error)
 	}
 }
 
@@ -324,7 +345,7 @@ func TestDeclaredEncoding(t *testing.T) {
 	}
 	equal(t, "decoded", [][]string{{"€", "1"}}, read("\xe9,b\n\x80,1").Records)
 	equal(t, "a mark outranks the setting", [][]string{{"€", "1"}}, read("\ufeffé,b\n€,1").Records)
-	equal(t, "an unassigned byte", place{fault.BadEncoding, 3, 3}, read("\xe9,b\nx,1\n\x81,1").Fault)
+	equal(t, "an unassigned byte", place{blocked.BadEncoding, 3, 3}, read("\xe9,b\nx,1\n\x81,1").Error)
 }
 
 type endless byte
@@ -338,19 +359,16 @@ func TestRecordLimit(t *testing.T) {
 	got := scanAll(t, open(t, "a,b\r\n1,2\r\n"+longest+"\r\n3,4", "a", "b"), setup{workers: 2})
 	equal(t, "records up to the limit", 3, len(got.Records))
 
-	for start, code := range map[string]fault.Code{"x,": fault.RecordTooLong, `x,"`: fault.UnclosedQuote} {
+	for start, code := range map[string]blocked.Code{"x,": blocked.RecordTooLong, `x,"`: blocked.UnclosedQuote} {
 		s, err := Open(io.MultiReader(strings.NewReader("a,b\n1,2\n\n"+start), endless('y')), nil, wants("a", "b"))
 		hermestest.Must(t, err)
-		equal(t, "a record without end", place{code, 3, 4}, scanAll(t, s, setup{workers: 3}).Fault)
+		equal(t, "a record without end", place{code, 3, 4}, scanAll(t, s, setup{workers: 3}).Error)
 	}
 }
 
 func TestFooterBeforeAMillionBlankRows(t *testing.T) {
-	got := scanAll(
-		t,
-		open(t, "a,b\n1,2\nTotal\n"+strings.Repeat(",,,,\r\n", 1<<20), "a", "b"),
-		setup{workers: 2, footer: 1},
-	)
+	s := open(t, "a,b\n1,2\nTotal\n"+strings.Repeat(",,,,\r\n", 1<<20), "a", "b")
+	got := scanAll(t, s, setup{workers: 2, footer: 1})
 	equal(t, "reading", reading{Records: [][]string{{"1", "2"}}, Skipped: 1 + 1<<20}, got)
 }
 

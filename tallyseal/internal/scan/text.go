@@ -12,51 +12,11 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"hermes-tools/tallyseal/internal/fault"
+	"hermes-tools/tallyseal/internal/blocked"
 )
 
-// slack is room after a text, for a final line end and for loads that reach past a cell.
-const slack = 32
-
-// byteOrderMark turns up in a header when a file is saved again, or joined to another.
+// byteOrderMark turns up as text in a header when a file is saved again, or is joined to another.
 const byteOrderMark = "\ufeff"
-
-// A decoder turns one piece of a file after another into UTF-8.
-type decoder struct {
-	transformer transform.Transformer
-	pending     []byte // It is the start of a character that the next piece completes.
-}
-
-func newDecoder(declared encoding.Encoding) *decoder {
-	var fallback transform.Transformer = transform.Nop
-	if declared != nil {
-		fallback = declared.NewDecoder()
-	}
-	return &decoder{transformer: unicode.BOMOverride(fallback)}
-}
-
-// appendText appends a piece's text. After the last piece, it drops the byte with which DOS marks
-// the end of a file, and ends the last line if need be.
-func (d *decoder) appendText(text, piece []byte, last bool) []byte {
-	if len(d.pending) > 0 {
-		piece = append(d.pending, piece...)
-	}
-	for err := transform.ErrShortDst; errors.Is(err, transform.ErrShortDst); {
-		var written, read int
-		text = slices.Grow(text, len(piece)+2*slack)
-		written, read, err = d.transformer.Transform(text[len(text):cap(text)-slack], piece, last)
-		text, piece = text[:len(text)+written], piece[read:]
-	}
-	d.pending = append(d.pending[:0], piece...)
-	if !last {
-		return text
-	}
-	text = bytes.TrimSuffix(text, []byte("\x1a"))
-	if len(text) > 0 && !isBreak(text[len(text)-1]) {
-		text = append(text, '\n')
-	}
-	return text
-}
 
 // readPiece fills buffer, unless the file ends first.
 func readPiece(file io.Reader, buffer []byte) (piece []byte, last bool, err error) {
@@ -67,16 +27,53 @@ func readPiece(file io.Reader, buffer []byte) (piece []byte, last bool, err erro
 	return buffer[:n], false, err
 }
 
-// soundPrefix returns text up to its first NUL or invalid byte, and the fault if there is one.
-// A declared encoding marks bytes that it cannot read with U+FFFD, which would merge their keys.
-func soundPrefix(text []byte, hasNUL, declared bool) ([]byte, fault.Code) {
-	var code fault.Code
-	if hasNUL {
-		text, code = text[:bytes.IndexByte(text, 0)], fault.NULByte
+// A decoder turns one piece of a file after another into UTF-8. It does the job of transform.Reader, but apart from
+// the reading, so that one piece can be decoded while the next is hashed.
+type decoder struct {
+	transformer transform.Transformer // It is nil once the file is known to be UTF-8 already.
+	declared    bool
+	pending     []byte // It is the start of a character that the next piece completes.
+}
+
+func newDecoder(declared encoding.Encoding) *decoder {
+	if declared == nil {
+		return &decoder{transformer: unicode.BOMOverride(transform.Nop)}
 	}
-	if declared {
+	return &decoder{transformer: unicode.BOMOverride(declared.NewDecoder()), declared: true}
+}
+
+// decode returns the text of a piece. That is either the piece itself, or is in buffer.
+func (d *decoder) decode(buffer *[]byte, piece []byte, last bool) []byte {
+	if d.transformer == nil {
+		return piece
+	}
+	if len(d.pending) > 0 {
+		piece = append(d.pending, piece...)
+	}
+	text, rest := (*buffer)[:0], piece
+	for err := transform.ErrShortDst; errors.Is(err, transform.ErrShortDst); {
+		var written, read int
+		text = slices.Grow(text, len(rest)+utf8.UTFMax)
+		written, read, err = d.transformer.Transform(text[len(text):cap(text)], rest, last)
+		text, rest = text[:len(text)+written], rest[read:]
+	}
+	if !d.declared && len(rest) == 0 && bytes.Equal(text, bytes.TrimPrefix(piece, []byte(byteOrderMark))) {
+		d.transformer = nil
+	}
+	*buffer, d.pending = text, append(d.pending[:0], rest...)
+	return text
+}
+
+// validPrefix returns text up to its first NUL or invalid byte, and the code for that byte if there is one.
+func (d *decoder) validPrefix(text []byte) ([]byte, blocked.Code) {
+	var code blocked.Code
+	if at := bytes.IndexByte(text, 0); at >= 0 {
+		text, code = text[:at], blocked.NULByte
+	}
+	if d.declared {
+		// A decoder puts U+FFFD for each byte that it cannot read, which would make different keys equal.
 		if at := bytes.Index(text, []byte("\ufffd")); at >= 0 {
-			text, code = text[:at], fault.BadEncoding
+			text, code = text[:at], blocked.BadEncoding
 		}
 	}
 	if fastutf8.Valid(text) {
@@ -85,13 +82,38 @@ func soundPrefix(text []byte, hasNUL, declared bool) ([]byte, fault.Code) {
 	for at := 0; ; {
 		r, size := utf8.DecodeRune(text[at:])
 		if r == utf8.RuneError && size == 1 {
-			return text[:at], fault.BadEncoding
+			return text[:at], blocked.BadEncoding
 		}
 		at += size
 	}
 }
 
-// otherFormats are what gets the name .csv, by their first bytes.
+func isLineBreak(c byte) bool { return c == '\n' || c == '\r' }
+
+// pastLineEnd returns the offset after the CR, LF or CRLF that is at the offset end.
+func pastLineEnd(text []byte, end int) int {
+	if text[end] == '\r' && end+1 < len(text) && text[end+1] == '\n' {
+		return end + 2
+	}
+	return end + 1
+}
+
+// endLastLine drops the byte with which DOS marks the end of a file, and adds a line end if the file lacks one.
+func endLastLine(text []byte) []byte {
+	text = bytes.TrimSuffix(text, []byte("\x1a"))
+	if len(text) > 0 && !isLineBreak(text[len(text)-1]) {
+		text = append(text, '\n')
+	}
+	return text
+}
+
+// IsMarkdownFence reports whether a line opens or closes a Markdown code block.
+func IsMarkdownFence(line []byte) bool {
+	line = bytes.TrimSpace(line)
+	return bytes.HasPrefix(line, []byte("```")) || bytes.HasPrefix(line, []byte("~~~"))
+}
+
+// otherFormats has the first bytes of the formats that people save under the name .csv by mistake.
 var otherFormats = map[string][]string{
 	"an xlsx workbook or another zip archive": {"PK\x03\x04"},
 	"an xls workbook":                         {"\xd0\xcf\x11\xe0"},
@@ -102,13 +124,11 @@ var otherFormats = map[string][]string{
 	"HTML or XML":                             {"<?xml", "<!", "<html", "<table"},
 }
 
-// otherFormat names what a file without a header is instead, if it can.
-func otherFormat(head []byte) *fault.Fault {
+// otherFormat names the format of a file in which no header was found. It returns nil if it does not know it.
+func otherFormat(head []byte) *blocked.Error {
 	for name, starts := range otherFormats {
-		for _, start := range starts {
-			if bytes.HasPrefix(head, []byte(start)) {
-				return &fault.Fault{Code: fault.NotCSV, Detail: "it is " + name + ", not CSV"}
-			}
+		if slices.ContainsFunc(starts, func(start string) bool { return bytes.HasPrefix(head, []byte(start)) }) {
+			return &blocked.Error{Code: blocked.NotCSV, Detail: "it is " + name + ", not CSV"}
 		}
 	}
 	return nil

@@ -3,7 +3,6 @@ package tally
 import (
 	"bytes"
 	"cmp"
-	"math/big"
 	"slices"
 
 	"hermes-tools/tallyseal/internal/amount"
@@ -11,18 +10,19 @@ import (
 	"hermes-tools/tallyseal/internal/scan"
 )
 
-// A comparer is given a report's rows in order.
+// A comparer is given a report's rows in order, and builds the Comparison.
 type comparer struct {
-	*Source
 	Comparison
+	source    *Source
+	keys      []KeyColumn
 	maxIssues int
 	roundTo   amount.Int // A total may be off by half of this. It is 0 if totals have to be exact.
 
-	record         int64
-	matched        int64 // It counts the source's groups that have been reported.
-	reportedRows   amount.Sum
-	reportedTotals []amount.Sum
-	awaitingSwap   map[mismatch][]*Issue
+	record         int64 // It is the number of the report's current record.
+	matchedGroups  int64 // It counts the source's groups that the report has had.
+	reportedRows   amount.Int
+	reportedTotals []amount.Int
+	maybeSwapped   map[mismatch][]*Issue
 }
 
 // A mismatch is a wrong total.
@@ -32,10 +32,16 @@ type mismatch struct {
 }
 
 func newComparer(s *Source, maxIssues int) *comparer {
-	c := &comparer{Source: s, maxIssues: maxIssues, record: 1, awaitingSwap: map[mismatch][]*Issue{}}
-	c.Comparison = Comparison{Issues: []*Issue{}, decimals: s.contract.ReportDecimals()}
-	c.reportedTotals = make([]amount.Sum, len(s.totals))
-	if places := s.contract.Round; places != nil {
+	c := &comparer{
+		Comparison:     Comparison{ExpectedGroups: s.Groups, Issues: []*Issue{}, decimals: s.Contract.ReportDecimals()},
+		source:         s,
+		keys:           s.NewQuery().Keys,
+		maxIssues:      maxIssues,
+		record:         1,
+		reportedTotals: make([]amount.Int, len(s.Totals)),
+		maybeSwapped:   map[mismatch][]*Issue{},
+	}
+	if places := s.Contract.Round; places != nil {
 		c.roundTo = amount.PowerOfTen(c.decimals - *places)
 	}
 	return c
@@ -45,100 +51,97 @@ func (c *comparer) agree(expected, reported amount.Int) bool {
 	return expected == reported || reported.Sub(expected).AtMostHalfOf(c.roundTo)
 }
 
-func (c *comparer) compare(key []byte, g *groups.Group, rows amount.Int, totals []amount.Int) {
+// compareRow compares the report's next row with its group, which has no rows if the source lacks the key.
+func (c *comparer) compareRow(key []byte, g *groups.Group, rows amount.Int, totals []amount.Int) {
 	c.record++
-	c.reportedRows.Add(rows)
+	c.reportedRows = c.reportedRows.Add(rows)
 	for i, total := range totals {
-		c.reportedTotals[i].Add(total)
+		c.reportedTotals[i] = c.reportedTotals[i].Add(total)
 	}
 	if g.Reported {
-		c.add(duplicateGroup, key, nil, nil, totals)
+		c.addIssue(duplicateGroup, key, 0, nil, totals)
 		return
 	}
 	g.Reported = true
 	c.ReportedGroups++
 	if g.Rows == 0 {
-		if issue := c.add(unexpectedGroup, key, nil, nil, totals); issue != nil {
-			issue.Hint = c.unexpectedHint(key, rows)
+		if issue := c.addIssue(unexpectedGroup, key, 0, nil, totals); issue != nil {
+			issue.Hint = c.unexpectedGroupHint(key, rows)
 		}
 		return
 	}
-	c.matched++
+	c.matchedGroups++
 	if expected := amount.FromInt64(g.Rows); rows != expected {
-		issue := c.add(rowCountMismatch, key, g, []amount.Int{expected}, []amount.Int{rows})
-		if issue != nil && len(c.layout.Where) > 0 && expected.Sub(rows).Negative() {
+		issue := c.addIssue(rowCountMismatch, key, g.First, []amount.Int{expected}, []amount.Int{rows})
+		if issue != nil && len(c.source.Contract.Where) > 0 && expected.Sub(rows).Negative() {
 			issue.Hint = "too many; count only the records that meet where"
 		}
 	}
 	for i, total := range totals {
 		if expected := g.Sum(i); !c.agree(expected, total) {
-			issue := c.add(totalMismatch, key, g, []amount.Int{expected}, totals[i:i+1])
-			if issue != nil && c.contract.Sum != nil {
-				issue.Column = c.contract.Sum[i]
+			issue := c.addIssue(totalMismatch, key, g.First, []amount.Int{expected}, totals[i:i+1])
+			if issue != nil && c.source.Contract.Sum != nil {
+				issue.Column = c.source.Contract.Sum[i]
 			}
 			c.hintAtTotal(issue, g, mismatch{i, expected, total})
 		}
 	}
 }
 
-// add counts an issue at the current record, and returns it if it is one of those listed.
-func (c *comparer) add(kind string, key []byte, g *groups.Group, expected, reported []amount.Int) *Issue {
+// addIssue counts an issue at the current record. It returns nil if the list of issues is already full.
+func (c *comparer) addIssue(kind string, key []byte, sourceRecord int64, expected, reported []amount.Int) *Issue {
 	c.IssueCount++
 	if len(c.Issues) == c.maxIssues {
 		return nil
 	}
-	issue := &Issue{Kind: kind, ReportRecord: c.record, key: bytes.Clone(key)}
-	issue.expected, issue.reported = slices.Clone(expected), slices.Clone(reported)
-	if g != nil {
-		issue.FirstSourceRecord = c.summary.Record(g.First)
-	}
+	issue := &Issue{Kind: kind, ReportRecord: c.record, FirstSourceRecord: sourceRecord}
+	issue.key, issue.expected, issue.reported = bytes.Clone(key), slices.Clone(expected), slices.Clone(reported)
 	c.Issues = append(c.Issues, issue)
 	return issue
 }
 
 func (c *comparer) finish(report *scan.Summary) *Comparison {
-	c.addMissing()
-	c.hintAtLookAlikes()
-	c.ExpectedGroups = c.groups
-	c.TotalRowCountMatches = c.reportedRows.Big().Cmp(big.NewInt(c.rows)) == 0
+	s := c.source
+	c.addMissingGroups()
+	c.hintAtSimilarKeys()
+	c.TotalRowCountMatches = c.reportedRows == amount.FromInt64(s.Rows)
 	c.GrandTotalMatches = true
-	// Each of the report's rows may have been rounded by half a unit.
-	allowed := new(big.Int).Mul(c.roundTo.Big(), big.NewInt(report.Records))
-	for i, total := range c.totals {
-		difference := new(big.Int).Sub(c.reportedTotals[i].Big(), total.Big())
-		c.GrandTotalMatches = c.GrandTotalMatches && difference.Lsh(difference, 1).CmpAbs(allowed) <= 0
+	for i, total := range s.Totals {
+		// Each of the report's rows may have been rounded.
+		if !c.reportedTotals[i].Sub(total).AtMostHalfOf(c.roundTo.Mul(report.Records)) {
+			c.GrandTotalMatches = false
+		}
 	}
-	c.Counts = Counts{c.summary.Skipped, c.summary.Records - c.rows, report.Skipped, c.blankKeys}
+	c.Counts = Counts{s.Summary.Skipped, s.Summary.Records - s.Rows, report.Skipped, s.BlankKeyGroups}
 	return &c.Comparison
 }
 
-// addMissing lists the earliest of the groups that the report lacks, without sorting them all.
-func (c *comparer) addMissing() {
-	c.IssueCount += c.groups - c.matched
-	room := int(min(int64(c.maxIssues-len(c.Issues)), c.groups-c.matched))
+// addMissingGroups lists the earliest of the groups that the report lacks. There may be millions, so it does not sort
+// them all. It collects twice as many as it has room for, keeps the earlier half, and goes on.
+func (c *comparer) addMissingGroups() {
+	missing := c.source.Groups - c.matchedGroups
+	c.IssueCount += missing
+	room := int(min(int64(c.maxIssues-len(c.Issues)), missing))
 	if room == 0 {
 		return
 	}
 	var earliest []*Issue
-	cutoff := c.summary.Records + 1
+	lastRecord := c.source.Summary.Records + 1
 	prune := func() {
 		slices.SortFunc(earliest, func(a, b *Issue) int {
 			return cmp.Compare(a.FirstSourceRecord, b.FirstSourceRecord)
 		})
-		earliest, cutoff = earliest[:room], earliest[room-1].FirstSourceRecord
+		earliest, lastRecord = earliest[:room], earliest[room-1].FirstSourceRecord
 	}
-	for key, g := range c.table.All() {
-		if g.Reported || g.Rows == 0 {
+	for key, g := range c.source.table.All() {
+		if g.Reported || g.First > lastRecord {
 			continue
 		}
-		if record := c.summary.Record(g.First); record <= cutoff {
-			issue := &Issue{Kind: missingGroup, FirstSourceRecord: record, key: key}
-			for i := range c.totals {
-				issue.expected = append(issue.expected, g.Sum(i))
-			}
-			earliest = append(earliest, issue)
+		issue := &Issue{Kind: missingGroup, FirstSourceRecord: g.First, key: key}
+		for i := range c.source.Totals {
+			issue.expected = append(issue.expected, g.Sum(i))
 		}
-		if len(earliest) == 2*room {
+		if earliest = append(earliest, issue); len(earliest) == 2*room {
 			prune()
 		}
 	}

@@ -5,68 +5,72 @@ import (
 	"slices"
 
 	"hermes-tools/tallyseal/internal/amount"
+	"hermes-tools/tallyseal/internal/blocked"
 	"hermes-tools/tallyseal/internal/contract"
-	"hermes-tools/tallyseal/internal/fault"
-	"hermes-tools/tallyseal/internal/layout"
 	"hermes-tools/tallyseal/internal/scan"
 )
 
 const maxKeySize = 8 << 10
 
-// A reader takes the keys and amounts out of one batch after another, in the same memory. Both files need one.
-type reader struct {
+// A batchReader takes the keys and amounts out of one batch after another, in the same memory.
+// The source and the report are both read with it.
+type batchReader struct {
 	parser  *amount.Parser
-	amounts []amount.Column
+	amounts []amount.Column // It has one for each sum.
 	cells   [][]byte
-	blank   []int
 
-	keyCells         [][][]byte
-	loose            bool
-	joined, loosened layout.KeyList
+	keyColumns       [][][]byte // It has the cells of each column of the key.
+	looseKeys        bool
+	joined, loosened keyBuffer
 }
 
-func newReader(c *contract.Contract, parser *amount.Parser) reader {
-	return reader{
-		parser:   parser,
-		amounts:  make([]amount.Column, len(c.Summed())),
-		cells:    make([][]byte, scan.BatchSize),
-		keyCells: make([][][]byte, len(c.GroupBy)),
-		loose:    c.Keys == "loose",
+func newBatchReader(c *contract.Contract, parser *amount.Parser) batchReader {
+	return batchReader{
+		parser:     parser,
+		amounts:    make([]amount.Column, len(c.SumColumns())),
+		cells:      make([][]byte, scan.BatchSize),
+		keyColumns: make([][][]byte, len(c.GroupBy)),
+		looseKeys:  c.Keys == "loose",
 	}
 }
 
-// joinKeys makes keys of keyCells.
-func (r *reader) joinKeys(b *scan.Batch) [][]byte {
-	keys := r.joined.Join(r.keyCells, b.Len())
+// joinKeys makes the batch's keys out of keyColumns.
+func (r *batchReader) joinKeys(b *scan.Batch) [][]byte {
+	keys := r.joined.join(r.keyColumns, b.Len())
 	if i := slices.IndexFunc(keys, func(key []byte) bool { return len(key) > maxKeySize }); i >= 0 {
 		detail := fmt.Sprintf("the key is longer than the limit of %d KiB", maxKeySize>>10)
-		b.Fail(i, fault.Fault{Code: fault.KeyTooLong, Detail: detail})
+		b.Fail(i, blocked.Error{Code: blocked.KeyTooLong, Detail: detail})
 	}
 	return keys
 }
 
-// normalize returns keys as the contract compares them.
-func (r *reader) normalize(keys [][]byte) [][]byte {
-	if r.loose {
-		return r.loosened.Loosen(keys)
+// normalize returns keys in the form in which the contract compares them.
+func (r *batchReader) normalize(keys [][]byte) [][]byte {
+	if r.looseKeys {
+		return r.loosened.loosen(keys)
 	}
 	return keys
 }
 
-// readAmounts fills in amounts, and returns the records in which all of the columns are empty.
-func (r *reader) readAmounts(b *scan.Batch, columns []int, names []string) (blank []int) {
+// readAmounts fills in r.amounts. A record in which all of the columns are empty is an error unless blankIsZero.
+func (r *batchReader) readAmounts(b *scan.Batch, columns []int, names []string, blankIsZero bool) {
 	for k, column := range columns {
 		cells := b.Column(r.cells, column)
-		if i, code := r.parser.ParseAll(cells, &r.amounts[k]); code != "" {
-			b.Fail(i, fault.Fault{Code: code, Column: names[k], Cell: string(cells[i])})
+		if i, code := r.parser.ParseColumn(cells, &r.amounts[k]); code != "" {
+			b.Fail(i, blocked.Error{Code: code, Column: names[k], Cell: string(cells[i])})
 		}
 	}
-	// The last column was read no further than any other.
-	r.blank = append(r.blank[:0], r.amounts[len(columns)-1].Empty...)
-	for _, column := range r.amounts[:len(columns)-1] {
-		r.blank = intersect(r.blank, column.Empty)
+	if blankIsZero {
+		return
 	}
-	return r.blank
+	blank := r.amounts[0].Empty
+	for _, column := range r.amounts[1:] {
+		blank = intersect(blank, column.Empty)
+	}
+	if len(blank) > 0 {
+		cell := b.Column(r.cells, columns[0])[blank[0]]
+		b.Fail(blank[0], blocked.Error{Code: blocked.EmptyAmount, Column: names[0], Cell: string(cell)})
+	}
 }
 
 // intersect keeps the items of a that are also in b. Both are sorted.

@@ -8,75 +8,74 @@ import (
 	"strings"
 
 	"hermes-tools/tallyseal/internal/amount"
+	"hermes-tools/tallyseal/internal/blocked"
 	"hermes-tools/tallyseal/internal/contract"
-	"hermes-tools/tallyseal/internal/fault"
 	"hermes-tools/tallyseal/internal/scan"
 )
 
 const maxUnnamedColumns = 100
 
-// A reportReader reads a report in order, and refuses any text that the comparison would not cover.
+// A reportReader passes a report's rows to a comparer. It refuses any text that the comparison would not cover, since
+// that would be sealed unchecked.
 type reportReader struct {
-	reader
+	batchReader
 	comparer *comparer
 
-	keys, totals []int // These are indexes of columns, as are the next two.
-	count        int
-	unnamed      []int // Spreadsheets leave such columns behind. They have to be empty.
+	// These are indexes of columns. Spreadsheets leave unnamed ones behind, which have to be empty.
+	keys, totals, unnamed []int
+	count                 int
 
-	countParser amount.Parser
+	countParser *amount.Parser
 	counts      amount.Column
-	row         []amount.Int
 }
 
-// Compare reads a report and lists its first maxIssues issues. It can be called once.
+// ReportColumns returns the header that the report needs.
+func (s *Source) ReportColumns() []string { return s.Contract.ReportColumns(s.Scanner.HasColumn) }
+
+// Compare reads a report and lists its first maxIssues issues. It can be called once, after Count has succeeded.
 func (s *Source) Compare(file io.Reader, maxIssues int) (*Comparison, error) {
-	c := newComparer(s, maxIssues)
-	summary, err := c.read(file)
-	if err != nil {
-		return nil, fault.InFile(err, s.contract.ReportName(), true)
-	}
-	return c.finish(summary), nil
-}
-
-func (c *comparer) read(file io.Reader) (*scan.Summary, error) {
-	var wanted []scan.Want
-	for _, name := range c.ReportColumns {
-		wanted = append(wanted, scan.Want{Name: name})
+	var wanted []scan.Column
+	for _, name := range s.ReportColumns() {
+		wanted = append(wanted, scan.Column{Name: name})
 	}
 	scanner, err := scan.Open(file, nil, wanted)
 	if err != nil {
 		return nil, err
 	}
-	r, err := c.newReportReader(scanner)
+	r, err := newReportReader(scanner, newComparer(s, maxIssues))
 	if err != nil {
 		return nil, err
 	}
+	// With two workers, one reads the next chunk while the other compares.
 	summary, err := scanner.Run(scan.Options{InOrder: true}, r.consume, r.consume)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case c.table.Overfull():
-		return nil, tooManyGroups()
-	case summary.Failure != nil:
-		return nil, summary.Fault(summary.Failure)
 	}
-	return summary, nil
+	if amount.MayOverflow(r.parser) || amount.MayOverflow(r.countParser) {
+		return nil, &blocked.Error{Code: blocked.NumberTooLong}
+	}
+	return r.comparer.finish(summary), nil
 }
 
-func (c *comparer) newReportReader(scanner *scan.Scanner) (*reportReader, error) {
-	if len(scanner.Titles) > 0 && scan.IsFence([]byte(scanner.Titles[0].Line)) {
-		return nil, &fault.Fault{Code: fault.MarkdownFence}
-	} else if len(scanner.Titles) > 0 {
-		return nil, &fault.Fault{Code: fault.ReportTitle}
+func newReportReader(scanner *scan.Scanner, comparer *comparer) (*reportReader, error) {
+	if len(scanner.Titles) > 0 {
+		if scan.IsMarkdownFence(scanner.Titles[0].Line) {
+			return nil, &blocked.Error{Code: blocked.MarkdownFence}
+		}
+		return nil, &blocked.Error{Code: blocked.ReportTitle}
 	}
-	columns, keys := scanner.Columns, len(c.contract.GroupBy)
-	r := &reportReader{comparer: c, keys: columns[:keys], count: columns[keys], totals: columns[keys+1:]}
-	r.reader = newReader(c.contract, &amount.Parser{Decimals: c.decimals, Mark: '.', Plain: true})
-	r.countParser, r.row = amount.Parser{Mark: '.', Plain: true}, make([]amount.Int, len(r.totals))
+	c, columns := comparer.source.Contract, scanner.Columns
+	r := &reportReader{
+		batchReader: newBatchReader(c, &amount.Parser{Decimals: c.ReportDecimals(), Mark: '.', Plain: true}),
+		comparer:    comparer,
+		keys:        columns[:len(c.GroupBy)],
+		count:       columns[len(c.GroupBy)],
+		totals:      columns[len(c.GroupBy)+1:],
+		countParser: &amount.Parser{Mark: '.', Plain: true},
+	}
 	for i, column := range columns {
-		if slices.Contains(columns[:i], column) { // Two names that differ only in case have found one column.
-			return nil, &fault.Fault{Code: fault.MissingColumn, Column: c.ReportColumns[i]}
+		if slices.Contains(columns[:i], column) { // Two names that differ only in case have found the same column.
+			return nil, &blocked.Error{Code: blocked.MissingColumn, Column: comparer.source.ReportColumns()[i]}
 		}
 	}
 	for column, name := range scanner.Header {
@@ -86,33 +85,38 @@ func (c *comparer) newReportReader(scanner *scan.Scanner) (*reportReader, error)
 			r.unnamed = append(r.unnamed, column)
 		default:
 			detail := fmt.Sprintf("column %d is an extra column", column+1)
-			return nil, &fault.Fault{Code: fault.ExtraColumn, Record: 1, Detail: detail}
+			return nil, &blocked.Error{Code: blocked.ExtraColumn, Record: 1, Detail: detail}
 		}
 	}
 	return r, nil
 }
 
 func (r *reportReader) consume(b *scan.Batch) {
-	b.RefuseShort(fault.FieldCount)
+	c, table := r.comparer.source.Contract, r.comparer.source.table
+	b.RefuseShort(blocked.FieldCount)
 	for k, column := range r.keys {
-		r.keyCells[k] = b.Column(r.keyCells[k], column)
+		r.keyColumns[k] = b.Column(r.keyColumns[k], column)
 	}
 	keys := r.joinKeys(b)
 	for _, column := range r.unnamed {
 		if i := slices.IndexFunc(b.Column(r.cells, column), hasText); i >= 0 {
-			b.Fail(i, fault.Fault{Code: fault.ExtraColumn, Detail: "there is text in an extra column that has no name"})
+			const detail = "there is text in an extra column that has no name"
+			b.Fail(i, blocked.Error{Code: blocked.ExtraColumn, Detail: detail})
 		}
 	}
 	r.readCounts(b)
-	r.readTotals(b)
-	for i, g := range r.comparer.table.Find(r.normalize(keys[:b.Len()])) {
-		for k := range r.row {
-			r.row[k] = r.amounts[k].Values[i]
+	// SQL gives no number as the sum of blank amounts, so a report may be blank where the source is.
+	r.readAmounts(b, r.totals, c.ReportTotals(), c.Sum != nil && c.BlankAmount != "")
+
+	totals := make([]amount.Int, len(r.totals))
+	for i, g := range table.Find(r.normalize(keys[:b.Len()])) {
+		for k := range totals {
+			totals[k] = r.amounts[k].Values[i]
 		}
-		r.comparer.compare(keys[i], g, r.counts.Values[i], r.row)
+		r.comparer.compareRow(keys[i], g, r.counts.Values[i], totals)
 	}
-	if r.comparer.table.Overfull() {
-		b.Failure = scan.Stop
+	if table.Overfull() {
+		b.Err = tooManyGroups()
 	}
 }
 
@@ -120,31 +124,24 @@ func hasText(cell []byte) bool { return len(bytes.TrimSpace(cell)) > 0 }
 
 func (r *reportReader) readCounts(b *scan.Batch) {
 	cells := b.Column(r.cells, r.count)
-	if r.comparer.record == 1 && b.Len() > 0 && isRule(cells[0]) && isRule(r.keyCells[0][0]) {
-		b.Fail(0, fault.Fault{Code: fault.MarkdownTable})
+	if b.Len() > 0 && b.Records[0] == 2 && isMarkdownRule(cells[0]) && isMarkdownRule(r.keyColumns[0][0]) {
+		b.Fail(0, blocked.Error{Code: blocked.MarkdownTable})
 		return
 	}
-	i, code := r.countParser.ParseAll(cells, &r.counts)
+	i, code := r.countParser.ParseColumn(cells, &r.counts)
 	isBelowOne := func(n amount.Int) bool { return n.IsZero() || n.Negative() }
 	if bad := slices.IndexFunc(r.counts.Values[:i], isBelowOne); bad >= 0 {
-		if i, code = bad, fault.BadRowCount; slices.Contains(r.counts.Empty, bad) {
-			code = fault.EmptyAmount
+		i, code = bad, blocked.BadRowCount
+		if slices.Contains(r.counts.Empty, bad) {
+			code = blocked.EmptyAmount
 		}
 	}
 	if code != "" {
-		b.Fail(i, fault.Fault{Code: code, Column: contract.RowCount, Cell: string(cells[i])})
+		b.Fail(i, blocked.Error{Code: code, Column: contract.RowCount, Cell: string(cells[i])})
 	}
 }
 
-func (r *reportReader) readTotals(b *scan.Batch) {
-	c := r.comparer.contract
-	names, blankIsZero := c.Totals(), c.Sum != nil && c.BlankAmount != "" // SQL gives no number as the sum of none.
-	if blank := r.readAmounts(b, r.totals, names); len(blank) > 0 && !blankIsZero {
-		b.Fail(blank[0], fault.Fault{Code: fault.EmptyAmount, Column: names[0]})
-	}
-}
-
-// isRule reports whether a cell is of the line that Markdown draws under a table's header.
-func isRule(cell []byte) bool {
+// isMarkdownRule reports whether a cell is part of the line that Markdown draws under a table's header.
+func isMarkdownRule(cell []byte) bool {
 	return bytes.Contains(cell, []byte("-")) && len(bytes.Trim(cell, "-: ")) == 0
 }

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"hermes-tools/tallyseal/internal/amount"
-	"hermes-tools/tallyseal/internal/layout"
 )
 
 // A Comparison is what was found in a report that could be read.
@@ -21,7 +20,7 @@ type Comparison struct {
 	decimals int // The totals are counted in units with this many decimal places.
 }
 
-// Counts tell of input that was read in a way that the operator may not expect.
+// Counts say how much of the files was treated in a way that the operator may not expect.
 type Counts struct {
 	SkippedSourceRows  int64 `json:"skipped_source_rows"`
 	FilteredSourceRows int64 `json:"filtered_source_rows"`
@@ -29,7 +28,7 @@ type Counts struct {
 	BlankKeyGroups     int64 `json:"blank_key_groups"`
 }
 
-// The kinds of issue.
+// These are the kinds of issue.
 const (
 	duplicateGroup   = "duplicate_group"
 	unexpectedGroup  = "unexpected_group"
@@ -45,7 +44,7 @@ type Issue struct {
 	FirstSourceRecord int64   `json:"first_source_record,omitempty"`
 	Column            string  `json:"column,omitempty"`
 	Hint              string  `json:"hint,omitempty"`
-	Values            *Values `json:"values,omitempty"` // It is nil until Explain is called.
+	Values            *Values `json:"values,omitempty"` // Values is nil until Explain is called.
 
 	key                []byte
 	expected, reported []amount.Int // They are empty where a file lacks the group.
@@ -78,7 +77,7 @@ func (c *Comparison) Explain() {
 		for i, expected := range issue.expected {
 			difference[i] = difference[i].Sub(expected)
 		}
-		group := strings.Split(string(issue.key), string(rune(layout.CellSeparator)))
+		group := strings.Split(string(issue.key), string(rune(cellSeparator)))
 		issue.Values = &Values{group, write(issue.expected), write(issue.reported), write(difference)}
 	}
 }

@@ -1,172 +1,159 @@
-// Package tally groups a source, compares a report with it, and proposes the settings that a source needs.
+// Package tally selects and groups the records of a source, and compares a report with the groups.
 package tally
 
 import (
-	"cmp"
+	"fmt"
 	"io"
+	"runtime"
 	"slices"
 
 	"hermes-tools/tallyseal/internal/amount"
+	"hermes-tools/tallyseal/internal/blocked"
 	"hermes-tools/tallyseal/internal/contract"
-	"hermes-tools/tallyseal/internal/doubt"
-	"hermes-tools/tallyseal/internal/fault"
 	"hermes-tools/tallyseal/internal/groups"
-	"hermes-tools/tallyseal/internal/layout"
 	"hermes-tools/tallyseal/internal/scan"
+	"hermes-tools/tallyseal/internal/vocab"
 )
 
 // limits count the source's groups and the report's unexpected ones together.
 var limits = groups.Limits{Groups: 20_000_000, KeyBytes: 1 << 30}
 
-// sampledRecords is how many first and last records a check searches for doubts, at least.
-const sampledRecords = 1000
+// maxWorkers is enough to keep up with the hash, which cannot be split.
+const maxWorkers = 6
 
-// A Source is the groups that a report has to match.
+// A Source is an export, and the groups that a report has to match.
 type Source struct {
-	// ReportColumns is the header that the report needs. It depends on the source's header once that has been read.
-	ReportColumns []string
+	Contract *contract.Contract
+	Scanner  *scan.Scanner
 
-	contract *contract.Contract
-	layout   *layout.Layout
-	table    *groups.Table
-	counters []*counter
-	summary  *scan.Summary
+	// Count sets these, even if it fails.
+	Summary         *scan.Summary
+	Format          Format
+	CurrencyColumns []int // CurrencyColumns give the currency of some sum, and are not part of the key.
 
-	groups, blankKeys, rows int64
-	totals                  []amount.Int
-	doubts                  []*doubt.Doubt // These are in the order of the file, and their faults have their places.
+	// Count sets these only if it could read every record.
+	Complete       bool
+	Rows           int64 // Rows counts the records that meet where.
+	Groups         int64
+	BlankKeyGroups int64
+	Totals         []amount.Int
+	MixedCurrency  *blocked.Error // MixedCurrency is at the first record that brings a second currency to its group.
+
+	table *groups.Table
 }
 
-// NewSource returns a source that has not been read yet.
-func NewSource(c *contract.Contract) *Source {
-	return &Source{contract: c, ReportColumns: c.ReportColumns(func(string) bool { return false })}
+// Format is what the counted records have shown about the way in which they are written.
+type Format struct {
+	MaxPlaces      int
+	MarkConfirmed  bool // Some amount could not have been read with the other decimal mark.
+	OrderConfirmed bool // Some date could not have been read in the other order.
+	// AmbiguousAmount is at the first amount that the other mark would read differently, unless the mark is confirmed.
+	AmbiguousAmount *blocked.Error
 }
 
-// Read groups the source with the given number of goroutines. It may stop early at a fault.
-func (s *Source) Read(file io.Reader, workers int) error {
-	scanner, err := s.open(file)
-	if err == nil {
-		var consumers []scan.Consumer
-		for range workers {
-			consumers = append(consumers, s.addCounter(scanner).consume)
+// Open reads a source up to its header.
+func Open(c *contract.Contract, file io.Reader) (*Source, error) {
+	encoding, err := c.SourceEncoding()
+	if err != nil {
+		return nil, err
+	}
+	scanner, err := scan.Open(file, encoding, wantedColumns(c))
+	if e := blocked.As(err); e != nil && e.Code == blocked.MissingColumn && !slices.Contains(c.GroupBy, e.Column) {
+		if period, _ := contract.CutPeriod(e.Column); period != "" {
+			e.Detail = "no header row has this column, and " + period + "() works only in group_by"
 		}
-		footer, sample := scan.Footer{Rows: s.contract.Footer()}, scan.Sample{Records: sampledRecords}
-		err = s.count(scanner, scan.Options{Footer: footer, Sample: sample}, consumers)
 	}
-	if err == nil && s.contract.DecimalMark == "" {
-		err = s.ambiguousMark()
-	}
-	if err == nil && len(s.doubts) > 0 {
-		err = &s.doubts[0].Fault
-	}
-	return fault.InFile(err, s.contract.SourceName(), false)
-}
-
-func (s *Source) open(file io.Reader) (*scan.Scanner, error) {
-	encoding, err := s.contract.SourceEncoding()
 	if err != nil {
 		return nil, err
 	}
-	scanner, err := scan.Open(file, encoding, layout.Wanted(s.contract))
-	if err != nil {
-		return nil, err
-	}
-	scanner.SkipRepeats = true
-	s.ReportColumns, s.layout = s.contract.ReportColumns(scanner.HasColumn), layout.New(s.contract, scanner)
-	s.table = groups.NewTable(shapeOf(s.contract, s.layout), limits)
-	return scanner, nil
+	return &Source{Contract: c, Scanner: scanner}, nil
 }
 
-// count runs the scan. It returns a fault that is no doubt, unless a doubt before it may be its cause.
-func (s *Source) count(scanner *scan.Scanner, options scan.Options, consumers []scan.Consumer) (err error) {
-	search := doubt.NewSearch(s.contract, scanner)
-	options.Sample.See = search.See
-	if s.summary, err = scanner.Run(options, consumers...); err != nil {
-		return err
+// ScanOptions returns the options with which the source's rows are read.
+func (s *Source) ScanOptions() scan.Options {
+	return scan.Options{FooterRows: s.Contract.Footer(), SkipRepeats: true}
+}
+
+// Count reads the records and adds them to their groups. It stops soon after the first one that it cannot read.
+func (s *Source) Count() error {
+	s.prepareTable()
+	var counters []*counter
+	var consumers []scan.Consumer
+	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
+		c := newCounter(s)
+		counters, consumers = append(counters, c), append(consumers, c.consume)
 	}
-	var clash *scan.Failure
-	var magnitude float64
-	for _, c := range s.counters {
-		c.adder.Flush()
-		clash, magnitude = scan.Earliest(clash, c.firstClash()), magnitude+c.parser.Magnitude
+	var err error
+	s.Summary, err = s.Scanner.Run(s.ScanOptions(), consumers...)
+	var parsers []*amount.Parser
+	for _, c := range counters {
+		c.finish()
+		parsers = append(parsers, c.parser)
+	}
+	if s.Format.MarkConfirmed {
+		s.Format.AmbiguousAmount = nil
 	}
 	switch {
 	case s.table.Overfull():
 		return tooManyGroups()
-	case s.summary.Failure != nil:
-		return s.explainFailure(search)
-	case magnitude > amount.MaxMagnitude:
-		return &fault.Fault{Code: fault.NumberTooLong}
+	case err != nil:
+		return err
+	case amount.MayOverflow(parsers...):
+		return &blocked.Error{Code: blocked.NumberTooLong}
 	}
-	s.addUp()
-	s.keepDoubts(search.Doubts(&doubt.Counted{Records: s.summary.Records, Totals: s.totals, Rows: s.rowsOf}), clash)
+	s.addUpGroups()
 	switch {
-	case s.rows > 0 || len(s.doubts) > 0:
+	case s.Rows > 0:
 		return nil
-	case s.summary.Records > 0:
-		return &fault.Fault{Code: fault.NoRecords, Detail: "no record meets the conditions in where"}
+	case s.Summary.Records > 0:
+		return &blocked.Error{Code: blocked.NoRecords, Detail: "no record meets the conditions in where"}
 	}
-	return &fault.Fault{Code: fault.NoRecords}
+	return &blocked.Error{Code: blocked.NoRecords}
 }
 
-// explainFailure prefers a doubt to a row that cannot be read, as when a total has its label where the date belongs.
-func (s *Source) explainFailure(search *doubt.Search) error {
-	failure := s.summary.Failure
-	if failure.Fault.IsAboutRow() {
-		s.keepDoubts(search.DoubtsUpTo(failure), nil)
-	}
-	if len(s.doubts) > 0 {
-		return nil
-	}
-	return s.summary.Fault(failure)
-}
-
-func (s *Source) keepDoubts(doubts []*doubt.Doubt, clash *scan.Failure) {
-	if clash != nil {
-		doubts = append(doubts, &doubt.Doubt{Failure: clash})
-	}
-	slices.SortStableFunc(doubts, func(a, b *doubt.Doubt) int { return cmp.Compare(a.At, b.At) })
-	for _, d := range doubts {
-		if d.Fault.Code != fault.DataAboveHeader {
-			d.Fault = *s.summary.Fault(d.Failure)
+// prepareTable gives each group a currency for each currency column, and then one for each sum, whose cells may name
+// a currency of their own.
+func (s *Source) prepareTable() {
+	q := s.NewQuery()
+	shape := groups.Shape{Sums: len(q.Sums)}
+	if !s.Contract.Accepts(blocked.MixedCurrency) {
+		for _, sum := range q.Sums {
+			column := vocab.CurrencyColumn(s.Scanner, sum)
+			if column >= 0 && !q.IsKey(column) && !slices.Contains(s.CurrencyColumns, column) {
+				s.CurrencyColumns = append(s.CurrencyColumns, column)
+			}
 		}
-		d.Fault.File = s.contract.SourceName()
+		shape.Currencies = len(s.CurrencyColumns)
+		if s.Contract.SourceParser().Mark != 0 { // With no mark, an amount that has a currency is refused.
+			shape.Currencies += len(q.Sums)
+		}
 	}
-	s.doubts = doubts
+	s.table = groups.NewTable(shape, limits)
 }
 
-func (s *Source) addUp() {
-	s.groups, s.totals = s.table.Len(), make([]amount.Int, len(s.layout.Sums))
+func (s *Source) addUpGroups() {
+	s.Complete, s.Totals = true, make([]amount.Int, len(s.Contract.SumColumns()))
 	for key, g := range s.table.All() {
-		s.rows += g.Rows
-		for i := range s.totals {
-			s.totals[i] = s.totals[i].Add(g.Sum(i))
+		s.Groups, s.Rows = s.Groups+1, s.Rows+g.Rows
+		for i := range s.Totals {
+			s.Totals[i] = s.Totals[i].Add(g.Sum(i))
 		}
-		if layout.HasBlankCell(key) {
-			s.blankKeys++
+		if HasBlankCell(key) {
+			s.BlankKeyGroups++
 		}
 	}
 }
 
-// rowsOf returns the number of records that have a key. A key that is new gets a group with none.
-func (s *Source) rowsOf(key []byte) int64 {
+// RowsWithKey returns the number of counted records that have a key.
+func (s *Source) RowsWithKey(key []byte) int64 {
 	if len(key) > maxKeySize {
 		return 0
 	}
-	return s.table.Find(s.counters[0].normalize([][]byte{key}))[0].Rows
+	r := newBatchReader(s.Contract, nil)
+	return s.table.Find(r.normalize([][]byte{key}))[0].Rows
 }
 
-// ambiguousMark returns a fault if the decimal mark matters, and no amount shows which it is.
-func (s *Source) ambiguousMark() error {
-	var first *scan.Failure
-	for _, c := range s.counters {
-		if !c.parser.MarkAssumed {
-			return nil
-		}
-		first = scan.Earliest(first, c.ambiguous)
-	}
-	if first == nil || s.summary.Failure != nil {
-		return nil
-	}
-	return s.summary.Fault(first)
+func tooManyGroups() *blocked.Error {
+	const format = "there are more than %d groups, or their keys exceed %d MiB"
+	return &blocked.Error{Code: blocked.TooManyGroups, Detail: fmt.Sprintf(format, limits.Groups, limits.KeyBytes>>20)}
 }

@@ -74,6 +74,8 @@ class TallysealTest(AdapterTest):
         status, output = self.hermes("check", "--explain", "--max-issues", "1")
         self.assertEqual(status, 2)
         self.assertIn("100123", output)
+        _, output = self.hermes("check", "--explain", "--json")
+        self.assertEqual(json.loads(output)["issues"][0]["values"]["expected"], "100123")
 
     def test_a_missing_binary_is_named(self):
         with self.host.binary_at(self.scratch / "gone"):

@@ -1,0 +1,158 @@
+package job
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"hermes-tools/shared/hermestest"
+	"hermes-tools/tallyseal/internal/contract"
+	"hermes-tools/tallyseal/internal/survey"
+)
+
+// pin leaves the folder and the digest out of c, so that the format can be compared.
+func pin(t *testing.T, c *contract.Contract, source string) (*PinResult, error) {
+	t.Helper()
+	c.Root = t.TempDir()
+	writeFile(t, c.Root, "source.csv", rows(source))
+	defer func() { c.Root, c.SourceSHA256 = "", "" }()
+	return Pin(c, false, nil)
+}
+
+func TestPinFindsTheFormat(t *testing.T) {
+	const minor, sum = "group_by: [team], amount_column: amount, ", "group_by: [team], sum: [amount], "
+	const month = "group_by: [month(team)], sum: [amount], "
+	for _, c := range []struct{ job, earlier, rows, want, says string }{
+		{minor, "", "A;1; | B;5;", "", ""},
+		{minor, "", "A;$30.5; | B;1,000.25;", `decimals: 2, decimal_mark: "."`, "an amount of 1 is 100"},
+		{minor, "", "A;30.00; | B;1;", `decimals: 2, decimal_mark: "."`, "an amount of 1 is 100"},
+		{minor, "", "A;1.234; | B;1.355,90;", `decimals: 2, decimal_mark: ","`, "an amount of 1 is 100"},
+		{minor, "", "A;1 000; | B;5;", `decimal_mark: "."`, "an amount of 1 is 1 "},
+		{minor, "decimals: 2", "A;1.5; | B;5;", `decimals: 2, decimal_mark: "."`, "an amount of 1 is 100"},
+		{minor, "", "A;1.000; | B;5;", "", "amount_format"},
+		{sum, "", "A;1.000; | B;5;", "", "amount_format"},
+		{sum, `decimal_mark: ","`, "A;1.000; | B;5;", `decimal_mark: ","`, ""},
+		{sum, `decimal_mark: ","`, "A;1.50; | B;5;", `decimal_mark: "."`, `decimal_mark: ",", so that is now "."`},
+		{sum, "", "A;1,50; | B;5;", `decimal_mark: ","`, ""},
+		{sum, "", "A;;x | B;5;", "blank_amount: zero", "no amount: 1"},
+		{sum, "", "A;;x | ;;x | B;5;", "", "empty_amount"},
+		{sum, "accept: [total_row]", "A;1; | B;2; | Total;3;", "accept: [total_row]", `row 4: "Total;3;"`},
+		{sum, "encoding: cp1252", "Caf\xe9;1;", "encoding: cp1252", ""},
+		{sum, "encoding: cp1252", "Café;1;", "", ""},
+		{month, "", "03/04/2026;1; | 04/25/2026;2;", "date_order: mdy", ""},
+		{month, "date_order: mdy", "25/04/2026;1;", "date_order: dmy", `date_order: "mdy", so that is now "dmy"`},
+		{month, "date_order: mdy", "03/04/2026;1;", "date_order: mdy", ""},
+		{month, "", "03/04/2026;1;", "", "date_order"},
+		{sum, "", "A;1; | B;5; |  | Page 1;; | End", "footer_rows: 2", "text at the end"},
+		{sum, "", "A;1; | B;2; | Total;3; | End", "footer_rows: 1", "total_row"},
+		{sum, "footer_rows: 1", "A;1; | B;2; | Total;3;", "footer_rows: 1", ""},
+		{sum, "footer_rows: 1", "A;1; | B;2; | C;4;", "", "does not end as footer_rows: 1 expects"},
+		{sum + "where: {note: [x, y]}, ", "", "A;1;X", "", `"y" matches nothing in the column "note"`},
+		{sum, "", " A;1; | B;5;", "", "Keys with padding: 1"},
+		{sum, "", "x;1; | Café;1; | y;1; | cafe\u0301 ;1; | Y;1;", "", "Unicode form: 2, first at records 3 and 5"},
+	} {
+		got := settings(t, c.job+c.earlier)
+		proposal, err := pin(t, &got, "team;amount;note | "+c.rows)
+		if diff := cmp.Diff(settings(t, c.job+c.want), got); diff != "" || err != nil {
+			t.Errorf("%q: %v %s", c.rows, err, diff)
+		}
+		said := slices.Clone(proposal.Notes)
+		for _, question := range proposal.Doubts {
+			said = append(said, string(question.Code))
+		}
+		if text := strings.Join(said, "\n"); !strings.Contains(text, c.says) || c.says == "" && text != "" {
+			t.Errorf("%q: it says %q", c.rows, text)
+		}
+	}
+}
+
+func TestPinStopsAtARowThatIsNoText(t *testing.T) {
+	for source, want := range map[string]string{
+		"Payee;Amount | A;1.5 | A;2.5 | B;2,5":                               "record 4",
+		bank + " | 2026-01-30,Acme, Inc,50.00":                               "record 4",
+		bank + " |  | Card 2 | Date,Payee,Note,Amount | 2026-01-30,A,x,5.00": "record 4",
+	} {
+		c := settings(t, byPayee+", sum: [Amount]")
+		proposal, err := pin(t, &c, source)
+		if said := fmt.Sprint(err, proposal.Doubts); !strings.Contains(said, want) || c.FooterRows != nil {
+			t.Errorf("%s: got %s, and %+v", source, said, c)
+		}
+	}
+}
+
+// A check would pass this source with the total counted, so pin must not print a contract that works as it is.
+func TestADoubtThatOnlyPinSeesWithholdsThePin(t *testing.T) {
+	body := strings.Repeat(" | 2026-01-02,Cafe,2", 30_000)
+	c := summingAmount(t, byPayee)
+	c.Root = t.TempDir()
+	writeFile(t, c.Root, "source.csv", rows("Date,Payee,Amount"+body+" | ,Total,60000"+body))
+	proposal, err := Pin(c, false, nil)
+	if err != nil || len(proposal.Doubts) != 1 || proposal.Doubts[0].Row != ",Total,60000" || c.SourceSHA256 != "" {
+		t.Fatalf("got %+v, %v and the pin %q", proposal, err, c.SourceSHA256)
+	}
+	choice, digest := proposal.Doubts[0].Choices[0], proposal.WithheldSHA256
+	c.Where = choice.Where
+	proposal, err = Pin(c, false, nil)
+	if err != nil || proposal.Doubts != nil || len(c.SourceSHA256) != 64 || c.SourceSHA256 != digest {
+		t.Errorf("after %+v: got %+v, %v and the pin %q", choice, proposal, err, c.SourceSHA256)
+	}
+}
+
+func TestPinFindsTheFooterOfALargeSource(t *testing.T) {
+	c := summingAmount(t, byPayee)
+	proposal, err := pin(t, c, "Date,Payee,Amount"+strings.Repeat(" | 2026-01-02,Cafe,2", 30_000)+" | Page 1 | End")
+	if err != nil || c.Footer() != 2 || proposal.Records != 30_000 || proposal.Doubts != nil {
+		t.Errorf("got %+v, %v and %+v", proposal, err, c)
+	}
+}
+
+func TestChoices(t *testing.T) {
+	for _, c := range []struct{ settings, source, want string }{
+		{byPayee, "Date,Payee,Amount,End | ,,,9.00 | 2026-01-02,Cafe,2,", `where: {Amount: {not: ""}}`},
+		{
+			byPayee + ", sum: [In, Out]", "Date,Payee,In,Out | Pending | 2026-01-02,Cafe,2, | 2026-01-03,Pay,,7",
+			`where: {Payee: {not: ""}}`,
+		},
+		{byPayee, "Payee,Amount,Memo | a,1,x | b,5 | c,2,y", "accept: [short_row]"},
+		{`group_by: [T], sum: ["#3"]`, "T,Change,,Balance, | a,EUR,1,EUR,1 | a,USD,5,USD,5", "group_by: [T, Change]"},
+	} {
+		proposal, err := pin(t, summingAmount(t, c.settings), c.source)
+		hermestest.Must(t, err)
+		var got contract.Contract
+		if len(proposal.Doubts) > 0 {
+			got = proposal.Doubts[0].Choices[0]
+		}
+		if diff := cmp.Diff(settings(t, c.want), got); diff != "" {
+			t.Errorf("%s: %s", c.source, diff)
+		}
+	}
+}
+
+// Each choice has to settle the doubt, and pin may have made none of them itself.
+func TestEveryChoiceSettlesItsDoubt(t *testing.T) {
+	for _, m := range misleading {
+		c := *summingAmount(t, m.settings)
+		if c.FooterRows != nil || c.Negate != nil || strings.Contains(m.source, "Card 2") {
+			continue
+		}
+		proposal, err := pin(t, &c, m.source)
+		if err != nil || len(proposal.Doubts) != 1 || !strings.HasPrefix(m.doubt, string(proposal.Doubts[0].Code)) {
+			t.Errorf("%s: got %+v, %v", m.source, proposal, err)
+			continue
+		}
+		for _, choice := range proposal.Doubts[0].Choices {
+			chosen := c
+			chosen.Accept, chosen.Negate, chosen.FooterRows = choice.Accept, choice.Negate, choice.FooterRows
+			if chosen.Where = choice.Where; choice.GroupBy != nil {
+				chosen.GroupBy = choice.GroupBy
+			}
+			_, err := survey.Check(&chosen, strings.NewReader(rows(m.source)))
+			if strings.Contains(fmt.Sprint(err), "to accept") || err != nil && choice.Accept == nil {
+				t.Errorf("%s with %+v: %v", m.source, choice, err)
+			}
+		}
+	}
+}
