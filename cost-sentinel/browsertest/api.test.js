@@ -5,23 +5,12 @@ import { test } from 'node:test'
 
 import { startHermes } from './hermes.js'
 
-async function start(t) {
-  const hermes = await startHermes(t)
-  async function request(path, body) {
-    const headers = { 'content-type': 'application/json' }
-    const post = body && { method: 'POST', headers, body: JSON.stringify(body) }
-    const response = await fetch(`${hermes.origin}/api/plugins/cost-sentinel${path}`, post)
-    return [response.status, await response.json()]
-  }
-  return { ...hermes, request }
-}
-
 const DEFAULTS = {
   daily_limit_usd: 0, monthly_limit_usd: 0, session_limit_usd: 0, enforce: 'warn', scope: 'fleet', resumed_today: false
 }
 
 test('GET /summary is the report', async t => {
-  const { call, cli, request } = await start(t)
+  const { call, cli, request } = await startHermes(t)
   call({ usd: 0.000025104 })
   call({ usd: 2, daysAgo: 20, profile: 'work' })
   call({ usage: null, error: 'overloaded' })
@@ -41,7 +30,7 @@ test('GET /summary is the report', async t => {
 })
 
 test('POST /budget changes what it is given and answers as GET does', async t => {
-  const { cli, request } = await start(t)
+  const { cli, request } = await startHermes(t)
   let want = DEFAULTS
   for (const [body, stored = body] of [
     [{}],
@@ -60,8 +49,15 @@ test('POST /budget changes what it is given and answers as GET does', async t =>
   }
 })
 
+test('a change is on record for the profile that the request names', async t => {
+  const { cli, request } = await startHermes(t)
+  await request('/budget?profile=work', { daily_limit_usd: 5 })
+  await request('/price?profile=work', { model: 'm', input: 1, output: 2 })
+  assert.deepEqual(cli('log', '--all').changes.map(change => change.profile), ['work', 'work'])
+})
+
 test('a bad value gets the reason and changes nothing', async t => {
-  const { call, cli, request } = await start(t)
+  const { call, cli, request } = await startHermes(t)
   call({ usd: 1 })
   for (const [body, reason] of [
     [{ daily_limit_usd: -1, enforce: 'block' }, /"-1" is negative/],
@@ -77,6 +73,7 @@ test('a bad value gets the reason and changes nothing', async t => {
     [{ resumed_today: 'no' }, /true or false/],
     [{ resume_usd: -2 }, /is negative/],
     [{ resume_usd: 2, enforce: 'block' }, /by itself/],
+    [{ 'daily_limit_usd:work': 5 }, /not "daily_limit_usd:work"/],
     [{ alert: ['true'] }, /not "alert"/],
     [{ daily_limit: 5 }, /not "daily_limit"/]
   ]) {
@@ -89,7 +86,7 @@ test('a bad value gets the reason and changes nothing', async t => {
 })
 
 test('POST /price takes a name as a name', async t => {
-  const { request } = await start(t)
+  const { request } = await startHermes(t)
   const [status, price] = await request('/price', { model: '--clear "x"', input: 0.5, output: '2' })
   assert.deepEqual([status, price.model, price.usd_per_million.output], [200, '--clear "x"', 2])
   for (const body of [{ model: 'm' }, { model: 7, input: 1, output: 1 }, { model: 'm', input: -1, output: 1 }]) {
@@ -98,7 +95,7 @@ test('POST /price takes a name as a name', async t => {
 })
 
 test('a broken ledger or binary is a 5xx that names the cause', async t => {
-  const { damageLedger, pluginDir, request } = await start(t)
+  const { damageLedger, pluginDir, request } = await startHermes(t)
   damageLedger()
   const [damaged, ledger] = await request('/summary')
   assert.equal(damaged, 500)

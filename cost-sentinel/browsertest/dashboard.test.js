@@ -9,7 +9,7 @@ const real = Boolean(process.env.HERMES_WEB_DIST)
 
 test(`the tab works in the ${real ? 'real' : 'stand-in'} dashboard`, async t => {
   const hermes = await startHermes(t, { real })
-  hermes.bookWeek()
+  hermes.recordWeek()
   hermes.cli('set', '3')
   const { button, inspect, page, pane, poll, ringShows, rows, section, shows } = await openDashboard(t, hermes)
   await ringShows(3.12)

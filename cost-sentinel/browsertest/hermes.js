@@ -25,16 +25,23 @@ async function originOf(server) {
   throw new Error('the backend ended')
 }
 
-// With real, the backend is `hermes dashboard`, which needs its built pages in $HERMES_WEB_DIST.
-export async function startHermes(t, { real = false } = {}) {
+// Returns a new home with the profiles default and work.
+function newHome() {
   const home = mkdtempSync(join(tmpdir(), 'cost-sentinel-'))
-  const env = { PATH: process.env.PATH, HOME: home, HERMES_HOME: home }
-  const run = (args, input) => execFileSync(here('../../bin/cost-sentinel'), args, { env, input, encoding: 'utf8' })
-  const cli = (...args) => JSON.parse(run(['--json', ...args]))
   for (const dir of [home, join(home, 'profiles/work')]) {
     mkdirSync(dir, { recursive: true })
     writeFileSync(join(dir, 'config.yaml'), `timezone: ${middayZone()}\nplugins:\n  enabled: [cost-sentinel]\n`)
   }
+  return home
+}
+
+// With real, the backend is `hermes dashboard`, which needs its built pages in $HERMES_WEB_DIST.
+// An existing home is left in place afterwards.
+export async function startHermes(t, { real = false, existingHome } = {}) {
+  const home = existingHome ?? newHome()
+  const env = { PATH: process.env.PATH, HOME: home, HERMES_HOME: home }
+  const run = (args, input) => execFileSync(here('../../bin/cost-sentinel'), args, { env, input, encoding: 'utf8' })
+  const cli = (...args) => JSON.parse(run(['--json', ...args]))
   cli('install', '--all-profiles')
 
   const [program, ...args] = real
@@ -46,7 +53,7 @@ export async function startHermes(t, { real = false } = {}) {
   })
   const exited = once(server, 'exit')
   const stop = () => (server.kill('SIGKILL'), exited)
-  t.after(() => stop().then(() => rmSync(home, { recursive: true })))
+  t.after(() => stop().then(() => existingHome || rmSync(home, { recursive: true })))
   const origin = await originOf(server)
 
   function send(hook_event_name, { profile = 'default', session_id = profile, ...more }) {
@@ -56,15 +63,23 @@ export async function startHermes(t, { real = false } = {}) {
     return reply
   }
 
-  // Books a call. With usd, that is Hermes's figure; without, the binary prices the tokens.
+  // Records a call. With usd, that is Hermes's figure; without, the binary prices the tokens.
   function call({ usd, tokens = 1000, daysAgo = 0, ...more }) {
     const cost = usd === undefined ? undefined : { amount_usd: String(usd), status: 'estimated', source: 'a_list' }
     const ended_at = Date.now() / 1000 - daysAgo * 86_400
     send('post_api_request', { ended_at, usage: { input_tokens: tokens }, cost, ...more })
   }
 
+  // Sends a GET, or with a body a POST, to the plugin's routes, and returns the status and the answer.
+  async function request(path, body) {
+    const headers = { 'content-type': 'application/json' }
+    const post = body && { method: 'POST', headers, body: JSON.stringify(body) }
+    const response = await fetch(`${origin}/api/plugins/cost-sentinel${path}`, post)
+    return [response.status, await response.json()]
+  }
+
   // Today comes to $3.12: $0.42 of it assumed, $0.83 from a cron job of the profile work, and the rest in default.
-  function bookWeek() {
+  function recordWeek() {
     const job = { profile: 'work', platform: 'cron' }
     mkdirSync(join(home, 'profiles/work/cron'), { recursive: true })
     writeFileSync(join(home, 'profiles/work/cron/jobs.json'), '{"jobs": [{"id": "ab12", "name": "Morning digest"}]}')
@@ -83,7 +98,8 @@ export async function startHermes(t, { real = false } = {}) {
     home,
     cli,
     call,
-    bookWeek,
+    recordWeek,
+    request,
     admits: fields => send('llm_execution', fields).action !== 'block',
     stop,
     origin,

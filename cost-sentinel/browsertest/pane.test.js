@@ -8,7 +8,7 @@ import { here, startHermes } from './hermes.js'
 
 async function start(t, ...commands) {
   const hermes = await startHermes(t)
-  hermes.bookWeek()
+  hermes.recordWeek()
   for (const command of commands) hermes.cli(...command.split(' '))
   return { ...hermes, ...(await openDesktop(t, hermes)) }
 }
@@ -193,7 +193,7 @@ test('the pane and the chip say whose requests are refused', async t => {
   const job = { profile: 'work', platform: 'cron', session_id: 'cron_ab12_20270102_070000' }
   assert.equal(admits(job), false)
   await poll()
-  await shows('1 request refused today: 1 for cron job "Morning digest"')
+  await shows('1 request refused today, for cron job "Morning digest"')
   await shows('$0.83 of the $0.80 daily limit is spent in profile work.')
   assert.equal(await words(chip), '$0.83 / $0.80 in work blocked')
   await inspect('profile-blocked')
@@ -205,6 +205,26 @@ test('the pane and the chip say whose requests are refused', async t => {
   await poll()
   await shows('$9.52 of the $9.00 session limit is spent in session default.')
   assert.equal(await words(chip), '$9.52 / $9 top session blocked')
+})
+
+test('a cron run that reached the session limit leaves nothing to resume', async t => {
+  const hermes = await startHermes(t)
+  hermes.call({ usd: 3, platform: 'cron', session_id: 'cron_ab12_20270102_060000' })
+  hermes.cli('set', '1', '--per', 'session')
+  hermes.cli('block')
+  const { button, chip, inspect, shows } = await openDesktop(t, hermes)
+  await shows('A cron run reached its limit, and other requests go on')
+  assert.equal(await words(chip), '$3.00 / $1 top session over')
+  assert.equal(await button('Allow $2 more').count(), 0)
+  await inspect('cron-run')
+})
+
+test('a model with only some assumed calls says so', async t => {
+  const { broadcast, call, rows, shows } = await start(t)
+  call({ model: 'acme-70b', usd: 20 })
+  await broadcast()
+  await shows('part assumed')
+  assert.equal((await rows('By model'))[0], 'acme-70b part assumed $20.42')
 })
 
 test('an unknown model shows its rate and takes a price', async t => {

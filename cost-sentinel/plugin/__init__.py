@@ -32,7 +32,7 @@ def register(ctx: Any) -> None:
 
     def report(args: Json, **_: object) -> str:
         days = 7 if args.get("days") is None else args["days"]
-        with contextlib.suppress(TypeError, ValueError, OverflowError):  # the binary says what is wrong with it
+        with contextlib.suppress(TypeError, ValueError, OverflowError):  # The binary says what is wrong with it.
             days = min(max(int(days), 1), MAX_DAYS)
         return binary.tool(
             ["report", "--json", f"--days={days}", f"--include-errors={args.get('include_errors') or 0}"]
@@ -48,9 +48,9 @@ def register(ctx: Any) -> None:
     for name in ("on_stream_start", "on_stream_end"):
         hook.forward(name, gate.note_stream)
     for name in ("post_api_request", "api_request_error", "post_auxiliary_call"):
-        hook.forward(name, gate.report)
+        hook.forward(name, gate.record)
     for name in ("subagent_start", "post_compaction"):
-        hook.forward(name, meter.link)
+        hook.forward(name, meter.link_sessions)
     hook.forward("transform_llm_output", hook.add_notices)
     hook.forward("on_session_end", gate.end_turn)
     ctx.register_tool(REPORT["name"], "cost", REPORT, report)

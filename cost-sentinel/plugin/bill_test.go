@@ -36,7 +36,7 @@ type day struct {
 	hermestest.Hermes
 	provider *hermestest.Model
 	requests int
-	booked   float64
+	recorded   float64
 }
 
 // compare checks what a job added to the ledger against what it added to the bill. Where a request gave no usage,
@@ -55,10 +55,10 @@ func (d *day) compare(t *testing.T) {
 		}
 		billed, tolerance = billed+usd, tolerance+share*usd
 	}
-	booked := report.Spend - d.booked
-	d.requests, d.booked = d.requests+len(bill), report.Spend
-	t.Logf("%d requests: billed $%.4f, booked $%.4f", len(bill), billed, booked)
-	if billed == 0 || math.Abs(booked-billed) > tolerance {
+	recorded := report.Spend - d.recorded
+	d.requests, d.recorded = d.requests+len(bill), report.Spend
+	t.Logf("%d requests: billed $%.4f, recorded $%.4f", len(bill), billed, recorded)
+	if billed == 0 || math.Abs(recorded-billed) > tolerance {
 		t.Errorf("the bill is %+v\nand the ledger has:\n%s", bill, d.Shell("log", "--all"))
 	}
 }

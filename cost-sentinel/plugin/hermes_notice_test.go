@@ -3,6 +3,11 @@
 package plugin_test
 
 import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -71,4 +76,42 @@ func TestRealHermesTellsOfACronJobsRefusal(t *testing.T) {
 	}
 	hermes.Chat("hello", "/cost resume 2", "/cost resume 2", "more may be spent", "again", `cron job "digest"`)
 	t.Log(hermes.Shell("status"), hermes.Shell("report", "--by", "session"), hermes.Shell("log", "--all"))
+}
+
+func TestRealHermesStreamsARefusalFromItsAPIServer(t *testing.T) {
+	hermes, model := start(t, "chat_completions", "0.10", toolCall)
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	hermestest.Must(t, err)
+	hermestest.Must(t, free.Close())
+	_, port, _ := net.SplitHostPort(free.Addr().String())
+	key := rand.Text() + rand.Text()
+	gateway := hermes.WithoutServices("gateway", "run")
+	gateway.Env = append(gateway.Env, "API_SERVER_ENABLED=true", "API_SERVER_PORT="+port, "API_SERVER_KEY="+key)
+	hermestest.Must(t, gateway.Start())
+	t.Cleanup(func() { _ = gateway.Wait() })
+
+	ask := func(body string) string {
+		for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
+			url := "http://" + free.Addr().String() + "/v1/chat/completions"
+			request, err := http.NewRequest("POST", url, strings.NewReader(body))
+			hermestest.Must(t, err)
+			request.Header = http.Header{"Authorization": {"Bearer " + key}, "Content-Type": {"application/json"}}
+			response, err := http.DefaultClient.Do(request)
+			if err != nil && time.Now().Before(deadline) {
+				continue // The gateway is still starting.
+			}
+			hermestest.Must(t, err)
+			reply, err := io.ReadAll(response.Body)
+			hermestest.Must(t, errors.Join(err, response.Body.Close()))
+			return string(reply)
+		}
+	}
+	// The first turn is refused after its tool call, and the others at once.
+	for _, stream := range []string{"true", "true", "false"} {
+		reply := ask(`{"stream": ` + stream + `, "messages": [{"role": "user", "content": "go"}]}`)
+		if strings.Count(reply, refusal) != 1 {
+			t.Errorf("with stream %s, the client got:\n%s", stream, reply)
+		}
+	}
+	check(t, hermes, model, 1, "main")
 }

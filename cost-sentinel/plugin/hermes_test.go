@@ -32,18 +32,18 @@ func start(t *testing.T, apiMode, limit string, script ...hermestest.Step) (herm
 	return hermes, model
 }
 
-// check compares the requests that arrived and the kinds of call that were booked, oldest first.
+// check compares the requests that arrived and the kinds of call that were recorded, oldest first.
 func check(t *testing.T, hermes hermestest.Hermes, model *hermestest.Model, requests int, kinds ...string) {
 	t.Helper()
 	var report struct{ Recent []struct{ Kind string } }
 	hermestest.Must(t, json.Unmarshal([]byte(hermes.Shell("report", "--json", "--include-errors")), &report))
-	var booked []string
+	var recorded []string
 	for _, call := range slices.Backward(report.Recent) {
 		if call.Kind != "aux" {
-			booked = append(booked, call.Kind)
+			recorded = append(recorded, call.Kind)
 		}
 	}
-	if diff := cmp.Diff([]any{requests, kinds}, []any{len(model.Requests()), booked}); diff != "" {
+	if diff := cmp.Diff([]any{requests, kinds}, []any{len(model.Requests()), recorded}); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -87,7 +87,7 @@ func TestRealHermesCountsCutReplies(t *testing.T) {
 	check(t, hermes, model, 2, "main", "main")
 }
 
-func TestRealHermesBooksAFailure(t *testing.T) {
+func TestRealHermesRecordsAFailure(t *testing.T) {
 	hermes, model := start(t, "chat_completions", "5", hermestest.Step{Status: 400})
 	hermes.Try("-z", "go")
 	check(t, hermes, model, 1, "error")
@@ -102,7 +102,7 @@ func TestRealHermesPricesWithItsEngine(t *testing.T) {
 	}
 	hermestest.Must(t, json.Unmarshal([]byte(hermes.Shell("report", "--json")), &report))
 	if report.Spend != hermestest.ListedCallUSD {
-		t.Errorf("booked $%v, want $%v", report.Spend, hermestest.ListedCallUSD)
+		t.Errorf("recorded $%v, want $%v", report.Spend, hermestest.ListedCallUSD)
 	}
 }
 

@@ -37,7 +37,7 @@ func TestRealHermesHistory(t *testing.T) {
 		for _, charge := range bill {
 			billed += charged(t, charge)
 		}
-		t.Logf("%s: %d requests, billed $%.4f, booked $%.4f", when, len(bill), billed, report.Spend)
+		t.Logf("%s: %d requests, billed $%.4f, recorded $%.4f", when, len(bill), billed, report.Spend)
 		if math.Abs(report.Spend-billed) > 1e-6 || report.Rows != len(bill) || len(report.Problems) > 0 {
 			t.Fatalf("%s: the bill is %+v\nand the report %+v:\n%s", when, bill, report, h.Shell("log", "--all"))
 		}

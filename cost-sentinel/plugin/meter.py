@@ -1,4 +1,4 @@
-"""Books calls at once, and sends the figure of Hermes's pricing engine when it comes."""
+"""Sends each call to the binary at once, and the figure of Hermes's pricing engine when that is ready."""
 
 from __future__ import annotations
 
@@ -24,15 +24,16 @@ FIELDS = (
     *("parent_session_id", "child_session_id", "old_session_id"),
 )
 ADVISOR_FIELDS = ("model", "provider", "usage", "cost_usd", "cost_status", "cost_source")
+# This keeps the scheme and the host of an address. The rest, such as a user or a query, can hold a key.
 ADDRESS = re.compile(r"(\w+://)?(?:[^/?#]*@)?([^/?#]*)")
 MAX_ERROR_CHARACTERS = 400
-PRICE_SECONDS = 0.2
+PRICE_WAIT_SECONDS = 0.2
 
 
 def select(fields: Json) -> Json:
-    """Return the part of a hook's fields that the binary gets. It can end up in pending/ as it is."""
+    """Return the part of a hook's fields that the binary gets. They can be saved in pending/ as they are."""
     kept = {key: fields[key] for key in FIELDS if fields.get(key) is not None}
-    if address := ADDRESS.match(str(fields.get("base_url") or "")):  # The rest of an address can hold a key.
+    if address := ADDRESS.match(str(fields.get("base_url") or "")):
         kept["base_url"] = "".join(address.groups(""))
     if error := fields.get("error"):
         error = error if isinstance(error, dict) else {"message": error}
@@ -43,32 +44,36 @@ def select(fields: Json) -> Json:
 
 
 class Meter:
+    """Reports calls, and prices them on a thread of its own, since the engine can stall on the network."""
+
     def __init__(self, hook: Hook) -> None:
         self._hook = hook
         self._unpriced: queue.Queue[tuple[contextvars.Context, Json, Any, str | None]] = queue.Queue()
         self._thread: threading.Thread | None = None
 
-    def link(self, name: str, fields: Json) -> None:
+    def link_sessions(self, name: str, fields: Json) -> None:
+        """Forward a hook that makes one session part of another."""
         self._hook.call(name, select(fields))
 
-    def book(self, name: str, call: Json, usage: Any, base_url: str | None) -> None:
+    def record(self, name: str, call: Json, usage: Any, base_url: str | None) -> None:
         """Report a call, and have the engine price its usage, which is the engine's own object or a hook's dict."""
         self._hook.call(name, call)
         _refresh_pane(call, None)
-        if usage:  # The engine can stall on the network, so the turn does not wait for it.
+        if usage:
             self._unpriced.put((contextvars.copy_context(), call, usage, base_url))
             if not self._thread:
                 self._thread = threading.Thread(target=self._work, name="cost-sentinel prices", daemon=True)
                 self._thread.start()
 
     def wait_for_prices(self) -> None:
+        """Give the engine a moment to price the calls that it has not come to yet."""
         with self._unpriced.all_tasks_done:
-            self._unpriced.all_tasks_done.wait_for(lambda: not self._unpriced.unfinished_tasks, PRICE_SECONDS)
+            self._unpriced.all_tasks_done.wait_for(lambda: not self._unpriced.unfinished_tasks, PRICE_WAIT_SECONDS)
 
     def _work(self) -> None:
         while True:
             context, *job = self._unpriced.get()
-            with contextlib.suppress(Exception):  # The price that the binary found stands.
+            with contextlib.suppress(Exception):  # The call keeps the price that the binary found.
                 context.run(self._price, *job)
             self._unpriced.task_done()
 
@@ -84,18 +89,25 @@ class Meter:
             return engine.estimate_usage_cost(model, served, provider=call.get("provider"), base_url=base_url)
 
         tier = call.get("service_tier")
-        for model in dict.fromkeys(filter(None, (call.get("response_model"), call.get("model")))):
-            if (found := estimate(model, tier)).amount_usd is not None:
-                cost = {"amount_usd": f"{found.amount_usd:f}", "status": found.status, "source": found.source}
-                cost["pricing_version"] = found.pricing_version
-                cost["tier_priced"] = bool(tier) and estimate(model, None).amount_usd != found.amount_usd
-                self._hook.call("cost_update", call | {"cost": cost})
-                _refresh_pane(call, float(found.amount_usd))
-                return
+        models = dict.fromkeys([call.get("response_model"), call.get("model")])  # The model that answered goes first.
+        for model in filter(None, models):
+            found = estimate(model, tier)
+            if found.amount_usd is None:
+                continue
+            cost = {
+                "amount_usd": f"{found.amount_usd:f}",
+                "status": found.status,
+                "source": found.source,
+                "pricing_version": found.pricing_version,
+                "tier_priced": bool(tier) and estimate(model, None).amount_usd != found.amount_usd,
+            }
+            self._hook.call("cost_update", call | {"cost": cost})
+            _refresh_pane(call, float(found.amount_usd))
+            return
 
 
 def _refresh_pane(call: Json, cost_usd: float | None) -> None:
-    # The event would import this module, which takes over stdout. Where it is not loaded, no pane is listening.
+    # Sending the event imports tui_gateway.server, which takes over stdout. Unless that is loaded, no pane listens.
     if "tui_gateway.server" in sys.modules:
         with contextlib.suppress(Exception):  # Older releases have no events, and the pane polls.
             day = time.strftime("%Y-%m-%d", time.gmtime())

@@ -12,8 +12,8 @@ import (
 //go:embed *.py plugin.yaml skills dashboard/manifest.json dashboard/plugin_api.py ui
 var sources embed.FS
 
-// Files returns the plugin folder, less the bridge that hermes.Install adds. Desktop and the web dashboard each
-// load one script that can include no other, so both scripts are put together here from the files in ui.
+// Files returns the plugin's folder, apart from the shared Python files that hermes.Install adds. Desktop and the web
+// dashboard each load one script, which can import no other, so both scripts are put together from the files in ui.
 func Files() fs.FS {
 	desktop := script(read("pane.css"), "desktop.js")
 	// The dashboard runs every plugin's script in one global scope.
@@ -33,10 +33,13 @@ func Files() fs.FS {
 	return files
 }
 
+// script joins a host's own file with those that both hosts share, and gives them the style sheet as STYLE.
 func script(style, host string) string {
-	return fmt.Sprintf("%s\nconst STYLE = `\n%s`\n", read(host, "backend.js", "pane.js"), style)
+	code := read(host, "backend.js", "format.js", "parts.js", "charts.js", "controls.js", "pane.js")
+	return fmt.Sprintf("%s\nconst STYLE = `\n%s`\n", code, style)
 }
 
+// read returns the files of these names in ui, one after another.
 func read(names ...string) string {
 	texts := make([]string, len(names))
 	for i, name := range names {

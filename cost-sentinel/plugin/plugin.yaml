@@ -1,5 +1,5 @@
 name: cost-sentinel
-description: Books every model call and enforces a budget, for one profile or for all. Runs the cost-sentinel binary.
+description: Records every model call and enforces a budget, for one profile or for all. Runs the cost-sentinel binary.
 provides_tools: [cost_report]
 provides_middleware: [llm_execution]
 provides_hooks:

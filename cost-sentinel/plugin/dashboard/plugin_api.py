@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Response
+from fastapi.responses import JSONResponse
 
 Json = dict[str, Any]
 
@@ -42,14 +43,14 @@ def run(command: str, flags: Json, *args: str, stdin: str = "") -> Response:
     options = [f"--{name}=" + json.dumps(value, ensure_ascii=False).strip('"') for name, value in flags.items()]
     try:
         result = binary.run([command, "--json", *options, "--", *args], stdin)
-        if result.status == 0:
-            return Response(result.stdout, media_type="application/json")
-        failure = json.loads(result.stdout)
+        answer = json.loads(result.stdout)
     except bridge.Unavailable as error:
         raise HTTPException(503, str(error)) from error
     except ValueError as error:
         raise HTTPException(503, result.stderr.strip() or f"cost-sentinel ended with status {result.status}") from error
-    raise HTTPException(400 if failure["code"] == "invalid" else 500, failure["error"])
+    if result.status != 0:
+        raise HTTPException(400 if answer["code"] == "invalid" else 500, answer["error"])
+    return JSONResponse(answer)  # FastAPI would be slow to check a plain dict, which it does value by value.
 
 
 # None of these is async, so FastAPI runs them off the gateway's event loop.

@@ -30,7 +30,7 @@ for calls in (0, 20_000):
     for _ in range(calls):
         record()
     jobs = {
-        "book a side call": record,
+        "record a side call": record,
         "gate a turn (pre_llm_call)": lambda: hermes.fire("pre_llm_call", session_id="s1", model=MODEL),
         "one model request: all hooks and the gate": request,
         "the same, and the engine's figure stored": lambda: (request(), settle()),

@@ -20,7 +20,7 @@ def failure(*types, **members):
 
 
 class BillTest(CostTest):
-    def booked(self):
+    def recorded(self):
         """The cost of each call that was not a failure, oldest first, once the engine has had its say."""
         self.host.fire("on_session_end")
         return [call["cost_usd"] for call in reversed(self.stored()["recent"])]
@@ -54,16 +54,16 @@ class BillTest(CostTest):
             {"cost": "unknown"},
         ):
             self.request(model="engine-model", says={"usage": USAGE | charge})
-        self.assertEqual(self.booked(), [2.7, 1.05, 0.0071, 0.0037756, 0, 0.00025])
+        self.assertEqual(self.recorded(), [2.7, 1.05, 0.0071, 0.0037756, 0, 0.00025])
 
     def test_thinking_that_only_the_total_shows_is_output(self):
         self.request(says={"usage": USAGE | {"total_tokens": 21000}})
-        self.assertEqual(self.booked(), [2.1])
+        self.assertEqual(self.recorded(), [2.1])
 
-    def test_the_book_beats_an_older_table_unless_that_knows_the_level_of_service(self):
+    def test_the_price_book_beats_an_older_table_unless_that_knows_the_service_tier(self):
         for tier in (None, "priority", "ultrafast"):
             self.request(model="gpt-4o", says={"service_tier": tier})
-        self.assertEqual(self.booked(), [0.0025, 0.005, 0.00125])
+        self.assertEqual(self.recorded(), [0.0025, 0.005, 0.00125])
 
     def test_an_alias_on_a_local_relay_costs_what_answered_and_is_then_gated(self):
         self.cost("set 0.004")
@@ -72,13 +72,13 @@ class BillTest(CostTest):
         self.assertIsNone(self.request(**alias, says={"model": "gpt-4o"}))
         self.fail_request(KeyboardInterrupt(), **alias)
         self.assertIsNotNone(self.request(**alias))
-        self.assertEqual(self.booked(), [0.0025, 0.0025])
+        self.assertEqual(self.recorded(), [0.0025, 0.0025])
 
     def test_a_request_that_was_cut_off_costs_its_input(self):
         self.fail_request(KeyboardInterrupt())
         self.fail_request(failure("APIConnectionError", "RemoteProtocolError"), tokens=2000)
         self.request(finish="length", says={"id": "partial-stream-stub", "usage": None})
-        self.assertEqual((self.booked(), self.report()["assumed_usd"]), ([0.1, 0.2, 0.1], 0.4))
+        self.assertEqual((self.recorded(), self.report()["assumed_usd"]), ([0.1, 0.2, 0.1], 0.4))
 
     def test_a_request_that_was_refused_costs_nothing_and_holds_nothing(self):
         self.cost("set 0.05")
@@ -86,41 +86,41 @@ class BillTest(CostTest):
         self.fail_request(failure("RateLimitError", status_code=429))
         self.fail_request(failure("APIConnectionError", "ConnectError"), streams=["Connection error."] * 3)
         self.fail_request(failure("APITimeoutError", "ConnectTimeout"))
-        self.assertEqual(self.booked(), [])
+        self.assertEqual(self.recorded(), [])
         self.assertIsNone(self.request())
 
     def test_the_refusal_of_a_gate_that_does_not_work_costs_nothing(self):
         self.cost("block")
         with self.host.binary_at(self.scratch / "gone"):
             self.assertIsNotNone(self.request())
-        self.assertEqual(self.booked(), [])
+        self.assertEqual(self.recorded(), [])
 
     def test_each_stream_of_an_attempt_counts(self):
         streams = ["peer closed connection", "Connection error.", "peer closed connection"]
         self.fail_request(failure("RemoteProtocolError"), streams=streams)
-        self.assertEqual(self.booked(), [0.1, 0.1])
+        self.assertEqual(self.recorded(), [0.1, 0.1])
 
     def test_a_cut_request_is_as_much_cached_as_the_last_call(self):
         self.cost("price cached --input 100 --output 0 --cache-read 10")
         usage = {"input_tokens": 100, "cache_read_tokens": 900}
         self.host.fire("post_api_request", **self.ids(model="cached"), usage=usage)
         self.fail_request(KeyboardInterrupt(), tokens=2000, model="cached")
-        self.assertEqual(self.booked(), [0.019, 0.038])
+        self.assertEqual(self.recorded(), [0.019, 0.038])
 
     def test_the_summary_at_the_iteration_limit_counts_once(self):
         self.request()
         for _ in range(2):
             self.host.fire("on_session_end", session_id="s1", turn_id="t1", turn_exit_reason="max_iterations_reached")
-        self.assertEqual(self.booked(), [0.1, 0.1])
+        self.assertEqual(self.recorded(), [0.1, 0.1])
 
     def test_a_forked_sessions_request_counts_once(self):
         ids = self.ids(session_id="fork")
         self.host.fire("pre_auxiliary_call", **ids, approx_input_tokens=1000)
         self.host.fire("llm_execution", **ids, request={}, next_call=lambda _: SimpleNamespace(usage=USAGE))
         self.host.fire("post_auxiliary_call", **ids | {"session_id": "s1"}, usage=USAGE, aux_task="plugin_fork")
-        self.assertEqual(self.booked(), [0.1])
+        self.assertEqual(self.recorded(), [0.1])
 
-    def test_under_isolation_the_hold_stays_and_the_hooks_book(self):
+    def test_under_isolation_the_hold_stays_and_the_hooks_record(self):
         self.cost("set 0.15")
         self.cost("block")
         first, second = self.ids(api_request_id="t1:api:1"), self.ids(api_request_id="t1:api:2")
@@ -131,7 +131,7 @@ class BillTest(CostTest):
         self.assertIn("held", self.refusal_text(session_id="other", turn_id="t2"))
         self.host.fire("post_api_request", **first, usage={"input_tokens": 300})
         self.host.fire("on_session_end", session_id="s1", turn_id="t1", interrupted=True)
-        self.assertEqual(self.booked(), [0.03, 0.1])
+        self.assertEqual(self.recorded(), [0.03, 0.1])
         self.assertIsNone(self.request())
 
     def test_the_adapter_and_a_hooks_block_count_a_call_once(self):

@@ -16,7 +16,7 @@ class MeterTest(CostTest):
     def calls(self):
         return self.stored()["today_known_rows"]
 
-    def test_the_engines_price_follows_the_booking(self):
+    def test_the_engines_price_follows_the_call(self):
         self.engine.running.clear()
         self.request(model="engine-model")
         self.assertEqual(self.report()["assumed_usd"], 0.003)
@@ -91,7 +91,7 @@ for _ in range(20):
         self.assertEqual({file.stat().st_mode & 0o777 for file in (data / "pending").iterdir()}, {0o600})
         self.eventually(lambda: self.report()["today_known_rows"] == 40 and not os.listdir(data / "pending"))
 
-    def test_an_event_that_the_first_release_left_waiting_is_booked(self):
+    def test_an_event_that_the_first_release_left_waiting_is_recorded(self):
         pending = self.host.home / "plugin-data" / "cost-sentinel" / "pending"
         pending.mkdir()
         (pending / "1798884578816234400-0f.json").write_text(

@@ -1,12 +1,12 @@
-// Talks to plugin_api.py, and keeps the latest report for all that draws it.
+// Talks to plugin_api.py, and keeps the latest report for the pane and the chip.
 const POLL_MS = 10_000
 const REPORT_TIMEOUT_MS = 5_000
-// A new price goes through every past call of its model.
+// A change can take long, since a new price is applied to every past call of its model.
 const CHANGE_TIMEOUT_MS = 120_000
 const SHOWN_SESSIONS = 20
 
 const backend = {
-  // The host sets this to a function of the path, the body of a POST and the timeout.
+  // desktop.js or dashboard.js sets this to a function of the path, the body of a POST, and the timeout.
   send: undefined,
   state: { report: undefined, seenAt: 0, outage: undefined },
   listeners: new Set(),
@@ -45,13 +45,13 @@ const backend = {
       backend.listeners.delete(listener)
       if (backend.listeners.size > 0) return
       clearInterval(backend.poller)
-      // A verdict that nobody keeps fresh must not show when the pane opens again.
+      // The report will be stale by the time that the pane opens again, so it is dropped.
       backend.state = { seenAt: 0 }
     }
   }
 }
 
-// Both hosts report a failed request as text that ends in the status and the body.
+// Returns the message and HTTP status of a failed request. Both hosts end their error with the status and the body.
 function explain(error) {
   const [, status, detail] = error.message.match(/\b(\d{3}): \{"detail":\s*(".*")\}$/s) ?? []
   if (status === '404' || error.message.includes('endpoint is likely missing')) {
@@ -62,7 +62,7 @@ function explain(error) {
 
 const useReport = () => React.useSyncExternalStore(backend.subscribe, () => backend.state)
 
-// Returns a way to make a change, which resolves to whether it was made, and what went wrong with the last one.
+// Returns `send`, which makes a change and resolves to whether it was made, and `error`, which says why it was not.
 function useChange() {
   const { seenAt } = useReport()
   const [failure, setFailure] = React.useState()

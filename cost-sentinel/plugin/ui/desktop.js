@@ -2,7 +2,7 @@
 import { host } from '@hermes/plugin-sdk'
 import React from 'react'
 
-// A swarm of subagents sends many events a second, so one refresh covers each burst.
+// Subagents can send many events a second, so one refresh covers all that come within this time.
 const BURST_MS = 400
 
 export default {
