@@ -213,18 +213,33 @@ func TestCatchUpReachesTheGate(t *testing.T) {
 	home.Expect("night 5 false", "report", "by_profile.0.profile", "by_profile.0.cost_usd", "profiles.1.covered")
 }
 
+func TestCatchUpWarnsOfAnUngatedProfilesOwnLimit(t *testing.T) {
+	home := blocking(t, "100")
+	night, alerts := home.AddProfile("night"), setAlert(t, home)
+	home.Run("set", "2", "--for", "night")
+	state := night.State()
+	state.Call("old", "", daysAgo(2), 9)
+	for range 3 {
+		state.Call("job", "", time.Now(), 1)
+		home.Run("status")
+	}
+	contains(t, alerts(2), "50% reached", "100% reached", "$2.00 daily limit is spent in profile night",
+		"did not pass the gate")
+	equal(t, "the next chat", thresholds(home.Hook().Send(kit.Event("pre_llm_call", "s", "")).Notice), "100%")
+}
+
 func TestCatchUpPrices(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct{ set, want string }{
-		"Hermes's figure":  {"cost_status = 'estimated'", "1 estimated"},
-		"the bill":         {"model = 'own', actual_cost_usd = 7", "7 actual"},
-		"a subscription":   {"billing_mode = 'subscription_included', estimated_cost_usd = 0", "0 included"},
-		"the user's price": {"model = 'own'", "0.0033 estimated"},
-		"no price":         {"cost_status = 'unknown', estimated_cost_usd = 0", "0.0135 assumed"},
-		"a local model":    {"billing_base_url = 'http://localhost:1/v1', estimated_cost_usd = 0", "0 local"},
-		"a router":         {"cost_status = 'estimated', estimated_cost_usd = -3300", "0.0135 assumed"},
+		"Hermes's estimate": {"cost_status = 'estimated'", "1 estimated"},
+		"the bill":          {"model = 'own', actual_cost_usd = 7", "7 actual"},
+		"a subscription":    {"billing_mode = 'subscription_included', estimated_cost_usd = 0", "0 included"},
+		"the user's price":  {"model = 'own'", "0.0033 estimated"},
+		"no price":          {"cost_status = 'unknown', estimated_cost_usd = 0", "0.0135 assumed"},
+		"a local model":     {"billing_base_url = 'http://localhost:1/v1', estimated_cost_usd = 0", "0 local"},
+		"a router":          {"cost_status = 'estimated', estimated_cost_usd = -3300", "0.0135 assumed"},
 		// Each call is below the 200,000 tokens from which this model costs twice as much.
-		"the book": {"model = 'gemini-2.5-pro', billing_provider = 'gemini', input_tokens = 400000, " +
+		"the price book": {"model = 'gemini-2.5-pro', billing_provider = 'gemini', input_tokens = 400000, " +
 			"output_tokens = 0, estimated_cost_usd = 0", "0.5 estimated"},
 	} {
 		home := kit.NewHome(t)

@@ -98,7 +98,7 @@ func TestACopyCatchesUp(t *testing.T) {
 	equal(t, "rows", home.SQL("data.db", "SELECT count(*) FROM api_calls"), "4")
 }
 
-// damage books a call of $1, overwrites a ledger from a byte on and returns what the file then holds.
+// damage records a call of $1, overwrites a ledger from a byte on and returns what the file then holds.
 func damage(t *testing.T, home *kit.Home, file string, from int) string {
 	hook := home.Hook()
 	hook.Record("s", "1", "1")
@@ -150,9 +150,7 @@ func TestTheBudgetOutlivesItsLedger(t *testing.T) {
 	home.Run("price", "x", "--free")
 	home.Run("timezone", kit.NoonZone)
 	home.Env = nil
-	book := work.Hook()
-	book.Record("s", "1", "1")
-	book.Close()
+	recordDollars(work, "a", 1)
 	for _, lose := range []func(path string) error{os.Remove, func(path string) error { return os.Truncate(path, 0) }} {
 		hermestest.Must(t, lose(home.Path("fleet.db")))
 		hook := home.Hook()
@@ -187,6 +185,29 @@ func TestARenamedProfileKeepsItsSpend(t *testing.T) {
 	hermestest.Must(t, os.RemoveAll(work.Dir))
 	home.Run("scope", "fleet")
 	home.Expect("work 1", "report", "by_profile.*.profile", "spend_usd")
+}
+
+func TestARenamedProfileKeepsItsLimit(t *testing.T) {
+	home := blocking(t, "5")
+	evening, late := home.AddProfile("evening"), home.AddProfile("late")
+	home.Run("set", "1", "--for", "evening")
+	recordDollars(evening, "a", 1)
+	hermestest.Must(t, os.RemoveAll(late.Dir))
+	hermestest.Must(t, os.Rename(evening.Dir, late.Dir))
+	equal(t, "admitted", late.Hook().Admits("s", "next"), false)
+	home.Expect("late 1", "block", "profile_limits.*.profile", "profile_limits.*.limit_usd")
+}
+
+func TestALockIsNamedWhileTheCatchUpWaitsForItToo(t *testing.T) {
+	home := blocking(t, "1")
+	home.State().Call("s", "", time.Now(), 0.5)
+	lock(t, home, "fleet.db")
+	eventually(t, "the refusal names the lock", func() bool { // A loaded machine may be late for one answer.
+		hook := home.Hook()
+		defer hook.Close()
+		reply, _ := hook.Try(kit.Event("llm_execution", "s", "question"))
+		return strings.Contains(reply.Message, "fleet.db is locked")
+	})
 }
 
 func TestADamagedCopyStopsNothing(t *testing.T) {

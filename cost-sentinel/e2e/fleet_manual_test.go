@@ -14,8 +14,8 @@ func testFleetManual(f fleet) {
 	ours := strings.NewReplacer("postgres://hermes@db.example.org/budget", f.url,
 		"db.example.org:5432/budget", f.server.Address+"/manual", "Europe/Berlin", kit.NoonZone)
 	machines := map[string]*kit.Home{"laptop": kit.NewHome(f.T), "server": kit.NewHome(f.T)}
-	book(machines["laptop"], "1", "1.25")
-	book(machines["server"], "2", "2.5")
+	record(machines["laptop"], "1", "1.25")
+	record(machines["server"], "2", "2.5")
 	blocks := strings.Split(ours.Replace(read(f.T, "../docs/budget.md")), "```console ")[1:]
 	equal(f.T, "blocks", len(blocks), 3)
 	for _, block := range blocks {

@@ -70,7 +70,7 @@ func testDistantDatabase(f fleet) {
 	for round := range 3 {
 		near.Run("set", "100")
 		far.Run("status")
-		book(near, fmt.Sprint(round), "1")
+		record(near, fmt.Sprint(round), "1")
 		near.Run("set", fmt.Sprint(round+1))
 		if !far.Hook().Admits("s", fmt.Sprint("first", round)) {
 			return
@@ -97,7 +97,7 @@ func testUnfinishedRestore(f fleet) {
 	home := f.join("a")
 	trigger := f.sql("SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE tgname = 'count_added'")
 	f.sql("DROP TRIGGER count_added ON cost_sentinel.calls")
-	book(home, "1", "1")
+	record(home, "1", "1")
 	home.Expect("the database is being restored", "report", "fleet.error")
 	f.sql(trigger)
 	home.Expect("false", "report", "fleet.stale")
@@ -107,9 +107,9 @@ func testUnfinishedRestore(f fleet) {
 func testRestore(f fleet) {
 	a, b, asleep := f.join("a"), f.join("b"), f.join("asleep")
 	a.Run("set", "10")
-	book(a, "1", "1")
+	record(a, "1", "1")
 	// 23:30 on 31 July in Berlin is August in Kolkata.
-	book(b, "july", "7", endedAt(time.Date(2025, 7, 31, 21, 30, 0, 0, time.UTC)))
+	record(b, "july", "7", endedAt(time.Date(2025, 7, 31, 21, 30, 0, 0, time.UTC)))
 	a.Run("timezone", "Europe/Berlin")
 	restore := f.server.Dump(f.url)
 
@@ -118,8 +118,8 @@ func testRestore(f fleet) {
 	a.Run("set", "50", "--per", "month")
 	a.Run("reset")
 	a.Run("timezone", "Asia/Kolkata")
-	book(b, "2", "2")
-	book(late, "3", "0.5")
+	record(b, "2", "2")
+	record(late, "3", "0.5")
 	restore()
 
 	// The machine that knows only the restored state acts first. Its change is the newest, and stays so.

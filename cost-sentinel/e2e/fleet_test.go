@@ -43,8 +43,8 @@ func (f fleet) checkTotals() {
 	}
 }
 
-// book has a hook of its own store an event, and waits for it to end.
-func book(home *kit.Home, id, usd string, more ...kit.Extra) {
+// record has a hook of its own store an event, and waits for it to end.
+func record(home *kit.Home, id, usd string, more ...kit.Extra) {
 	hook := home.Hook()
 	hook.Record("s-"+id, id, usd, more...)
 	hook.Close()
@@ -61,6 +61,7 @@ func TestFleet(t *testing.T) {
 		"backlog": testFleetBacklog, "lost": testLostLedger, "restore": testRestore, "pool": testPool,
 		"distant": testDistantDatabase, "environment": testEnvironment, "caught_up": testFleetCatchUp,
 		"allowances": testFleetAllowances, "upgrade": testFleetUpgrade, "restoring": testUnfinishedRestore,
+		"copied": testCopiedHome, "same_job": testSameJobOnTwoMachines,
 	} {
 		t.Run(name, func(t *testing.T) { test(fleet{t, server, server.NewDatabase(name)}) })
 	}
@@ -75,10 +76,11 @@ func testHistory(f fleet) {
 	hook.Send(kit.Event("api_request_error", "old", "e",
 		kit.Extra{"error": kit.Extra{"type": "private-type", "message": "private-text"}}))
 	server := f.join("box")
-	book(server, "0", "2", kit.Extra{"model": "big", "platform": "cron"})
+	record(server, "0", "2", kit.Extra{"model": "big", "platform": "cron"})
 	for _, command := range [][]string{{"join", f.url, "--name", "box"}, {"join", f.url}, {"leave"}, {"join", f.url}} {
 		laptop.Run(append([]string{"fleet"}, command...)...)
 	}
+	contains(f.T, laptop.Run("fleet", "join", f.url), "Joined "+f.server.Address)
 	for _, home := range []*kit.Home{laptop, server} {
 		home.Expect("3.2 1201 box box-2 2 1.2 big m", "report", "spend_usd", "rows", "by_machine.*.machine",
 			"by_machine.*.cost_usd", "by_model.*.model")
@@ -112,7 +114,7 @@ func testSettings(f fleet) {
 	first.Run("price", "x", "--free")
 	contains(f.T, first.Run("fleet", "join", f.url), "had no budget", "Took the database's time zone")
 	first.Run("reset")
-	book(second, "1", "1")
+	record(second, "1", "1")
 	second.Run("set", "9", "--per", "month")
 	second.Run("timezone", "Asia/Kolkata")
 	second.Run("price", "y", "--free")
@@ -156,8 +158,8 @@ func testChanges(f fleet) {
 	contains(f.T, b.Run("log", "--all"), "default@a  reset (all profiles)", "(reset)")
 
 	// 23:30 on 31 July in Berlin's summer time is August in Kolkata.
-	book(b, "july", "7", kit.Extra{"model": "n", "ended_at": time.Date(2025, 7, 31, 21, 30, 0, 0, time.UTC).Unix()})
-	book(b, "august", "1", kit.Extra{"model": "n", "ended_at": time.Date(2025, 7, 31, 22, 0, 0, 0, time.UTC).Unix()})
+	record(b, "july", "7", kit.Extra{"model": "n", "ended_at": time.Date(2025, 7, 31, 21, 30, 0, 0, time.UTC).Unix()})
+	record(b, "august", "1", kit.Extra{"model": "n", "ended_at": time.Date(2025, 7, 31, 22, 0, 0, 0, time.UTC).Unix()})
 	zones := map[string]string{"Europe/Berlin": "2025-07-31 2025-08-01 7 1", "Asia/Kolkata": "2025-08-01 8"}
 	for zone, days := range zones {
 		a.Run("timezone", zone)
@@ -182,7 +184,7 @@ func testFleetRace(f fleet) {
 	for round := range 20 {
 		homes[0].Run("reset")
 		syncAll()
-		book(homes[0], fmt.Sprint("first", round), "0.10")
+		record(homes[0], fmt.Sprint("first", round), "0.10")
 		calls, late := race(homes...)
 		syncAll()
 		equal(f.T, "calls", homes[3].JSON("report", "rows"), fmt.Sprint(calls+1))
@@ -201,7 +203,7 @@ func testFleetHolds(f fleet) {
 	a, b := f.join("a"), f.join("b")
 	a.Run("set", "1")
 	a.Run("block")
-	book(a, "first", "0.60")
+	record(a, "first", "0.60")
 	holder, other := b.Hook(), a.Hook()
 	held := func(want string) {
 		f.Helper()
@@ -224,7 +226,7 @@ func testOutage(f fleet) {
 	a, b := f.join("a"), f.join("b")
 	a.Run("set", "1")
 	a.Run("block")
-	book(a, "1", "0.70")
+	record(a, "1", "0.70")
 	hook := b.Hook()
 	b.Expect("0.7", "report", "spend_usd")
 	f.server.Crash()
@@ -247,17 +249,17 @@ func testOutage(f fleet) {
 func testCrash(f fleet) {
 	homes := []*kit.Home{f.join("a"), f.join("b")}
 	var writers sync.WaitGroup
-	stop, booked := make(chan struct{}), make([]int, 4)
-	for n := range booked {
+	stop, recorded := make(chan struct{}), make([]int, 4)
+	for n := range recorded {
 		writers.Go(func() {
 			hook := homes[n%2].Hook()
 			defer hook.Close()
-			for ; ; booked[n]++ {
+			for ; ; recorded[n]++ {
 				select {
 				case <-stop:
 					return
 				case <-time.After(time.Millisecond):
-					hook.Record("s", fmt.Sprint(n, "-", booked[n]), "0.01")
+					hook.Record("s", fmt.Sprint(n, "-", recorded[n]), "0.01")
 				}
 			}
 		})
@@ -272,7 +274,7 @@ func testCrash(f fleet) {
 	for _, home := range homes {
 		home.Run("status")
 	}
-	homes[0].Expect(fmt.Sprint(booked[0]+booked[1]+booked[2]+booked[3]), "report", "rows")
+	homes[0].Expect(fmt.Sprint(recorded[0]+recorded[1]+recorded[2]+recorded[3]), "report", "rows")
 	equal(f.T, "calls", f.sql("SELECT count(*) FROM cost_sentinel.calls"), homes[1].JSON("report", "rows"))
 	f.checkTotals()
 }
@@ -336,7 +338,7 @@ func testPassword(f fleet) {
 func testFleetFormat(f fleet) {
 	home := f.join("a")
 	f.sql("UPDATE cost_sentinel.head SET version = 3")
-	book(home, "1", "1")
+	record(home, "1", "1")
 	contains(f.T, home.JSON("report", "fleet.error"), "newer")
 	output, _ := kit.NewHome(f.T).Try("fleet", "join", f.url)
 	contains(f.T, output, "newer")
@@ -357,7 +359,7 @@ func testStoredFleet(f fleet) {
 	home := f.join("new")
 	home.Expect("5 laptop 1.25", "report --days 36500", "daily_limit_usd", "by_machine.*.machine",
 		"by_machine.*.cost_usd")
-	book(home, "1", "1")
+	record(home, "1", "1")
 	f.checkTotals()
 }
 
@@ -381,10 +383,10 @@ func testFleetBacklog(f fleet) {
 func testLostLedger(f fleet) {
 	a, b := f.join("a"), kit.NewHome(f.T)
 	a.Run("set", "5")
-	book(b, "before joining", "2")
+	record(b, "before joining", "2")
 	a.Run("reset")
 	b.Run("fleet", "join", f.url, "--name", "b")
-	book(a, "1", "1")
+	record(a, "1", "1")
 	hermestest.Must(f.T, os.Remove(b.Path("fleet.db")))
 	for _, home := range []*kit.Home{b, a} {
 		home.Expect("5 3", "report", "daily_limit_usd", "spend_usd")
@@ -421,7 +423,7 @@ func testFleetCatchUp(f fleet) {
 	}
 	b.Run("status")
 	a.Expect("3 3", "report", "spend_usd", "rows")
-	book(b, "late", "1") // This call is of another session.
+	record(b, "late", "1") // This call is of another session.
 	b.Hook().Record(run, "1", "2", endedAt(before))
 	eventually(f.T, "the report replaces one call", func() bool {
 		return a.JSON("report", "spend_usd", "rows") == "5 4"
@@ -439,6 +441,49 @@ func testFleetCatchUp(f fleet) {
 	f.checkTotals()
 }
 
+// A machine has spent $10, some of it before the plugin was there, and its files are copied to others.
+func testCopiedHome(f fleet) {
+	for _, order := range [][]int{{0, 1, 2}, {1, 2, 0}, {2, 0, 1}} {
+		f.sql("DROP SCHEMA IF EXISTS cost_sentinel CASCADE")
+		original, withState, withAll := kit.NewHome(f.T), kit.NewHome(f.T), kit.NewHome(f.T)
+		state, now := original.State(), time.Now().Add(-time.Minute)
+		state.Call("chat", "", daysAgo(3), 4)
+		state.Call(cronRun(1), "", daysAgo(2), 2)
+		state.Call("chat", "", now, 4)
+		hook := original.Hook()
+		hook.Record("chat", "1", "4", endedAt(now))
+		hook.Close()
+		original.Run("status")
+		hermestest.Must(f.T, os.CopyFS(withAll.Path(""), os.DirFS(original.Path(""))))
+		for _, home := range []*kit.Home{withState, withAll} {
+			state.Exec("VACUUM INTO ?", filepath.Join(home.Dir, "state.db"))
+		}
+
+		homes := []*kit.Home{original, withState, withAll}
+		for _, n := range order {
+			homes[n].Run("fleet", "join", f.url)
+		}
+		// The chat goes on where no hook sees it.
+		withState.State().Call("chat", "", time.Now(), 4)
+		withState.Run("status")
+		for _, home := range homes {
+			home.Expect("14 4", "report", "total.cost_usd", "total.rows")
+		}
+		f.checkTotals()
+	}
+}
+
+func testSameJobOnTwoMachines(f fleet) {
+	gated, a, b, now := f.join("gated"), f.join("a"), f.join("b"), time.Now()
+	gated.Hook().Record(cronRun(1), "1", "1", endedAt(now))
+	eventually(f.T, "the call arrives", func() bool { return a.JSON("report", "spend_usd") == "1" })
+	for i, home := range []*kit.Home{a, b} {
+		home.State().Call(cronRun(1), "", now.Add(-5*time.Second-time.Duration(i)*time.Millisecond), 1)
+		home.Run("status")
+	}
+	gated.Expect("3", "report", "spend_usd")
+}
+
 func testFleetAllowances(f fleet) {
 	a := kit.NewHome(f.T)
 	a.AddProfile("work")
@@ -446,7 +491,7 @@ func testFleetAllowances(f fleet) {
 	a.Run("set", "1")
 	a.Run("block")
 	a.Run("alert", "--", "true", "private-argument")
-	book(a, "1", "1.5")
+	record(a, "1", "1.5")
 	a.Run("resume", "2")
 	a.Run("resume", "today")
 	a.Run("fleet", "join", f.url)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	kit "hermes-tools/cost-sentinel/internal/testkit"
@@ -28,7 +29,7 @@ func TestTheRefusalSaysWhatToDo(t *testing.T) {
 	}
 }
 
-func TestTheRefusalNamesTheDearestGuessInScope(t *testing.T) {
+func TestTheRefusalNamesTheMostExpensiveGuessInScope(t *testing.T) {
 	home := blocking(t, "1")
 	home.Run("scope", "profile")
 	theirs := home.AddProfile("work").Hook()
@@ -39,6 +40,17 @@ func TestTheRefusalNamesTheDearestGuessInScope(t *testing.T) {
 	}
 	contains(t, hook.Send(kit.Event("llm_execution", "s", "q", kit.Extra{"model": "gpt-4o"})).Message,
 		"known for dear, cheap: give one with `/cost price dear ")
+}
+
+func TestTheRefusalAsksNoPriceForAnAliasOfAKnownModel(t *testing.T) {
+	home := blocking(t, "1")
+	hook := home.Hook()
+	hook.Send(kit.Event("post_auxiliary_call", "s", "first title", kit.Tokens(500, 0)))
+	hook.Send(kit.Event("post_api_request", "s", "1", kit.Tokens(1_000_000, 0), kit.Extra{"response_model": "gpt-4o"}))
+	hook.Send(kit.Event("post_auxiliary_call", "s", "second title", kit.Tokens(500, 0)))
+	refusal := hook.Send(kit.Event("llm_execution", "s", "2")).Message
+	contains(t, refusal, "daily limit")
+	equal(t, "a hint in "+refusal, strings.Contains(refusal, "/cost price"), false)
 }
 
 func TestARefusalIsNotACall(t *testing.T) {

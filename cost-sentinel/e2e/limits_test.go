@@ -107,6 +107,14 @@ func TestStatusIsNeverWithinBudgetWhileRequestsAreRefused(t *testing.T) {
 	}
 }
 
+func TestACronRunThatEndedAtItsLimitBlocksNothing(t *testing.T) {
+	home := blocking(t, "1", "--per", "session")
+	hook := home.Hook()
+	hook.Record(cronRun(1), "1", "3", onCron)
+	equal(t, "admitted", hook.Admits(cronRun(1), "2", onCron), false)
+	home.Expect("ok 0 1", "status", "summary.level", "reached.#", "refused_today")
+}
+
 func TestStatusSaysWhenTheGateCannotAnswer(t *testing.T) {
 	for cause, spoil := range map[string]func(*kit.Home){
 		"is locked": func(home *kit.Home) {

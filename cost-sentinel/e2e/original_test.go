@@ -197,9 +197,74 @@ func TestTheGateDoesNotWaitForAMigration(t *testing.T) {
 	home.SQL("fleet.db", "REPLACE INTO settings VALUES ('session_limit_usd', '1')")
 	hermestest.Must(t, os.Remove(home.Path("budget.v1.json")))
 	equal(t, "admitted", home.Hook().Admits("parent", "1"), false)
-	equal(t, "left for a command", home.SQL("fleet.db", "SELECT key FROM jobs"), "recount")
+	equal(t, "left for a command", home.SQL("fleet.db", "SELECT key FROM backfills"), "totals")
 	home.Run("status")
 	home.CheckTotals()
+}
+
+// The ledgers have ten days of calls at a tenth of a cent, which is more than one transaction can import.
+func TestTheGateWaitsOnlyForThePythonPluginsLastDay(t *testing.T) {
+	const calls = 30_000
+	home := newHome(t)
+	for _, file := range []string{"fleet.db", "data.db"} {
+		home.SQL(file, kit.OriginalSchema, fmt.Sprintf(`
+			WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %[1]d)
+			INSERT INTO api_calls (ts, day, kind, session_id, model, input_tokens, output_tokens, total_tokens, cost_usd)
+			SELECT %[2]d - iif(i > %[1]d - 1500, 0, 2 * 86400 + 25 * (%[1]d - i)), '', 'main', i, 'm', 1000, 100, 1100, 0.001
+			FROM n`, calls, time.Now().Unix()))
+	}
+	home.SQL("fleet.db", "INSERT INTO settings VALUES ('daily_limit_usd', '1.5'), ('enforce', 'block')")
+	home.State().Call("1", "", time.Now().Add(-10*24*time.Hour), 0.001) // The catch-up must not count it again.
+	hook := home.Hook()
+	contains(t, hook.Send(kit.Event("llm_execution", "s", "1")).Message, "$1.50 of the $1.50 daily limit")
+	hook.Close()
+	if left := home.SQL("fleet.db", "SELECT count(event_id) FROM api_calls"); left == fmt.Sprint(calls) {
+		t.Error("the gate waited for the whole history")
+	}
+
+	home.Hook().Admits("s", "2")
+	eventually(t, "a hook imports the rest", func() bool {
+		return home.SQL("fleet.db", "SELECT count(event_id) FROM api_calls") == fmt.Sprint(calls)
+	})
+	home.Expect("default 30 30000", "report --days 400", "by_profile.*.profile", "total.cost_usd", "total.rows")
+	home.CheckTotals()
+	home.CheckCopy(home)
+}
+
+// Each call costs $1, and the Python plugin's `reset` deleted those of the days that are marked.
+func TestCallsThatThePythonPluginDeletedStayOut(t *testing.T) {
+	home := newHome(t)
+	state, today := home.State(), time.Now().UTC().Truncate(24*time.Hour)
+	for _, c := range []struct {
+		daysAgo           int
+		recorded, deleted bool
+	}{
+		{20, false, false}, // The plugin was not installed yet.
+		{9, true, true}, {9, true, false},
+		{8, true, true}, {8, true, true}, {7, true, true}, {6, true, false},
+		{5, true, true},
+		{2, false, false}, // The plugin was turned off.
+	} {
+		today = today.Add(time.Minute)
+		at := today.AddDate(0, 0, -c.daysAgo)
+		state.Call("s", "", at, 1)
+		for _, file := range []string{"data.db", "fleet.db"} {
+			if c.recorded {
+				home.SQL(file, kit.OriginalSchema, fmt.Sprintf(`INSERT INTO api_calls
+					(ts, day, kind, session_id, model, input_tokens, output_tokens, total_tokens, cost_usd)
+					VALUES (%d, '', 'main', 's', 'm', 1000, 100, 1100, 1)`, at.Unix()))
+			}
+			if c.deleted {
+				home.SQL(file, "DELETE FROM api_calls WHERE id = (SELECT max(id) FROM api_calls)")
+			}
+		}
+	}
+	var days []any
+	for _, daysAgo := range []int{20, 9, 6, 2} {
+		days = append(days, today.AddDate(0, 0, -daysAgo).Format(time.DateOnly))
+	}
+	home.Expect(fmt.Sprintf("%s %s %s %s 1 1 1 1", days...), "report --days 400", "days.*.day", "days.*.cost_usd")
+	contains(t, home.Run("log", "--all"), "reset (profile default)")
 }
 
 // Until Hermes is restarted, a hook of release 0.1.0 goes on using the migrated ledger.

@@ -10,8 +10,8 @@ import (
 	"hermes-tools/shared/hermestest"
 )
 
-// bookDollars has a hook of its own book some calls of $1.
-func bookDollars(home *kit.Home, prefix string, calls int) {
+// recordDollars has a hook of its own record some calls of $1.
+func recordDollars(home *kit.Home, prefix string, calls int) {
 	hook := home.Hook()
 	defer hook.Close()
 	for i := range calls {
@@ -21,10 +21,19 @@ func bookDollars(home *kit.Home, prefix string, calls int) {
 
 func TestNoLogIsLeftBehind(t *testing.T) {
 	home := blocking(t, "5")
-	bookDollars(home, "a", 1)
+	recordDollars(home, "a", 1)
 	home.Run("status")
 	left, _ := filepath.Glob(home.Path("*.db-*"))
 	equal(t, "files of SQLite", fmt.Sprint(left), "[]")
+}
+
+func TestImportedFilesBecomePrivateAgain(t *testing.T) {
+	home := blocking(t, "5")
+	for _, path := range []string{home.Path(""), home.Path("fleet.db"), home.Path("data.db")} {
+		hermestest.Must(t, os.Chmod(path, 0o755))
+	}
+	home.Run("status")
+	expectPrivate(t, home)
 }
 
 func TestAnOlderFileGetsWhatItLacks(t *testing.T) {
@@ -33,11 +42,11 @@ func TestAnOlderFileGetsWhatItLacks(t *testing.T) {
 			home := newHome(t)
 			work := home.AddProfile("work")
 			home.Run("set", "100")
-			bookDollars(home, "reset", 2)
+			recordDollars(home, "reset", 2)
 			older := read(t, home.Path(file))
 			home.Run("reset")
-			bookDollars(home, "a", 4)
-			bookDollars(work, "b", 2)
+			recordDollars(home, "a", 4)
+			recordDollars(work, "b", 2)
 			home.Run("set", "6")
 			home.Run("block")
 
@@ -74,18 +83,18 @@ func TestTheStepsForADamagedLedgerWorkBesideARunningHook(t *testing.T) {
 	equal(t, "integrity", home.SQL("fleet.db", "PRAGMA integrity_check"), "ok")
 }
 
-func TestABookingBeforeAnyQuestionHidesNoLostCall(t *testing.T) {
+func TestACallBeforeAnyQuestionHidesNoLostCall(t *testing.T) {
 	home := blocking(t, "6")
 	work := home.AddProfile("work")
-	book := func(profile *kit.Home, id string) {
+	record := func(profile *kit.Home, id string) {
 		hook := profile.Hook()
 		defer hook.Close()
 		hook.Record("s", id, "1")
 	}
-	book(home, "1")
+	record(home, "1")
 	older := read(t, home.Path("fleet.db"))
 	for i, profile := range []*kit.Home{home, work, home, work} {
-		book(profile, fmt.Sprint("lost", i))
+		record(profile, fmt.Sprint("lost", i))
 	}
 	hermestest.Must(t, os.WriteFile(home.Path("fleet.db"), []byte(older), 0o600))
 	hook := home.Hook()

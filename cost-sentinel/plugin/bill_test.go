@@ -36,7 +36,7 @@ type day struct {
 	hermestest.Hermes
 	provider *hermestest.Model
 	requests int
-	recorded   float64
+	recorded float64
 }
 
 // compare checks what a job added to the ledger against what it added to the bill. Where a request gave no usage,

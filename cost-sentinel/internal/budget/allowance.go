@@ -7,10 +7,10 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// Allowances is what `resume USD` has granted. Amounts are plain nano-dollars, as they are stored.
+// Allowances is what `resume USD` has granted. Its amounts are nano-dollars, and are stored as such.
 type Allowances struct {
-	Last     int64                `json:"last"` // Last is the USD of the latest command, for the record.
-	Ceilings map[string]allowance `json:"ceilings"`
+	Last     int64                `json:"last"`     // Last is the amount that was last granted.
+	Ceilings map[string]allowance `json:"ceilings"` // Ceilings has one for each allowanceKey.
 }
 
 type allowance struct {
@@ -18,7 +18,8 @@ type allowance struct {
 	Day     string `json:"day"` // Day is when it was granted.
 }
 
-// allowanceDays outlasts any month. Nothing says when a session has ended, so its allowance is kept as long.
+// allowanceDays is how long an allowance is kept, which outlasts any month. Nothing says when a session has ended,
+// so its allowance is kept as long.
 const allowanceDays = 31
 
 // ParseAllowances is the inverse of Allowances.String. It takes unreadable text for no allowance.
@@ -29,17 +30,18 @@ func ParseAllowances(text string) (a Allowances) {
 	return a
 }
 
+// String returns the allowances as the value of the setting KeyAllowances.
 func (a Allowances) String() string {
 	text, _ := json.Marshal(a, json.Deterministic(true))
 	return string(text)
 }
 
-// Of returns the spend up to which requests pass a limit, or 0.
-func (a Allowances) Of(s Balance, now time.Time) NanoUSD {
+// Of returns the spend up to which an allowance lets requests pass a limit, or 0 if there is none.
+func (a Allowances) Of(b Balance, now time.Time) NanoUSD {
 	if len(a.Ceilings) == 0 {
 		return 0
 	}
-	return NanoUSD(a.Ceilings[allowanceKey(s, now)].Ceiling)
+	return NanoUSD(a.Ceilings[allowanceKey(b, now)].Ceiling)
 }
 
 // Grant returns the allowances with room for a further amount at each of the given limits. The room is counted from
@@ -49,16 +51,17 @@ func (a Allowances) Grant(more NanoUSD, balances []Balance, now time.Time) Allow
 	maps.Copy(granted.Ceilings, a.Ceilings)
 	oldest := DaysBefore(now, allowanceDays)
 	maps.DeleteFunc(granted.Ceilings, func(_ string, old allowance) bool { return old.Day < oldest })
-	for _, s := range balances {
-		granted.Ceilings[allowanceKey(s, now)] = allowance{int64(max(s.Spent, s.Amount) + more), DayOf(now)}
+	for _, b := range balances {
+		granted.Ceilings[allowanceKey(b, now)] = allowance{int64(max(b.Spent, b.Amount) + more), DayOf(now)}
 	}
 	return granted
 }
 
-// allowanceKey keeps apart the profiles of one name on different machines, since all machines get the allowances.
-func allowanceKey(s Balance, now time.Time) string {
-	if s.Spender == "" {
-		return s.Subject(now)
+// allowanceKey names the limit that an allowance is for. All machines get the allowances, so the key keeps apart
+// their profiles of one name.
+func allowanceKey(b Balance, now time.Time) string {
+	if b.Spender == "" {
+		return b.Subject(now)
 	}
-	return s.Subject(now) + " " + s.Machine
+	return b.Subject(now) + " " + b.Machine
 }

@@ -5,48 +5,58 @@ import (
 	"time"
 )
 
-// Balance is one limit beside what counts against it.
+// Balance is one limit with what counts against it.
 type Balance struct {
 	Limit
 	Spender string `json:"profile,omitzero"`    // Spender is the profile whose spend counts, or empty for all.
 	Session string `json:"session_id,omitzero"` // Session is the root session, for a session limit.
 	Machine string `json:"-"`                   // Machine is this machine's name, if it shares the budget.
 
-	Spent   NanoUSD `json:"spend_usd"`            // Spent is the cost of the booked calls.
+	Spent   NanoUSD `json:"spend_usd"`            // Spent is the cost of the recorded calls.
 	Assumed NanoUSD `json:"assumed_usd"`          // Assumed is the part of Spent that is a guess.
 	Held    NanoUSD `json:"held_usd,omitzero"`    // Held is set aside for requests in flight.
 	Allowed NanoUSD `json:"allowed_usd,omitzero"` // Allowed is the ceiling that `resume USD` has set, or 0.
 }
 
-// Reached reports whether booked calls alone have used the limit up.
-func (s Balance) Reached() bool { return s.Spent >= s.Amount }
+// Reached reports whether recorded calls alone have used the limit up.
+func (b Balance) Reached() bool { return b.Spent >= b.Amount }
 
 // Ceiling returns the spend at which block mode refuses.
-func (s Balance) Ceiling() NanoUSD { return max(s.Amount, s.Allowed) }
+func (b Balance) Ceiling() NanoUSD { return max(b.Amount, b.Allowed) }
 
-// Exhausted reports whether booked calls alone are at the ceiling, so that waiting will not make room.
-func (s Balance) Exhausted() bool { return s.Spent >= s.Ceiling() }
+// Exhausted reports whether recorded calls alone are at the ceiling, so that waiting will not make room.
+func (b Balance) Exhausted() bool { return b.Spent >= b.Ceiling() }
 
 // Percent returns the share of the limit that is spent, rounded down to a whole number.
-func (s Balance) Percent() int64 {
-	return min(int64(s.Spent/s.Amount), 1e9)*100 + int64(s.Spent%s.Amount*100/s.Amount)
+func (b Balance) Percent() int64 {
+	return min(int64(b.Spent/b.Amount), 1e9)*100 + int64(b.Spent%b.Amount*100/b.Amount)
+}
+
+// Threshold returns the highest of 50, 80 and 100 percent that the spend has reached, or 0.
+func (b Balance) Threshold() int64 {
+	for _, threshold := range []int64{100, 80, 50} {
+		if b.Percent() >= threshold {
+			return threshold
+		}
+	}
+	return 0
 }
 
 // LimitsAllOf reports whether the limit applies to every request of a profile.
-func (s Balance) LimitsAllOf(profile string) bool {
-	return s.Period != Session && (s.Spender == "" || s.Spender == profile)
+func (b Balance) LimitsAllOf(profile string) bool {
+	return b.Period != Session && (b.Spender == "" || b.Spender == profile)
 }
 
-// Subject names this limit in this day, month or session, which is what a warning is given once for.
-func (s Balance) Subject(now time.Time) string {
-	if s.Period == Session {
-		return fmt.Sprintf("session %s %s", s.Session, s.Amount.Decimal())
+// Subject returns a name for this limit in the current day, month or session. Each warning is given once for a subject.
+func (b Balance) Subject(now time.Time) string {
+	if b.Period == Session {
+		return fmt.Sprintf("session %s %s", b.Session, b.Amount.Decimal())
 	}
-	return fmt.Sprintf("%s %s %s %s", s.Period, s.Period.FirstDay(now), s.Spender, s.Amount.Decimal())
+	return fmt.Sprintf("%s %s %s %s", b.Period, b.Period.FirstDay(now), b.Spender, b.Amount.Decimal())
 }
 
-// DaySubjects returns how the subjects of a profile's day begin, or with "" those of all profiles.
-func DaySubjects(now time.Time, profile string) string {
+// DaySubjectPrefix returns how today's subjects of a profile begin, or with "" those of all profiles.
+func DaySubjectPrefix(now time.Time, profile string) string {
 	if profile != "" {
 		profile += " "
 	}
@@ -54,30 +64,26 @@ func DaySubjects(now time.Time, profile string) string {
 }
 
 // Stops reports whether a limit stops new requests.
-func (b Budget) Stops(s Balance) bool { return b.Blocks() && s.Spent+s.Held >= s.Ceiling() }
+func (b Budget) Stops(balance Balance) bool {
+	return b.Blocks() && balance.Spent+balance.Held >= balance.Ceiling()
+}
 
-// Refuses returns the limit that stops a new request. One that is spent goes before one that is only held.
+// Refuses returns the limit that stops a new request. One that is spent goes before one that holds have filled.
 func (b Budget) Refuses(balances []Balance) (stop Balance, refused bool) {
-	for _, s := range balances {
-		if b.Stops(s) && (!refused || s.Exhausted()) {
-			stop, refused = s, true
+	for _, balance := range balances {
+		if b.Stops(balance) && (!refused || balance.Exhausted()) {
+			stop, refused = balance, true
 		}
 	}
 	return stop, refused
 }
 
-// Warning returns the highest threshold, in percent, that s has passed and a person should hear of, or 0. Where a
-// reached limit blocks, the refusal does the telling.
-func (b Budget) Warning(s Balance) int64 {
-	if b.Mode == Off || s.Reached() && b.Blocks() {
+// Warning returns the threshold that a person should hear of, or 0. Where a reached limit blocks, the refusal tells.
+func (b Budget) Warning(balance Balance) int64 {
+	if b.Mode == Off || balance.Reached() && b.Blocks() {
 		return 0
 	}
-	for _, threshold := range []int64{100, 80, 50} {
-		if s.Percent() >= threshold {
-			return threshold
-		}
-	}
-	return 0
+	return balance.Threshold()
 }
 
 // MaxHold is how long a request that is never heard of again keeps its hold.
@@ -88,9 +94,8 @@ const RecentCalls = 5
 
 // Hold is money set aside for a request in flight.
 type Hold struct {
-	ID      string
-	Amount  NanoUSD
-	Machine string // Machine is empty for this one.
+	ID     string
+	Amount NanoUSD
 }
 
 // Notice is a warning or a refusal, with the request that it arose from.

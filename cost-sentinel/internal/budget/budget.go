@@ -12,17 +12,17 @@ import (
 // Mode is what a reached limit does.
 type Mode string
 
-// The modes. Calls are recorded in all three.
+// These are the modes. Calls are recorded in all three.
 const (
 	Block Mode = "block"
 	Warn  Mode = "warn"
 	Off   Mode = "off"
 )
 
-// Scope is whose spend is held against the limits.
+// Scope says whether a shared limit is on all profiles together, or on each by itself.
 type Scope string
 
-// The scopes.
+// These are the scopes. Their values are those of the Python plugin.
 const (
 	AllProfiles Scope = "fleet"
 	EachProfile Scope = "profile"
@@ -31,7 +31,7 @@ const (
 // Period is what a limit covers.
 type Period string
 
-// The periods.
+// These are the periods.
 const (
 	Day     Period = "day"
 	Month   Period = "month"
@@ -77,8 +77,8 @@ func (l Limit) Key() string {
 	return l.Period.Adjective() + limitSuffix + ":" + l.Profile
 }
 
-// ParseLimit returns the limit that a setting holds, if it is a limit's. Like the Python plugin, which may have
-// written it, it takes an unreadable amount for 0.
+// ParseLimit returns the limit that a setting holds, and reports whether the key is that of a limit. Like the Python
+// plugin, which may have written the setting, it takes an unreadable amount for 0.
 func ParseLimit(key, value string) (Limit, bool) {
 	name, profile, _ := strings.Cut(key, ":")
 	adjective, isLimit := strings.CutSuffix(name, limitSuffix)
@@ -91,7 +91,7 @@ func ParseLimit(key, value string) (Limit, bool) {
 	return Limit{}, false
 }
 
-// The other settings. The first two, like the daily limit's, are the Python plugin's.
+// These are the keys of the other settings. The first two, like that of the daily limit, are the Python plugin's.
 const (
 	KeyMode       = "enforce"
 	KeyScope      = "scope"
@@ -102,19 +102,11 @@ const (
 	KeyReset      = "reset"  // KeyReset names a Change, and is never a setting.
 )
 
-// Keys lists the settings that make up a Budget, apart from the limits of single profiles.
-func Keys() []string {
-	keys := []string{KeyMode, KeyScope, KeyResumed, KeyAllowances}
-	for _, period := range Periods {
-		keys = append(keys, Limit{Period: period}.Key())
-	}
-	return keys
-}
-
 // IsUserSetting reports whether a setting is one that users choose: a part of the budget, the zone or a price.
 func IsUserSetting(key string) bool {
 	_, isLimit := ParseLimit(key, "")
-	return isLimit || slices.Contains(Keys(), key) || key == KeyZone || strings.HasPrefix(key, KeyPrice)
+	return isLimit || strings.HasPrefix(key, KeyPrice) ||
+		slices.Contains([]string{KeyMode, KeyScope, KeyResumed, KeyAllowances, KeyZone}, key)
 }
 
 // Budget is the limits and how they are enforced.
@@ -141,7 +133,8 @@ func FromSettings(settings map[string]string, today string) Budget {
 	if Scope(settings[KeyScope]) == EachProfile {
 		b.Scope = EachProfile
 	}
-	if b.Resumed = b.Mode == Block && settings[KeyResumed] == today; !b.Resumed {
+	b.Resumed = b.Mode == Block && settings[KeyResumed] == today
+	if !b.Resumed {
 		b.Allowances = ParseAllowances(settings[KeyAllowances])
 	}
 	return b

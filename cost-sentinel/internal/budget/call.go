@@ -2,19 +2,18 @@ package budget
 
 import "strings"
 
-// The kinds of call. A History row stands for CallCount requests that no hook reported. A Failed call has no cost, and
-// is in no total.
+// These are the kinds of call.
 const (
-	Main    = "main"
-	Aux     = "aux"
-	History = "history"
-	Failed  = "error"
+	Main    = "main"    // Main is a request of the agent's own loop.
+	Aux     = "aux"     // Aux is a side call, which Hermes makes for a title, a compression and the like.
+	History = "history" // History stands for CallCount requests that Hermes has on record and no hook reported.
+	Failed  = "error"   // Failed is an error. It has no cost, and is in no total.
 )
 
 // Class says how sure a cost is.
 type Class string
 
-// The classes. Local and Unpriced calls count as $0.
+// These are the classes. Local and Unpriced calls count as $0.
 const (
 	Priced   Class = "priced"
 	Assumed  Class = "assumed"
@@ -46,10 +45,13 @@ type Cost struct {
 	Source string
 }
 
-// These are the sources of a cost, apart from Hermes and the provider.
+// These are the sources of a cost, apart from those that Hermes names.
 const (
-	UserPrice = "user"
-	PriceBook = "price_book"
+	ProviderReply = "provider_reply" // ProviderReply is the charge that the reply itself stated.
+	UserPrice     = "user"
+	PriceBook     = "price_book"
+	AssumedRate   = "assumed"      // AssumedRate is the rate for unknown models.
+	EarlierCall   = "earlier_call" // EarlierCall is what the same tokens cost in another call of the model.
 	// Repriced is the user's price, given to a call that was assumed, local or unpriced. Such a call
 	// follows the price when it is set again, so that a slip can be mended.
 	Repriced = "user_repriced"
@@ -70,6 +72,9 @@ func Assumption(amount NanoUSD, source string) Cost {
 // Billed reports whether the provider has said what the call cost, or a subscription covers it.
 func (c Cost) Billed() bool { return c.Status == "actual" || c.Status == "included" }
 
+// FromUser reports whether the cost rests on a price that the user has set.
+func (c Cost) FromUser() bool { return c.Source == UserPrice || c.Source == Repriced }
+
 // Label returns the cost in a word, with ~ before an estimate.
 func (c Cost) Label() string {
 	switch {
@@ -89,10 +94,10 @@ func (c Cost) Label() string {
 type Call struct {
 	Row          int64 // Row is its id in the ledger that it was read from, or 0.
 	EventID      string
-	Seconds      float64
+	Seconds      float64 // Seconds is when it ended, in Unix seconds.
 	Kind         string
 	Machine      string // Machine is empty for this one.
-	Profile      string // Profile is empty for a row of the Python plugin that no profile's file has.
+	Profile      string // Profile is empty for a call of the Python plugin that no profile's copy has.
 	Session      string
 	RootSession  string // RootSession is the session that it counts for, such as a subagent's first ancestor.
 	Turn         string
@@ -108,11 +113,11 @@ type Call struct {
 	FinishReason string
 	ErrorType    string
 	ErrorMessage string
-	Void         bool // Void is set once `reset` has taken it out of the totals.
+	Void         bool // Void is set if it is in no total, as after `reset`.
 }
 
-// IsSide reports whether hooks report the call as a side call. A call of the kind History has Hermes's name
-// for its task in Turn. The review that follows a long turn is a task there, but it runs the main loop.
+// IsSide reports whether the call is one that hooks report as a side call. A call of the kind History has in Turn
+// Hermes's name for its task. The review that follows a long turn is such a task, but it runs the agent's own loop.
 func (c *Call) IsSide() bool {
 	return c.Kind == Aux || c.Kind == History && c.Turn != "" && c.Turn != "background_review"
 }
@@ -139,6 +144,6 @@ type Filter struct {
 	Since   float64
 	Until   float64 // Until is excluded, or 0 for no end.
 	Failed  bool    // Failed keeps failed calls.
-	Void    bool    // Void keeps calls that were reset.
+	Void    bool    // Void keeps void calls.
 	Limit   int
 }

@@ -50,7 +50,8 @@ func ParseUSD(text string) (NanoUSD, error) {
 	return NanoUSD(nanos), nil
 }
 
-// ParseUserUSD is ParseUSD for a limit or a rate, where 0 has a meaning that rounding must not give.
+// ParseUserUSD is ParseUSD for a limit or a rate that the user typed. It does not round to 0, which would mean no
+// limit or a free model.
 func ParseUserUSD(text string) (NanoUSD, error) {
 	amount, err := ParseUSD(text)
 	digits, _, _ := strings.Cut(strings.ToLower(text), "e")
@@ -87,7 +88,7 @@ func (n NanoUSD) String() string {
 	return ((n + step/2) / step * step).Exact()
 }
 
-// Exact is String without the rounding.
+// Exact returns dollars for people, without rounding.
 func (n NanoUSD) Exact() string { return "$" + n.places(2) }
 
 // MarshalJSON writes the exact dollars as a number.
@@ -96,6 +97,7 @@ func (n NanoUSD) MarshalJSON() ([]byte, error) { return []byte(n.Decimal()), nil
 // Dollars returns the nearest float, for the column that the Python plugin reads.
 func (n NanoUSD) Dollars() float64 { return float64(n) / float64(USD) }
 
+// places returns the exact dollars, with at least that many decimal places.
 func (n NanoUSD) places(least int) string {
 	if n < 0 {
 		return "-" + (-n).places(least)

@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -9,7 +10,7 @@ import (
 // Printable spells out the characters that a terminal or a chat would obey or hide, as \n or \x1b.
 func Printable(text string) string {
 	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return text
+		return text // A report passes tens of thousands of plain names through here.
 	}
 	var out strings.Builder
 	for _, r := range text {
@@ -31,10 +32,5 @@ func Truncate(text string, characters int) string {
 	if len(text) <= characters {
 		return text
 	}
-	for end := range text {
-		if characters--; characters < 0 {
-			return text[:end]
-		}
-	}
-	return text
+	return fmt.Sprintf("%.*s", characters, text)
 }

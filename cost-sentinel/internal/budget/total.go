@@ -3,7 +3,7 @@ package budget
 // Dimension is what totals are broken down by. Each call counts once in each dimension.
 type Dimension string
 
-// The dimensions.
+// These are the dimensions.
 const (
 	ByModel    Dimension = "model"
 	ByPlatform Dimension = "platform"

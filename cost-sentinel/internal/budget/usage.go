@@ -7,7 +7,7 @@ type Usage struct {
 	Amount NanoUSD
 }
 
-// Usage returns that of the requests that a call stands for.
+// Usage returns the usage of the requests that a call stands for.
 func (c *Call) Usage() Usage {
 	if c.Kind == History {
 		return Usage{c.CallCount, c.Tokens, c.Cost.Amount}
@@ -45,11 +45,12 @@ func (u Usage) Scaled(other Tokens) NanoUSD {
 	return NanoUSD(min(float64(u.Amount)*other.weight()/max(u.Tokens.weight(), 0.1), float64(MaxAmount)) + 0.5)
 }
 
-// weight is proportional to the price of the tokens at most providers.
+// weight returns a number that is proportional to the price of the tokens at most providers.
 func (t Tokens) weight() float64 {
 	return float64(t.Input) + 5*float64(t.Output) + 0.1*float64(t.CacheRead) + 1.25*float64(t.CacheWrite)
 }
 
+// combine applies f to each kind of token.
 func combine(a, b Tokens, f func(a, b int64) int64) Tokens {
 	return Tokens{
 		f(a.Input, b.Input), f(a.Output, b.Output), f(a.CacheRead, b.CacheRead),

@@ -33,33 +33,48 @@ func newRow(c budget.Call) row {
 // otherMachines is the names of all machines but the one whose id is $1.
 const otherMachines = "(SELECT name FROM cost_sentinel.machines WHERE id <> $1)"
 
-// reprice gives other machines' calls a new price, so that it counts while they are asleep. They do the same
-// to their own ledgers when they next connect.
-func (db *database) reprice(req request, r price.Repricing) (repriced int64, err error) {
+// reprice gives other machines' calls each price that a request sets, so that it counts while those machines are
+// asleep. They do the same to their own ledgers when they next connect.
+func (db *database) reprice(req request) (repriced int64, err error) {
+	changes := req.Changes
+	req.Changes = nil
+	for _, change := range changes {
+		r, setsPrice := price.ParseChange(change.Change)
+		if !setsPrice || change.Revision != 0 {
+			continue
+		}
+		rows, err := db.newCosts(r)
+		if err != nil {
+			return 0, err
+		}
+		for req.Repriced = range slices.Chunk(rows, batchCalls) {
+			if _, err := db.exchange(req); err != nil {
+				return 0, err
+			}
+		}
+		repriced += int64(len(rows))
+	}
+	return repriced, nil
+}
+
+// newCosts returns the calls of other machines whose cost a price changes, each with its new cost.
+func (db *database) newCosts(r price.Repricing) (rows []row, err error) {
 	calls, err := query[budget.Call](db, longTimeout, `SELECT cost_sentinel.call_json(c) FROM cost_sentinel.calls c
 		WHERE (lower(model) = lower($2) AND kind <> 'error' OR $2 = '*' AND class = 'assumed')
 		AND (class <> 'priced' OR cost_source = $3 OR ts >= nullif($4::float8, 0)) AND machine IN `+otherMachines,
 		db.member.ID, r.Model, budget.Repriced, r.Since)
-	var rows []row
 	for _, c := range calls {
 		if cost := r.Cost(c); cost != c.Cost {
 			rows = append(rows, row{
-				"machine": c.Machine, "event_id": c.EventID, "pushed": c.Row,
-				"cost_nano_usd": int64(cost.Amount), "class": cost.Class, "cost_status": cost.Status,
-				"cost_source": cost.Source,
+				"machine": c.Machine, "event_id": c.EventID, "pushed": c.Row, "cost_nano_usd": int64(cost.Amount),
+				"class": cost.Class, "cost_status": cost.Status, "cost_source": cost.Source,
 			})
 		}
 	}
-	req.Changes = nil
-	for req.Repriced = range slices.Chunk(rows, batchCalls) {
-		if _, err = db.exchange(req); err != nil {
-			break
-		}
-	}
-	return int64(len(rows)), err
+	return rows, err
 }
 
-// Recent returns other machines' latest calls, newest first. No machine keeps a copy of those.
+// Recent returns other machines' latest calls, newest first. Only the database has those.
 func (f *Fleet) Recent(filter budget.Filter) []budget.Call {
 	return ask[budget.Call](f, `SELECT cost_sentinel.call_json(c) FROM `+otherMachines+` m,
 		LATERAL (SELECT * FROM cost_sentinel.calls
@@ -70,7 +85,7 @@ func (f *Fleet) Recent(filter budget.Filter) []budget.Call {
 		filter.Since, filter.Failed, filter.Void, filter.Limit, filter.Until, filter.Session)
 }
 
-// Sessions returns other machines' totals by session from one day to another. No machine keeps a copy of those.
+// Sessions returns other machines' totals by session from one day to another. Only the database has those.
 func (f *Fleet) Sessions(first, last string) []budget.Total {
 	return ask[budget.Total](f, `SELECT cost_sentinel.total_json(t) FROM cost_sentinel.totals t
 		WHERE dimension = 'session' AND day BETWEEN $2 AND $3 AND calls > 0 AND machine IN `+otherMachines, first, last)

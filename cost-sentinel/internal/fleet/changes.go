@@ -8,13 +8,14 @@ import (
 	"hermes-tools/cost-sentinel/internal/ledger"
 )
 
-// follow applies the changes that are new to this machine. All machines then have to agree, so each setting
-// gets the value that it has at the end of the log. Changes that the database has lost are sent again.
-func follow(tx *ledger.Tx, rep reply) {
-	for _, c := range tx.StoreLog(rep.Log) {
+// applyLog applies the changes in a reply that are new to this machine. All machines then have to agree, so each
+// setting gets the value that it has at the end of the log. Changes that the database has lost are sent again.
+func applyLog(tx *ledger.Tx, rep reply) {
+	for _, c := range tx.StoreSharedLog(rep.Log) {
 		// A reset reaches the machines that had joined by then, unless it is of one machine's profile.
-		if c.Key != budget.KeyReset || isSharedReset(c.Change) && float64(c.Revision) > rep.Joined*1e6 {
-			tx.Apply(c.Change)
+		// A revision is a time in microseconds.
+		if c.Key != budget.KeyReset || isSharedReset(c) && float64(c.Revision) > rep.Joined*1e6 {
+			tx.Apply(c)
 		}
 	}
 	for key, value := range settingsAfter(tx.SharedLog()) {
@@ -25,7 +26,8 @@ func follow(tx *ledger.Tx, rep reply) {
 	}
 }
 
-func settingsAfter(log []ledger.SharedChange) map[string]string {
+// settingsAfter returns the settings that a series of changes leads to.
+func settingsAfter(log []budget.Change) map[string]string {
 	settings := map[string]string{}
 	for _, c := range log {
 		if budget.IsUserSetting(c.Key) {
@@ -41,14 +43,15 @@ func isSharedReset(c budget.Change) bool {
 
 // change is a change, with what the database needs to apply it to the calls of machines that are asleep.
 type change struct {
-	ledger.SharedChange
-	Reset       *budget.Reset `json:",omitzero"`
+	budget.Change
+	Reset *budget.Reset `json:",omitzero"`
+	// For a new time zone, these are its offsets from UTC in seconds, and the time from which each applies.
 	ZoneStarts  []float64
-	ZoneOffsets []int // from UTC in seconds, each from its start on
+	ZoneOffsets []int
 }
 
-func newChange(shared ledger.SharedChange) change {
-	c := change{SharedChange: shared}
+func newChange(made budget.Change) change {
+	c := change{Change: made}
 	if isSharedReset(c.Change) {
 		c.Reset = new(budget.ParseReset(c.Value))
 	}

@@ -21,10 +21,10 @@ var (
 
 const (
 	shortTimeout = 3 * time.Second
-	longTimeout  = 5 * time.Minute // for work that goes through every call, such as a new zone
+	longTimeout  = 5 * time.Minute // longTimeout is for work that goes through every call, such as a new zone.
 )
 
-// PostgreSQL's error codes.
+// These are error codes of PostgreSQL.
 const (
 	undefinedSchema   = "3F000"
 	undefinedFunction = "42883"
@@ -32,9 +32,10 @@ const (
 
 // database is a machine's connection, which is made when it is needed.
 type database struct {
-	ctx    context.Context
-	member membership
-	conn   *pgx.Conn
+	ctx     context.Context
+	member  membership
+	address string // address is where the database is, without the password.
+	conn    *pgx.Conn
 }
 
 func (db *database) close() {
@@ -60,7 +61,8 @@ func query[T any](db *database, timeout time.Duration, sql string, args ...any) 
 		return value, err
 	})
 	if db.conn.IsClosed() {
-		if db.conn = nil; reused && ctx.Err() == nil { // The connection died while it was idle.
+		db.conn = nil
+		if reused && ctx.Err() == nil { // The connection died while it was idle.
 			return query[T](db, timeout, sql, args...)
 		}
 	}

@@ -9,14 +9,13 @@ import (
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/ledger"
-	"hermes-tools/cost-sentinel/internal/price"
 )
 
-// These settings say how far the ledger and the database have got with each other.
+// These settings say how far the ledger and the database agree.
 const (
-	keyPushed   = "fleet_pushed"
-	keyRevision = "fleet_revision"
-	keyChecksum = "fleet_checksum"
+	keyPushed   = "fleet_pushed"   // The database has the calls up to this revision of the ledger.
+	keyRevision = "fleet_revision" // The ledger has the totals up to this revision of the database.
+	keyChecksum = "fleet_checksum" // This is the checksum of the log of changes that the ledger has.
 	keySynced   = "fleet_synced_at"
 )
 
@@ -26,18 +25,19 @@ const batchCalls = 500
 // request is what a machine leaves in the database. exchange.sql reads it as JSON.
 type request struct {
 	ID, Machine string
-	Calls       []row // all that the ledger wrote after its revision From, up to To
+	Calls       []row // Calls has all that the ledger wrote after its revision From, up to To.
 	From, To    int64
-	Repriced    []row // other machines' calls, each with a new cost
+	Repriced    []row // Repriced has other machines' calls, each with a new cost.
 	Changes     []change
 
 	Holder       string
-	Holds        []hold // all of this process's
-	Asking       string // the id of the hold that the gate is deciding on
+	Holds        []hold // Holds has all of this process's holds.
+	Asking       string // Asking is the id of the hold that the gate is deciding on.
 	LeaseSeconds float64
 	RecentCalls  int
 
-	Revision int64 // of the last reply that was stored
+	// These are from the last reply that was stored.
+	Revision int64
 	Checksum string
 }
 
@@ -51,12 +51,13 @@ type hold struct {
 type reply struct {
 	Machine  string
 	Joined   float64
-	Pushed   int64 // where the next request's calls have to start
+	Pushed   int64    // Pushed is where the next request's calls have to start.
+	Void     []string // Void has the ids of the request's calls that the database does not count.
 	Revision int64
-	Totals   []budget.Total // other machines' that changed after the request's revision, except those by session
+	Totals   []budget.Total // Totals has other machines' totals that have changed, except those by session.
 	Checksum string
-	Log      []ledger.SharedChange // every change in order, if the request's checksum differs
-	Held     budget.NanoUSD        // on all machines, without the hold that is being asked for
+	Log      []budget.Change // Log has every change in order, if the request's checksum differs.
+	Held     budget.NanoUSD  // Held is on all machines, without the hold that is being asked for.
 }
 
 // exchange sends what is new here and stores what is new elsewhere. It reports whether more is left to send,
@@ -65,49 +66,45 @@ func (f *Fleet) exchange() (more bool, repriced int64) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	m, err := readMembership(f.path)
-	state := State{Machine: m.Machine, Database: f.State().Database}
+	state := State{Machine: m.Machine}
 	defer func() {
-		state.Err = explain(err)
+		state.Database, state.Err = f.db.address, explain(err)
 		f.state.Store(&state)
 	}()
 	if !reflect.DeepEqual(m, f.db.member) {
 		f.db.close()
-		f.db.member, state.Database = m, m.address()
+		f.db.member, f.db.address = m, m.address()
 	}
 	if m.URL == "" || f.db.ctx.Err() != nil {
 		return false, 0
 	}
 	var req request
-	question := f.question.Load() // A later snapshot has the hold by the time that the question is gone.
+	question := f.question.Load() // It is read first, so that the snapshot has its hold if the question is gone.
 	err = f.ledger.View(func(tx *ledger.Tx) { req, state.SyncedAt = f.newRequest(tx, question), number(tx, keySynced) })
-	if f.db.conn == nil {
-		req.Changes = nil // They may take long, which is allowed only once the database has answered.
-	}
-	for _, c := range req.Changes {
-		if r, isPrice := price.ParseChange(c.Change); isPrice && c.Revision == 0 && err == nil {
-			var calls int64
-			calls, err = f.db.reprice(req, r)
-			repriced += calls
-		}
-	}
-	var rep reply
-	if err == nil {
-		rep, err = f.db.exchange(req)
-	}
 	if err != nil {
 		return false, 0
 	}
-	state.Held, state.holding = rep.Held, len(req.Holds) > 0
+	if f.db.conn == nil {
+		req.Changes = nil // They get a long timeout, which is risked only once the database has answered.
+	}
+	if repriced, err = f.db.reprice(req); err != nil {
+		return false, 0
+	}
+	rep, err := f.db.exchange(req)
+	if err != nil {
+		return false, 0
+	}
+	state.Held, state.hasHolds = rep.Held, len(req.Holds) > 0
 	err = f.ledger.Update(func(tx *ledger.Tx) {
 		if now, _ := readMembership(f.path); !reflect.DeepEqual(now, m) {
 			return // The machine has left or joined again meanwhile.
 		}
 		store(tx, req, rep)
 		state.SyncedAt = tx.Now.Unix()
-		more = len(req.Calls) == batchCalls || rep.Pushed < req.To || len(tx.Unsent()) > 0
-		if !more && tx.HasJobs() {
-			tx.Step()
-			more = true // A step rewrites calls, which then have to be sent.
+		more = len(req.Calls) == batchCalls || rep.Pushed < req.To || len(tx.UnsentChanges()) > 0
+		if !more && tx.HasBackfills() {
+			tx.Backfill()
+			more = true // A backfill rewrites calls, which then have to be sent.
 		}
 	})
 	return more && err == nil, repriced
@@ -124,22 +121,22 @@ func (f *Fleet) newRequest(tx *ledger.Tx, question *Question) request {
 	for _, c := range calls {
 		req.Calls = append(req.Calls, newRow(c))
 	}
-	for _, c := range tx.Unsent() {
+	for _, c := range tx.UnsentChanges() {
 		req.Changes = append(req.Changes, newChange(c))
 	}
 	if question != nil && *question != nil {
 		h, model := (*question)(tx)
 		req.Asking, req.Holds = h.ID, []hold{{h.ID, int64(h.Amount), model}}
 	}
-	for _, h := range tx.OwnHolds() {
-		if !f.closing.Load() {
+	if !f.closing.Load() {
+		for _, h := range tx.OwnHolds() {
 			req.Holds = append(req.Holds, hold{ID: h.ID, Amount: int64(h.Amount)})
 		}
 	}
 	return req
 }
 
-// exchange is one transaction. Repeating it does no harm.
+// exchange sends a request and returns the reply, in one transaction. Repeating it does no harm.
 func (db *database) exchange(req request) (reply, error) {
 	req.ID, req.Machine = db.member.ID, db.member.Machine
 	text, err := json.Marshal(req)
@@ -171,14 +168,17 @@ func store(tx *ledger.Tx, req request, rep reply) {
 	setNumber(tx, keySynced, tx.Now.Unix())
 	if known := number(tx, keyRevision); rep.Revision > known { // Otherwise another process was quicker.
 		if known == 0 {
-			tx.ForgetMachines()
+			tx.ForgetRemoteTotals()
 		}
-		tx.StoreMachines(rep.Totals)
+		tx.StoreRemoteTotals(rep.Totals)
 		setNumber(tx, keyRevision, rep.Revision)
+	}
+	for _, id := range rep.Void {
+		tx.Void(id)
 	}
 	if rep.Checksum != req.Checksum {
 		tx.Set(keyChecksum, rep.Checksum)
-		follow(tx, rep)
+		applyLog(tx, rep)
 	}
 }
 

@@ -15,13 +15,34 @@ BEGIN
   RETURN me;
 END $$;
 
--- store_calls takes what a machine's ledger wrote between two of its revisions. Two processes of one machine
--- can arrive out of order, so the later revision wins. A call that was reset stays so.
-CREATE FUNCTION store_calls(sender text, batch jsonb, since bigint, until bigint) RETURNS void LANGUAGE plpgsql AS $$
+-- is_duplicate reports whether another machine already counts a call, as it does after a ledger or Hermes's state.db
+-- was copied from one to the other. A machine that has read a session's history has all of it up to its last call.
+CREATE FUNCTION is_duplicate(c calls) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  slack float8 := 1;
+  -- Two machines can run the same cron job under one session id, so such calls have to end at the same time.
+  latest float8 := CASE WHEN c.session_id ~ '^(cron_|$)' THEN c.ts + slack ELSE 'infinity' END;
 BEGIN
-  INSERT INTO calls
-  SELECT * FROM jsonb_populate_recordset(
-    jsonb_populate_record(NULL::calls, jsonb_build_object('machine', sender, 'pushed', until)), batch)
+  RETURN EXISTS (SELECT FROM calls other
+    WHERE session_id = c.session_id AND ts BETWEEN c.ts - slack AND latest
+      AND machine <> c.machine AND kind <> 'error' AND NOT void
+      AND CASE (kind = 'history')::integer + (c.kind = 'history')::integer
+        WHEN 0 THEN (event_id, ts) = (c.event_id, c.ts)
+        WHEN 1 THEN true
+        ELSE split_part(event_id, ':', 2) = split_part(c.event_id, ':', 2) END); -- That is when the session began.
+END $$;
+
+-- store_calls takes what a machine's ledger wrote between two of its revisions, and returns the ids of those calls
+-- that the machine has to make void. Two processes of one machine can arrive out of order, so the later revision wins.
+-- A void call stays void.
+CREATE FUNCTION store_calls(sender text, batch jsonb, since bigint, until bigint) RETURNS text[] LANGUAGE plpgsql AS $$
+DECLARE
+  sent calls[] := ARRAY (SELECT c FROM jsonb_populate_recordset(
+    jsonb_populate_record(NULL::calls, jsonb_build_object('machine', sender, 'pushed', until)), batch) c);
+  uncounted text[] := ARRAY (SELECT event_id FROM unnest(sent) c WHERE kind <> 'error' AND NOT void
+    AND coalesce((SELECT void FROM calls WHERE (machine, event_id) = (sender, c.event_id)), is_duplicate(c)));
+BEGIN
+  INSERT INTO calls SELECT * FROM unnest(sent)
   ON CONFLICT (machine, event_id) DO UPDATE SET
     pushed = until, ts = excluded.ts, kind = excluded.kind, profile = excluded.profile,
     root_session = excluded.root_session, model = excluded.model, provider = excluded.provider,
@@ -31,7 +52,11 @@ BEGIN
     call_count = excluded.call_count, cost_nano_usd = excluded.cost_nano_usd, class = excluded.class,
     cost_status = excluded.cost_status, cost_source = excluded.cost_source, void = calls.void OR excluded.void
   WHERE calls.pushed < until;
+  IF uncounted <> '{}' THEN
+    UPDATE calls SET void = true WHERE machine = sender AND event_id = ANY (uncounted);
+  END IF;
   UPDATE machines SET pushed = until WHERE name = sender AND pushed BETWEEN since AND until;
+  RETURN uncounted;
 END $$;
 
 -- store_costs gives other machines' calls a new cost, unless a call has changed since it was read.
@@ -60,7 +85,7 @@ BEGIN
       AND ts BETWEEN (change->'Reset'->'From')::float8 AND (change->'Reset'->'Until')::float8;
   ELSIF change->>'Key' = 'timezone' AND place = (SELECT max(revision) FROM changes WHERE key = 'timezone') THEN
     UPDATE head SET zone_starts = starts, zone_offsets = offsets WHERE (zone_starts, zone_offsets) <> (starts, offsets);
-    PERFORM recount() WHERE FOUND;
+    PERFORM rebuild_totals() WHERE FOUND;
   END IF;
 END $$;
 
@@ -99,10 +124,10 @@ CREATE FUNCTION call_json(c calls) RETURNS json LANGUAGE sql STABLE AS $$
       'Status', c.cost_status, 'Source', c.cost_source))
 $$;
 
--- Every query has an index made for it, so one plan serves for good.
+-- answer does all that a request asks. Every query has an index made for it, so one plan serves for good.
 CREATE FUNCTION answer(request jsonb) RETURNS json LANGUAGE plpgsql
 SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
-DECLARE me machines; change jsonb; checksum text;
+DECLARE me machines; change jsonb; checksum text; uncounted text[];
 BEGIN
   PERFORM pg_advisory_xact_lock(-7165074649429406323); -- This puts the writers of all machines in one order.
   IF (SELECT version FROM head) > 2 THEN
@@ -115,7 +140,7 @@ BEGIN
 
   me := register(request->>'ID', request->>'Machine');
   IF request->'Calls' <> '[]' THEN
-    PERFORM store_calls(me.name, request->'Calls', (request->'From')::bigint, (request->'To')::bigint);
+    uncounted := store_calls(me.name, request->'Calls', (request->'From')::bigint, (request->'To')::bigint);
   END IF;
   IF request->'Repriced' <> '[]' THEN
     PERFORM store_costs(request->'Repriced');
@@ -128,7 +153,7 @@ BEGIN
   SELECT concat('sum ', sum(revision)) INTO checksum FROM changes;
   RETURN json_build_object(
     'Machine', me.name, 'Joined', me.joined, 'Pushed', (SELECT pushed FROM machines WHERE name = me.name),
-    'Revision', (SELECT revision FROM head),
+    'Void', uncounted, 'Revision', (SELECT revision FROM head),
     'Totals', (SELECT json_agg(total_json(t)) FROM totals t
       WHERE dimension <> 'session' AND revision > (request->'Revision')::bigint AND machine <> me.name),
     'Checksum', checksum,
@@ -139,8 +164,8 @@ BEGIN
       WHERE (machine, id) <> (me.name, request->>'Asking') GROUP BY machine, id) others));
 END $$;
 
--- The transaction has to see what the lock's last owner wrote, whatever the server's default is. It ends before
--- the reply is sent, so a machine that vanishes cannot keep the lock.
+-- exchange runs answer in a transaction of its own, which has to see what the lock's last owner wrote, whatever
+-- the server's default is. It ends before the reply is sent, so a machine that vanishes cannot keep the lock.
 CREATE PROCEDURE exchange(request jsonb, INOUT reply json) LANGUAGE plpgsql AS $$
 BEGIN
   COMMIT;

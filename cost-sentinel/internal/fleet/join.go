@@ -15,7 +15,10 @@ import (
 )
 
 // Joined says what a machine took from the database when it joined.
-type Joined struct{ TookBudget, TookZone bool }
+type Joined struct {
+	TookBudget, TookZone bool
+	Before, Budget       budget.Budget // These are the machine's budget before it joined, and after.
+}
 
 // Join makes the machine share the budget and the totals in a database, and sends its calls.
 // The machine gets the name that it had there, else the one wanted, with a number if that is taken.
@@ -43,7 +46,9 @@ func (f *Fleet) Join(url, wanted string) (joined Joined, err error) {
 	err = f.ledger.Update(func(tx *ledger.Tx) {
 		forget(tx)
 		joined = offerSettings(tx, settingsAfter(rep.Log))
-		if store(tx, request{}, rep); tx.Err() == nil {
+		store(tx, request{}, rep)
+		joined.Budget = tx.Budget()
+		if tx.Err() == nil {
 			tx.Fail(jsonfile.Write(f.path, db.member))
 		}
 	})
@@ -52,12 +57,14 @@ func (f *Fleet) Join(url, wanted string) (joined Joined, err error) {
 	return joined, err
 }
 
-// offerSettings has this machine's budget sent if the database has none, and likewise its zone and each price.
+// offerSettings queues this machine's budget for sending if the database has none, and likewise its time zone and
+// each price. theirs is the database's settings.
 func offerSettings(tx *ledger.Tx, theirs map[string]string) Joined {
 	isBudget := func(key string) bool { return key != budget.KeyZone && !strings.HasPrefix(key, budget.KeyPrice) }
 	joined := Joined{
 		TookBudget: slices.ContainsFunc(slices.Collect(maps.Keys(theirs)), isBudget),
 		TookZone:   theirs[budget.KeyZone] != "",
+		Before:     tx.Budget(),
 	}
 	if !joined.TookZone && tx.Now.Location() == time.Local {
 		tx.Fail(budget.Invalid("this machine's time zone has no name that others could use; " +
@@ -69,10 +76,11 @@ func offerSettings(tx *ledger.Tx, theirs map[string]string) Joined {
 	for _, key := range slices.SortedFunc(maps.Keys(tx.Settings), byOrder) {
 		if _, found := theirs[key]; found || !budget.IsUserSetting(key) {
 			continue
-		} else if joined.TookBudget && isBudget(key) {
+		}
+		if joined.TookBudget && isBudget(key) {
 			tx.Set(key, "")
 		} else {
-			tx.Note(tx.NewChange(key, tx.Settings[key]), true)
+			tx.LogChange(key, tx.Settings[key])
 		}
 	}
 	return joined
@@ -91,9 +99,10 @@ func (f *Fleet) Leave() error {
 	})
 }
 
+// forget deletes from the ledger all that it knows of a database.
 func forget(tx *ledger.Tx) {
-	tx.ForgetMachines()
-	tx.ForgetLog()
+	tx.ForgetRemoteTotals()
+	tx.ForgetSharedLog()
 	for _, key := range []string{keyPushed, keyRevision, keyChecksum, keySynced} {
 		tx.Set(key, "")
 	}

@@ -20,9 +20,9 @@ import (
 // membership is a machine's place in a fleet. It is kept in a private file, since it may hold a password.
 type membership struct {
 	Version int    `json:"version"`
-	ID      string `json:"id"` // outlives leaving, so that coming back counts nothing twice
+	ID      string `json:"id"` // ID outlives leaving, so that coming back counts nothing twice.
 	Machine string `json:"machine,omitzero"`
-	URL     string `json:"url,omitzero"` // empty after leaving
+	URL     string `json:"url,omitzero"` // URL is empty after leaving.
 	// Env is the PG* variables as they were at joining. Hermes starts the binary without them.
 	Env map[string]string `json:"env,omitzero"`
 }
@@ -34,7 +34,8 @@ func readMembership(path string) (membership, error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return membership{Version: membershipVersion}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return membership{}, err
 	}
 	var m membership
@@ -89,8 +90,8 @@ var variables = map[string]string{
 // defaults has the keys whose default cannot be written as an empty value.
 var defaults = map[string]string{"connect_timeout": "0", "sslcertmode": "allow", "target_session_attrs": "any"}
 
-// config returns the driver's settings. The stored variables are added to the URL. So is the default for each
-// that only this process has, since the driver would use it and it may be meant for another database.
+// config returns the driver's settings, with the stored variables added to the URL. The driver also reads this
+// process's variables, which may be meant for another database, so each of those is overridden with its default.
 func (m membership) config() (*pgx.ConnConfig, error) {
 	parts := regexp.MustCompile(urlParts).FindStringSubmatch(m.URL)
 	if parts == nil { // A part of the password would be taken for the host, and be shown as that.

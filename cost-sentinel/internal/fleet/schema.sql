@@ -41,10 +41,11 @@ CREATE TABLE IF NOT EXISTS calls (
 );
 -- A row of the kind 'history' stands for this many requests.
 ALTER TABLE calls ADD COLUMN call_count bigint NOT NULL DEFAULT 1;
+CREATE INDEX ON calls (session_id, ts);
 CREATE INDEX IF NOT EXISTS calls_machine_ts_idx ON calls (machine, ts);
 CREATE INDEX IF NOT EXISTS calls_lower_ts_idx ON calls (lower(model), ts) WHERE kind <> 'error';
 
--- Everything below is derived from the tables above, or short-lived.
+-- Everything below is derived from the tables above, or is short-lived, so that of format 1 can be dropped.
 DROP TABLE IF EXISTS totals, holds;
 DROP FUNCTION IF EXISTS next_revision, tally, count_calls, set_zone CASCADE;
 
@@ -68,8 +69,9 @@ BEGIN
   RETURN fresh;
 END $$;
 
--- tally adds calls to their totals or, with a sign of -1, takes them out.
-CREATE FUNCTION tally(batch calls[], sign integer) RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+-- add_to_totals adds calls to their totals or, with a sign of -1, takes them out.
+CREATE FUNCTION add_to_totals(batch calls[], sign integer) RETURNS void LANGUAGE plpgsql
+SET search_path FROM CURRENT AS $$
 DECLARE fresh bigint := next_revision();
 BEGIN
   INSERT INTO totals AS t
@@ -99,18 +101,18 @@ END $$;
 
 CREATE FUNCTION count_calls() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN
-  PERFORM tally(array_agg(c::calls), TG_ARGV[0]::integer) FROM batch c HAVING count(*) > 0;
+  PERFORM add_to_totals(array_agg(c::calls), TG_ARGV[0]::integer) FROM batch c HAVING count(*) > 0;
   RETURN NULL;
 END $$;
 CREATE TRIGGER count_added AFTER INSERT ON calls REFERENCING NEW TABLE batch EXECUTE FUNCTION count_calls(1);
 CREATE TRIGGER count_new AFTER UPDATE ON calls REFERENCING NEW TABLE batch EXECUTE FUNCTION count_calls(1);
 CREATE TRIGGER count_old AFTER UPDATE ON calls REFERENCING OLD TABLE batch EXECUTE FUNCTION count_calls('-1');
 
-CREATE FUNCTION recount() RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+CREATE FUNCTION rebuild_totals() RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE fresh bigint := next_revision();
 BEGIN
   UPDATE totals SET cost_nano_usd = 0, caught_up_nano_usd = 0, calls = 0,
     input_tokens = 0, output_tokens = 0, cache_read_tokens = 0, cache_write_tokens = 0, revision = fresh;
-  PERFORM tally(array_agg(c), 1) FROM calls c GROUP BY machine, floor(ts / 86400);
+  PERFORM add_to_totals(array_agg(c), 1) FROM calls c GROUP BY machine, floor(ts / 86400);
 END $$;
-SELECT recount();
+SELECT rebuild_totals();

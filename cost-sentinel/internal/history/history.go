@@ -1,7 +1,7 @@
 // Package history reads what Hermes itself keeps about a profile's sessions.
 //
 // state.db is Hermes's private format, and no other package knows its shape. It is opened
-// read-only, its columns are checked before use, and the text of a message is never read.
+// read-only, the ledger works without it, and the text of a message is never read.
 package history
 
 import (
@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 
 	_ "github.com/mattn/go-sqlite3" // registers the driver
 
@@ -24,7 +23,7 @@ type DB struct{ sql *sql.DB }
 // Path returns where a profile's state.db is.
 func Path(home hermes.Home) string { return filepath.Join(home.Dir, "state.db") }
 
-// Open returns nil, and no error, for a profile that has no state.db.
+// Open opens a profile's state.db. It returns nil, and no error, if there is none.
 func Open(home hermes.Home) (*DB, error) {
 	if _, err := os.Stat(Path(home)); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -34,18 +33,23 @@ func Open(home hermes.Home) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A damaged or locked file has to fail here, or has would take it for one of another shape.
-	if _, err := db.Exec("SELECT count(*) FROM sqlite_schema"); err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
 	return &DB{db}, nil
 }
 
 // Close closes the file.
 func (db *DB) Close() { db.sql.Close() }
 
-// has reports whether a table has all the given columns.
-func (db *DB) has(table string, columns ...string) bool {
-	_, err := db.sql.Exec("SELECT " + strings.Join(columns, ", ") + " FROM " + table + " LIMIT 0")
-	return err == nil
+// column returns the values of a query that has one column.
+func column[T any](db *DB, query string, args ...any) (values []T, err error) {
+	rows, err := db.sql.Query(query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() && err == nil {
+		var value T
+		err = rows.Scan(&value)
+		values = append(values, value)
+	}
+	return values, errors.Join(err, rows.Err())
 }

@@ -14,10 +14,10 @@ import (
 type Gap struct {
 	Total
 	Missing budget.Usage
-	matched []budget.Call // the ledger's calls that account for the rest
+	matched []budget.Call // matched has the ledger's calls that account for the rest.
 }
 
-// IDPrefix starts the id of each call that is caught up for the session, in whichever profile it is found.
+// IDPrefix returns how the ids of the calls that are caught up for the session begin, in whichever profile it is found.
 func (s *Session) IDPrefix() string {
 	hash := fnv.New64a()
 	hash.Write([]byte(s.ID))
@@ -34,7 +34,7 @@ func (s *Session) Span() (first, last float64) {
 }
 
 // Gaps compares the session's totals with the calls that the ledger has under its id, or under none.
-// Calls of every profile count, since a copy of a profile has the same sessions.
+// Calls of every profile count, since a clone of a profile has the same sessions.
 func (s *Session) Gaps(profile string, stored []budget.Call) (gaps []Gap) {
 	for _, total := range s.Totals {
 		gaps = append(gaps, Gap{Total: total, Missing: total.Usage})
@@ -53,6 +53,7 @@ func (s *Session) Gaps(profile string, stored []budget.Call) (gaps []Gap) {
 			gap := &gaps[g]
 			for i := range stored {
 				if !gap.Missing.Empty() && !unmatched[i].Empty() && gap.likeness(&stored[i]) == likeness {
+					// Each cancels as much of the other as it can.
 					gap.Missing, unmatched[i] = gap.Missing.Without(unmatched[i]), unmatched[i].Without(gap.Missing)
 					gap.matched = append(gap.matched, stored[i])
 				}
@@ -69,13 +70,13 @@ func (s *Session) isOtherRun(profile string, c *budget.Call) bool {
 		!strings.HasPrefix(c.EventID, s.IDPrefix())
 }
 
-// How sure it is that a total includes a call.
+// These say how sure it is that a total includes a call. The surest matches are made first.
 const (
-	unlike = iota
-	tooLate
-	sameKind
-	sameModel
-	sameTask
+	unlike    = iota // The total cannot include the call.
+	tooLate          // The call ended after the total's last.
+	sameKind         // Both are of the agent's own loop, or both are side calls.
+	sameModel        // They have the same model too.
+	sameTask         // The call was caught up from this very total.
 )
 
 func (t *Total) likeness(c *budget.Call) int {
@@ -97,21 +98,25 @@ func (t *Total) likeness(c *budget.Call) int {
 
 // Part is the missing calls of one period.
 type Part struct {
-	Seconds float64 // when the last of them ended
+	Seconds float64 // Seconds is when the last of them ended.
 	budget.Usage
 }
 
-// Spread divides the missing calls among periods, such as days. Going back from the last call, each period gets
-// as many as it has replies that the ledger does not account for. The rest go to the start of the total, so old
-// spend is never counted as recent. replies lists the session's, newest first, and is called only if needed.
+// Spread divides the missing calls among periods, such as days. Going back from the last call, each period gets as
+// many calls as it has replies that the ledger does not account for. The rest go to the start of the total, so that
+// old spend never counts as recent.
+//
+// period names the period of a time. replies returns what DB.Replies does, and is called only if that is needed.
 func (g *Gap) Spread(period func(seconds float64) string, replies func() []float64) (parts []Part) {
 	if period(g.First) == period(g.Last) {
 		return []Part{{g.Last, g.Missing}}
 	}
-	room, start, newest := map[string]float64{}, g.First, 0.0
+	room := map[string]float64{} // This is how many calls each period can take.
+	start, newest := g.First, 0.0
 	for _, c := range g.matched {
 		room[period(c.Seconds)] -= float64(c.Usage().Calls)
-		if newest = max(newest, c.Seconds); c.Kind == budget.History {
+		newest = max(newest, c.Seconds)
+		if c.Kind == budget.History {
 			start = max(start, c.Seconds) // Whatever is older was caught up then.
 		}
 	}

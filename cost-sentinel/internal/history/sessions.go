@@ -1,77 +1,32 @@
 package history
 
 import (
-	"crypto/rand"
-	"errors"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"hermes-tools/cost-sentinel/internal/budget"
-	"hermes-tools/shared/hermes"
 )
 
 // Session is what Hermes knows of one session's spend.
 type Session struct {
 	ID       string
-	Root     string // the session that it is a subagent or a continuation of, or else itself
+	Root     string // Root is the session that it is a subagent or a continuation of, or else itself.
 	Platform string
-	Profile  string // where it began; a copy of the profile keeps the name
+	Profile  string // Profile is where it began. A clone of that profile has the session under the same name.
 	Started  float64
 	Totals   []Total
 }
 
 // Total is Hermes's running total for one task of a session, on one route.
 type Total struct {
-	Task                     string // empty for the main loop
+	Task                     string // Task is empty for the agent's own loop.
 	Model, Provider, BaseURL string
-	First, Last              float64 // the times of the first and the last call
+	First, Last              float64 // First and Last are the times of the first and the last call.
 	budget.Usage
-	Status, Source, Version string // of the amount; the status is unknown if Hermes had no price
-}
-
-// Stamp returns a text that changes whenever a profile's state.db does. It is empty if there is no such file.
-func Stamp(home hermes.Home) (stamp string) {
-	for _, path := range []string{Path(home), Path(home) + "-wal"} {
-		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-			stamp += fmt.Sprint(info.Size(), "@", info.ModTime().UnixNano(), ";")
-			if time.Since(info.ModTime()).Abs() < time.Second {
-				stamp += rand.Text() // The last write may not be committed yet, and the commit leaves no trace.
-			}
-		}
-	}
-	return stamp
-}
-
-// Cursor says how far a state.db has been read.
-type Cursor struct {
-	Seconds float64
-	Rows    int64 // how many totals had begun by then
-}
-
-// Changed returns the sessions that had a call after a cursor, newest first, and the cursor for the time until.
-// It returns all sessions if the past has changed too, as it does when a backup is restored.
-func (db *DB) Changed(since Cursor, until float64) (ids []string, next Cursor, err error) {
-	if !db.has("session_model_usage", "task") {
-		return nil, since, nil // This Hermes keeps no such totals.
-	}
-	var rows int64
-	next.Seconds = until
-	err = db.sql.QueryRow(`SELECT count(*) - count(*) FILTER (WHERE first_seen > ?),
-		count(*) - count(*) FILTER (WHERE first_seen > ?)
-		FROM session_model_usage`, since.Seconds, until).Scan(&rows, &next.Rows)
-	if rows != since.Rows {
-		since.Seconds = 0
-	}
-	if err == nil {
-		ids, err = column[string](db, `SELECT session_id FROM session_model_usage NOT INDEXED
-			WHERE ?1 = 0 OR last_seen > ?1 GROUP BY +session_id ORDER BY max(last_seen) DESC`, since.Seconds)
-	}
-	return ids, next, err
+	// These say where the amount comes from. Status is "unknown" if Hermes had no price.
+	Status, Source, Version string
 }
 
 // selectRoot follows the parents of subagents and of sessions that go on after a compression.
@@ -134,7 +89,8 @@ func (db *DB) Sessions(ids []string) (sessions []Session, err error) {
 	return sessions, rows.Err()
 }
 
-// fillRoutes gives a side call without a route that of its model in the main loop. Hermes stores none after a retry.
+// fillRoutes gives a side task that has no route the one that its model has in the agent's own loop. Hermes stores
+// no route for a side call that it had to retry.
 func (s *Session) fillRoutes() {
 	for i, side := range s.Totals {
 		for _, main := range s.Totals {
@@ -153,17 +109,9 @@ func (db *DB) Replies(session string) ([]float64, error) {
 	return slices.Compact(times), err
 }
 
-// column returns the values of a query that has one column.
-func column[T any](db *DB, query string, args ...any) (values []T, err error) {
-	rows, err := db.sql.Query(query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() && err == nil {
-		var value T
-		err = rows.Scan(&value)
-		values = append(values, value)
-	}
-	return values, errors.Join(err, rows.Err())
+// NthReply returns the time of the model's nth message from a time on, in any session.
+func (db *DB) NthReply(from float64, n int64) (seconds float64, found bool) {
+	err := db.sql.QueryRow(`SELECT DISTINCT timestamp FROM messages WHERE role = 'assistant' AND timestamp >= ?
+		ORDER BY timestamp LIMIT 1 OFFSET ?`, from, n-1).Scan(&seconds)
+	return seconds, err == nil
 }

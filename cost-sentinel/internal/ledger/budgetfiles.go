@@ -16,7 +16,7 @@ import (
 	"hermes-tools/cost-sentinel/internal/budget"
 )
 
-// Two files beside fleet.db repeat its budget. The mode file says what to do when the ledger cannot be asked,
+// Two files beside the ledger repeat its budget. The mode file says what to do when the ledger cannot be asked,
 // and the budget file has the other settings.
 const (
 	modeFile   = "mode"
@@ -24,7 +24,8 @@ const (
 
 	// overrideMark follows a mode that was written while the ledger did not work, and that it has yet to take.
 	overrideMark = " override"
-	// keyChanged is the UTC time of the last change. It tells whether the ledger or the budget file is newer.
+	// keyChanged is the setting with the UTC time of the last change. It tells whether the budget file is newer than
+	// the ledger.
 	keyChanged = "changed_at"
 )
 
@@ -40,8 +41,8 @@ func OverrideMode(dir string, mode budget.Mode) error {
 	return writeMode(dir, string(mode)+overrideMark)
 }
 
+// writeMode writes in place, so that it needs no room on a full disk and a reader never finds the file empty.
 func writeMode(dir, text string) error {
-	// Written in place, the word needs no room on a full disk, and a reader never finds the file empty.
 	file, err := os.OpenFile(filepath.Join(dir, modeFile), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
@@ -52,16 +53,18 @@ func writeMode(dir, text string) error {
 
 func (tx *Tx) mode() budget.Mode { return budget.ParseMode(tx.Settings[budget.KeyMode]) }
 
-func (tx *Tx) takeModeFile() {
+// readModeFile takes over a mode that OverrideMode wrote. Otherwise it notes what the file holds.
+func (tx *Tx) readModeFile() {
 	if mode, override := ReadMode(tx.ledger.config.Dir); override {
 		tx.Change(budget.KeyMode, string(mode))
 	} else {
-		tx.modeFile = mode
+		tx.modeInFile = mode
 	}
 }
 
-func (tx *Tx) budgetPath() string { return filepath.Join(tx.ledger.config.Dir, budgetFile) }
+func (l *Ledger) budgetPath() string { return filepath.Join(l.config.Dir, budgetFile) }
 
+// budgetText returns what the budget file should hold.
 func (tx *Tx) budgetText() []byte {
 	settings := maps.Clone(tx.Settings)
 	maps.DeleteFunc(settings, func(key, _ string) bool {
@@ -71,47 +74,59 @@ func (tx *Tx) budgetText() []byte {
 	return text
 }
 
-func (tx *Tx) filesInStep() bool {
-	mode, override := ReadMode(tx.ledger.config.Dir)
-	text, _ := os.ReadFile(tx.budgetPath())
-	return mode == tx.mode() && !override && bytes.Equal(text, tx.budgetText())
+// syncBudgetFiles makes the ledger and the two files agree. It takes the write lock only if they differ.
+func (l *Ledger) syncBudgetFiles() error {
+	var agree bool
+	err := l.View(func(tx *Tx) {
+		mode, override := ReadMode(l.config.Dir)
+		text, _ := os.ReadFile(l.budgetPath())
+		agree = mode == tx.mode() && !override && bytes.Equal(text, tx.budgetText())
+	})
+	if err != nil || agree {
+		return err
+	}
+	return l.Update((*Tx).restoreBudget)
 }
 
-// restoreBudget gives a ledger that is new, or older than the files, their budget. Then it has the files rewritten.
+// restoreBudget gives the files' budget to a ledger that is new or older than they are, and has them rewritten.
 func (tx *Tx) restoreBudget() {
 	var saved map[string]string
-	text, err := os.ReadFile(tx.budgetPath())
+	text, err := os.ReadFile(tx.ledger.budgetPath())
 	readable := err == nil && json.Unmarshal(text, &saved) == nil && saved[budget.KeyZone] != ""
-	switch isNew := tx.Settings[budget.KeyZone] == ""; {
+	isNew := tx.Settings[budget.KeyZone] == ""
+	switch {
 	case readable && (isNew || saved[keyChanged] > tx.Settings[keyChanged]):
-		saved[budget.KeyMode] = cmp.Or(string(tx.modeFile), tx.Settings[budget.KeyMode], saved[budget.KeyMode])
-		for _, settings := range []map[string]string{saved, maps.Clone(tx.Settings)} {
-			for key := range settings {
-				if budget.IsUserSetting(key) {
-					tx.Set(key, saved[key])
-				}
+		// Only release 0.1.0 kept the mode in the budget file too.
+		saved[budget.KeyMode] = cmp.Or(string(tx.modeInFile), tx.Settings[budget.KeyMode], saved[budget.KeyMode])
+		keys := maps.Clone(tx.Settings)
+		maps.Copy(keys, saved)
+		for key := range keys {
+			if budget.IsUserSetting(key) {
+				tx.Set(key, saved[key])
 			}
 		}
 	case isNew && errors.Is(err, fs.ErrNotExist):
 		tx.Set(budget.KeyZone, tx.ledger.config.FirstZone())
 	case isNew:
 		tx.Fail(fmt.Errorf("the budget cannot be taken from %s, which is damaged; "+
-			"delete that file and set the budget again", tx.budgetPath()))
+			"delete that file and set the budget again", tx.ledger.budgetPath()))
 	}
 	tx.budgetChanged = true
 }
 
-// saveFiles runs before the commit, so that the write lock orders the writers of the files too.
-func (tx *Tx) saveFiles() {
-	if tx.err == nil && tx.budgetChanged {
+// writeBudgetFiles runs before the commit, so that the write lock puts the writers of the files in order too.
+func (tx *Tx) writeBudgetFiles() {
+	if tx.budgetChanged {
 		tx.Set(keyChanged, tx.Now.UTC().Format("2006-01-02T15:04:05.000000"))
-		if tx.Fail(os.WriteFile(tx.budgetPath()+".new", tx.budgetText(), 0o600)); tx.err == nil {
-			tx.Fail(os.Rename(tx.budgetPath()+".new", tx.budgetPath()))
+	}
+	if path := tx.ledger.budgetPath(); tx.err == nil && tx.budgetChanged {
+		if tx.err = os.WriteFile(path+".new", tx.budgetText(), 0o600); tx.err == nil {
+			tx.err = os.Rename(path+".new", path)
 		}
 	}
-	if tx.err == nil && tx.modeFile != tx.mode() {
-		// A call is not worth losing over this file, but a change has to reach it.
-		if err := writeMode(tx.ledger.config.Dir, string(tx.mode())); tx.budgetChanged {
+	if tx.err == nil && tx.modeInFile != tx.mode() {
+		err := writeMode(tx.ledger.config.Dir, string(tx.mode()))
+		if tx.budgetChanged { // A change has to reach the file, but a call is not worth losing over it.
 			tx.Fail(err)
 		}
 	}

@@ -1,59 +1,63 @@
-// Package ledger keeps calls, roll-ups, holds and the budget in SQLite.
+// Package ledger keeps calls, totals, holds and the budget in SQLite.
 //
-// fleet.db, in the root home, is the authority. Each profile's data.db is a copy of that profile's calls, and
-// two small files are a copy of the budget. A fleet.db that is new or was put back takes from them what it lacks.
+// The ledger proper is the file fleet.db in the root home. Each profile's data.db is a copy of that profile's calls,
+// and two small files repeat the budget. A ledger that is new, or was restored from a backup, takes from them
+// whatever it lacks.
 package ledger
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
 )
 
 const (
-	fleetFile = "fleet.db"
-	idleTime  = 30 * time.Second
+	ledgerFile = "fleet.db"
+	// idleTime is how long after its last write an open ledger empties its write-ahead logs.
+	idleTime = 30 * time.Second
 )
 
-// Config says which ledgers to open.
+// Config says where a ledger and its copies are.
 type Config struct {
-	Dir         string // holds fleet.db
-	Own         Copy
-	Copies      func() ([]Copy, error) // lists every profile's
-	FirstZone   func() string          // returns the time zone for a new install
+	Dir         string                 // Dir holds the ledger.
+	Own         Copy                   // Own is the copy of the profile that this process runs in.
+	Copies      func() ([]Copy, error) // Copies lists the copies of all profiles.
+	FirstZone   func() string          // FirstZone returns the time zone for a new install.
 	Now         func() time.Time
-	BusyTimeout time.Duration // how long a transaction waits for a lock
+	BusyTimeout time.Duration // BusyTimeout is how long a transaction waits for a lock.
 }
 
-// Ledger is an open fleet.db. Its transactions take turns, so goroutines may share it.
+// Ledger is an open ledger. Its transactions take turns, so goroutines may share it.
 type Ledger struct {
-	config   Config
-	mutex    sync.Mutex
-	fleet    *file
-	attached *attachment // the data.db that the connection knows as `copy`
-	synced   bool
-	zones    map[string]*time.Location
-	idle     *time.Timer // runs checkpoint
+	config      Config
+	holder      int64        // holder is the id under which this process holds money.
+	holderLock  *flock.Flock // holderLock shows other processes that this one is alive.
+	idle        *time.Timer  // idle runs checkpoint.
+	interrupted atomic.Bool
 
-	holder     int64 // the id under which this process holds money
-	holderLock *flock.Flock
+	mutex      sync.Mutex // mutex guards the rest.
+	db         *database
+	attached   *attachment    // attached is the data.db that the connection knows as `copy`, if any.
+	zone       *time.Location // zone is kept because loading it takes longer than a transaction.
+	synced     bool
+	unimported []Copy // unimported lists the copies in which the last Sync found rows of the Python plugin.
 }
 
-// Open opens fleet.db, making or migrating it as needed. Sync has to follow before its totals are used.
+// Open opens the ledger, and makes or migrates it as needed. Sync has to follow before its totals are used.
 func Open(config Config) (*Ledger, error) {
-	fleet, err := openFile(filepath.Join(config.Dir, fleetFile), config.BusyTimeout)
+	db, err := openDatabase(filepath.Join(config.Dir, ledgerFile), config.BusyTimeout)
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{config: config, fleet: fleet, zones: map[string]*time.Location{}, holder: rand.Int64()}
-	l.holderLock = l.holderFile(l.holder)
+	l := &Ledger{config: config, db: db, zone: time.UTC, holder: rand.Int64()}
+	l.holderLock = l.lockOf(l.holder)
 	l.idle = time.AfterFunc(idleTime, l.checkpoint)
-	if err = fleet.migrate(fleetSchema); err == nil {
-		err = l.prepare()
+	if err = db.migrate(ledgerSchema); err == nil {
+		err = l.syncBudgetFiles()
 	}
 	if err != nil {
 		l.Close()
@@ -62,35 +66,17 @@ func Open(config Config) (*Ledger, error) {
 	return l, nil
 }
 
-// prepare makes the budget and its files agree.
-func (l *Ledger) prepare() error {
-	var inStep bool
-	if err := l.view(func(tx *Tx) { inStep = tx.filesInStep() }); err != nil || inStep {
-		return err
-	}
-	return l.write((*Tx).restoreBudget)
-}
+// Moved reports whether the ledger's file was moved, replaced or deleted since it was opened.
+func (l *Ledger) Moved() bool { return moved(l.db.path, l.db.info) }
 
-// Moved reports whether fleet.db was moved, replaced or deleted since it was opened.
-func (l *Ledger) Moved() bool { return moved(l.fleet.path, l.fleet.info) }
-
-// checkpoint empties the write-ahead logs of a ledger that is open but idle. SQLite would replay them into
-// the files that `hermes import` restores, and a process that is killed has no chance to delete them.
+// checkpoint empties the write-ahead logs of a ledger that is open but idle. A process that is killed has no chance
+// to delete them, and SQLite would replay them into the files that `hermes import` restores.
 func (l *Ledger) checkpoint() {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if !l.Moved() && (l.attached == nil || l.isAttached(l.attached.Copy)) {
-		_ = l.execUnlessBusy("PRAGMA wal_checkpoint(TRUNCATE)") // A process that is in the way does it in its turn.
+		_ = l.db.execUnlessBusy("PRAGMA wal_checkpoint(TRUNCATE)") // A process that is in the way will do it later.
 	}
-}
-
-// execUnlessBusy hardly waits for a lock. It is for work that nothing depends on.
-func (l *Ledger) execUnlessBusy(query string, args ...any) error {
-	s := l.fleet.statements()
-	s.exec("PRAGMA busy_timeout = 20")
-	s.exec(query, args...)
-	l.fleet.statements().exec(fmt.Sprint("PRAGMA busy_timeout = ", l.config.BusyTimeout.Milliseconds()))
-	return s.err
 }
 
 // Close ends this process's holds and closes the files.
@@ -99,7 +85,7 @@ func (l *Ledger) Close() {
 	defer l.mutex.Unlock()
 	l.idle.Stop()
 	removeLock(l.holderLock)
-	l.fleet.close()
+	l.db.close()
 }
 
 // Update runs work under the write lock. After the commit, the calls that it wrote go to their profiles' copies.
@@ -107,26 +93,27 @@ func (l *Ledger) Update(work func(*Tx)) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	defer l.idle.Reset(idleTime)
-	var written map[string]bool
+	var profiles []string
 	err := l.write(func(tx *Tx) {
 		work(tx)
-		written = tx.written
+		profiles = tx.writtenProfiles
 	})
 	if err == nil {
-		l.updateCopies(written)
+		l.updateCopies(profiles)
 	}
 	return err
 }
 
+// write is Update for a caller that has the mutex, and that sees to the copies itself.
 func (l *Ledger) write(work func(*Tx)) error {
-	return l.fleet.transact(func(s *statements) {
-		// A first statement that writes locks fleet.db alone. BEGIN IMMEDIATE would wait for the copy too.
+	return l.db.transact(func(s *statements) {
+		// A first statement that writes locks the ledger alone. BEGIN IMMEDIATE would wait for the copy too.
 		s.exec("DELETE FROM holds WHERE ?", false)
 		if tx := l.begin(s); s.err == nil {
-			tx.takeModeFile()
+			tx.readModeFile()
 			work(tx)
-			tx.saveRollUp()
-			tx.saveFiles()
+			tx.flushTotals()
+			tx.writeBudgetFiles()
 		}
 	})
 }
@@ -135,11 +122,7 @@ func (l *Ledger) write(work func(*Tx)) error {
 func (l *Ledger) View(work func(*Tx)) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	return l.view(work)
-}
-
-func (l *Ledger) view(work func(*Tx)) error {
-	return l.fleet.transact(func(s *statements) {
+	return l.db.transact(func(s *statements) {
 		if tx := l.begin(s); s.err == nil {
 			work(tx)
 		}

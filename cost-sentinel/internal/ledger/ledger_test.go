@@ -27,7 +27,7 @@ func open(t *testing.T, dir string) *Ledger {
 	})
 	hermestest.Must(t, err)
 	t.Cleanup(l.Close)
-	hermestest.Must(t, l.Sync())
+	hermestest.Must(t, l.Sync(0))
 	return l
 }
 
@@ -40,7 +40,7 @@ func newCall(id int, seconds float64) budget.Call {
 	}
 }
 
-// Calls come and change while jobs are half done, and several jobs wait at once.
+// Calls come and change while backfills are half done, and several wait at once.
 func TestTotalsEqualTheCallsWhateverComesBetweenSteps(t *testing.T) {
 	for seed := range uint64(3) {
 		random, l, calls := rand.New(rand.NewPCG(seed, 1)), open(t, t.TempDir()), 0
@@ -70,11 +70,11 @@ func TestTotalsEqualTheCallsWhateverComesBetweenSteps(t *testing.T) {
 					c, _ := tx.Call(fmt.Sprint(1 + random.IntN(calls)))
 					tx.Revise(c, budget.Tokens{CacheRead: 5}, budget.Estimate(7, "hermes"))
 				default:
-					jobStep(new(int64))(tx)
+					backfillStep(new(int64))(tx)
 				}
 			}))
 		}
-		_, err := l.FinishJobs()
+		_, err := l.FinishBackfills()
 		hermestest.Must(t, err)
 		hermestest.Must(t, l.View(func(tx *Tx) {
 			want, got := map[string][2]int64{}, map[string][2]int64{}
@@ -104,7 +104,7 @@ func TestFilesCanBeReplacedUnderAnIdleLedger(t *testing.T) {
 	for id := range 2 {
 		hermestest.Must(t, l.Update(func(tx *Tx) { tx.Add(newCall(id, budget.Seconds(now))) }))
 		l.checkpoint()
-		for _, file := range []string{fleetFile, "data.db"} {
+		for _, file := range []string{ledgerFile, "data.db"} {
 			if path := filepath.Join(dir, file); id == 0 {
 				backup[path], _ = os.ReadFile(path)
 			}

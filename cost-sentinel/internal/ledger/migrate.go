@@ -1,7 +1,7 @@
 package ledger
 
 import (
-	"embed"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,70 +11,87 @@ import (
 	"github.com/gofrs/flock"
 )
 
-//go:embed migrations
-var migrations embed.FS
+var (
+	//go:embed migrations/1_calls.sql
+	callsV1 string
+	//go:embed migrations/1_ledger.sql
+	ledgerV1 string
+	//go:embed migrations/2_ledger.sql
+	ledgerV2 string
+)
 
-// A schema names, for each version in turn, the files in migrations/ that lead to it. The version that a
-// database has reached is its PRAGMA user_version.
+// A schema has the script that leads to each version in turn. A file keeps its version in PRAGMA user_version.
 type schema []string
 
 var (
-	fleetSchema = schema{"1_*.sql", "2_*.sql"}
-	copySchema  = schema{"1_calls.sql"}
+	ledgerSchema = schema{callsV1 + ledgerV1, ledgerV2}
+	copySchema   = schema{callsV1}
 )
 
-// backupSuffix names the copy of a ledger as the Python plugin left it.
+// backupSuffix ends the name of the backup of a file as the Python plugin left it.
 const backupSuffix = ".original"
 
-// version returns that of a database, main or an attached one, and fails if it is newer than the schema.
-func (s *statements) version(database string, known schema) (found int) {
-	if s.one("PRAGMA "+database+".user_version", nil, &found); found > len(known) {
+// version returns the version of the main or an attached database, and fails if it is newer than the schema.
+func (s *statements) version(name string, known schema) (found int) {
+	s.one("PRAGMA "+name+".user_version", nil, &found)
+	if found > len(known) {
 		s.Fail(fmt.Errorf("its format, %d, is newer than this release knows; upgrade cost-sentinel", found))
 	}
 	return found
 }
 
-// migrate brings a file to the current version in one transaction. Work on the calls themselves is left as jobs.
-func (f *file) migrate(to schema) error {
-	s := f.statements()
+// migrate brings a file to the current version in one transaction. Work on the calls themselves is left to backfills
+// and to ImportOriginal, which take short steps.
+func (db *database) migrate(to schema) error {
+	s := db.statements()
 	if s.version("main", to) == len(to) || s.err != nil {
-		return blame(f.path, s.err)
+		return fileError(db.path, s.err)
 	}
 	// SQLite's busy timeout does not cover two processes that both turn on the write-ahead log.
-	lock := flock.New(f.path + ".lock")
+	lock := flock.New(db.path + ".lock")
 	defer lock.Close()
 	s.Fail(lock.Lock())
 	from := s.version("main", to)
-	if from == 0 && s.exists("SELECT 1 FROM sqlite_schema WHERE name = 'api_calls'") {
-		f.backUp(s)
+	isOriginal := from == 0 && s.hasTable("main", "api_calls")
+	if isOriginal {
+		s.Fail(db.backUp())
 	}
-	if s.exec("PRAGMA journal_mode = WAL"); from == len(to) || s.err != nil {
-		return blame(f.path, s.err)
+	s.exec("PRAGMA journal_mode = WAL")
+	if from == len(to) || s.err != nil {
+		return fileError(db.path, s.err)
 	}
-	return f.transact(func(s *statements) {
+	return db.transact(func(s *statements) {
 		s.exec(fmt.Sprint("PRAGMA user_version = ", len(to)))
-		for _, pattern := range to[from:] {
-			names, _ := fs.Glob(migrations, "migrations/"+pattern)
-			for _, name := range names {
-				script, _ := migrations.ReadFile(name)
-				s.exec(string(script))
-			}
+		if isOriginal {
+			s.exec("ALTER TABLE api_calls RENAME TO " + stagingTable)
+		}
+		for _, script := range to[from:] {
+			s.exec(script)
+		}
+		if isOriginal {
+			s.unstage("main") // The newest rows have to be there before another gets an id.
 		}
 	})
 }
 
-// backUp keeps a copy of the Python plugin's ledger.
-func (f *file) backUp(s *statements) {
-	if _, err := os.Stat(f.path + backupSuffix); !errors.Is(err, fs.ErrNotExist) {
-		return
+func (s *statements) hasTable(database, table string) bool {
+	return s.exists("SELECT 1 FROM "+database+".sqlite_schema WHERE name = ?", table)
+}
+
+// backUp saves a file of the Python plugin as it is, unless that was done before.
+func (db *database) backUp() error {
+	if _, err := os.Stat(db.path + backupSuffix); !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	backup, err := os.CreateTemp(filepath.Dir(f.path), ".backup-")
-	if s.Fail(err); err != nil {
-		return
+	draft, err := os.CreateTemp(filepath.Dir(db.path), ".backup-")
+	if err != nil {
+		return err
 	}
-	defer os.Remove(backup.Name())
-	s.exec("VACUUM INTO ?", backup.Name())
-	if s.Fail(errors.Join(backup.Sync(), backup.Close())); s.err == nil {
-		s.Fail(os.Rename(backup.Name(), f.path+backupSuffix))
+	defer os.Remove(draft.Name())
+	s := db.statements()
+	s.exec("VACUUM INTO ?", draft.Name())
+	if err := errors.Join(s.err, draft.Sync(), draft.Close()); err != nil {
+		return err
 	}
+	return os.Rename(draft.Name(), db.path+backupSuffix)
 }

@@ -60,7 +60,7 @@ func (tx *Tx) SessionsAtLimit(l budget.Limit, most int) []Session {
 
 // Totals returns the roll-ups in one dimension of a profile, or with "" of all, from one day to another.
 func (tx *Tx) Totals(dimension budget.Dimension, profile, first, last string) []budget.Total {
-	tx.saveRollUp()
+	tx.flushTotals()
 	var t budget.Total
 	return list(tx.statements, &t, totalFields(&t), "SELECT "+totalColumns+` FROM totals
 		WHERE dimension = ?4 AND calls > 0 AND `+inScopeSince, profile, first, last, string(dimension))

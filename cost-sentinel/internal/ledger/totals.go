@@ -2,31 +2,30 @@ package ledger
 
 import "hermes-tools/cost-sentinel/internal/budget"
 
-// count counts calls in, or with a sign of -1 out of, their totals.
+// count adds calls to their totals or, with a sign of -1, takes them out.
 func (tx *Tx) count(sign int64, calls ...budget.Call) {
 	for i := range calls {
 		if c := &calls[i]; c.Kind != budget.Failed && !c.Void {
-			for _, total := range tx.totalsOf(c, budget.DayOf(budget.Time(c.Seconds).In(tx.Now.Location()))) {
-				total.Add(sign, c.Kind, c.Usage())
-			}
+			tx.addToTotals(sign, c, tx.DayOf(c.Seconds), c.Usage())
 		}
 	}
 }
 
-// totalsOf returns the unwritten changes to the three totals in which a call counts.
-func (tx *Tx) totalsOf(c *budget.Call, day string) (totals [3]*budget.Total) {
-	for i, group := range []budget.Group{
+// addToTotals adds a usage to the three totals in which calls like c count. flushTotals stores the result.
+func (tx *Tx) addToTotals(sign int64, c *budget.Call, day string, u budget.Usage) {
+	for _, group := range []budget.Group{
 		{Dimension: budget.ByModel, Name: c.Model, Provider: c.Provider, Job: budget.JobOf(c.RootSession)},
 		{Dimension: budget.ByPlatform, Name: c.Platform},
 		{Dimension: budget.BySession, Name: c.RootSession},
 	} {
 		group.Day, group.Profile, group.Class = day, c.Profile, c.Cost.Class
-		if totals[i] = tx.rollUp[group]; totals[i] == nil {
-			totals[i] = &budget.Total{Group: group}
-			tx.rollUp[group] = totals[i]
+		total := tx.unflushed[group]
+		if total == nil {
+			total = &budget.Total{Group: group}
+			tx.unflushed[group] = total
 		}
+		total.Add(sign, c.Kind, u)
 	}
-	return totals
 }
 
 const (
@@ -46,10 +45,13 @@ func totalFields(t *budget.Total) []any {
 	}
 }
 
-func (tx *Tx) saveRollUp() {
-	for _, t := range tx.rollUp {
+func (tx *Tx) replaceTotal(t *budget.Total) { tx.exec("REPLACE "+intoTotals, totalFields(t)...) }
+
+// flushTotals adds to the stored totals what the transaction has counted so far. Whatever reads them calls it first.
+func (tx *Tx) flushTotals() {
+	for _, t := range tx.unflushed {
 		if *t == (budget.Total{Group: t.Group}) {
-			continue // A call has changed in nothing that is counted.
+			continue // A call has changed, but in nothing that is counted.
 		}
 		values := totalFields(t)
 		tx.exec("INSERT "+intoTotals+` ON CONFLICT DO UPDATE
@@ -60,7 +62,7 @@ func (tx *Tx) saveRollUp() {
 		profile, day := t.Profile, t.Day
 		if t.Calls < 0 {
 			tx.exec("DELETE FROM totals WHERE ("+totalKey+") = (?, ?, ?, ?, ?, ?, ?, ?) AND calls = 0", values[:8]...)
-			profile, day = "", "" // Calls that leave say nothing of where the session is now.
+			profile, day = "", "" // Calls that are taken out say nothing of where and when the session last ran.
 		}
 		if t.Dimension == budget.BySession && t.Name != "" {
 			tx.exec(`INSERT INTO session_totals VALUES (?1, ?2, ?3, ?4, ?4 * ?5) ON CONFLICT DO UPDATE
@@ -69,24 +71,27 @@ func (tx *Tx) saveRollUp() {
 				t.Name, profile, day, int64(t.Amount), t.Class == budget.Assumed)
 		}
 	}
-	clear(tx.rollUp)
+	clear(tx.unflushed)
 }
 
 // Spend is the sum of some totals.
 type Spend struct {
-	Counted, Assumed budget.NanoUSD
-	Calls            int64 // not kept for a session
+	Amount  budget.NanoUSD
+	Assumed budget.NanoUSD // Assumed is the part of Amount that is a guess.
+	Calls   int64          // Calls is 0 for a session.
 }
 
 func (tx *Tx) spend(query string, args ...any) (s Spend) {
-	tx.saveRollUp()
-	tx.one(query, args, (*int64)(&s.Counted), (*int64)(&s.Assumed), &s.Calls)
+	tx.flushTotals()
+	tx.one(query, args, (*int64)(&s.Amount), (*int64)(&s.Assumed), &s.Calls)
 	return s
 }
 
+// inScopeSince selects the totals of the profile ?1 of this machine, or with "" all totals, from day ?2 to day ?3.
 const inScopeSince = "day BETWEEN ?2 AND ?3 AND (?1 = '' OR machine = '' AND profile = ?1)"
 
-// SpendSince returns what a profile of this machine, or with "" the whole fleet, has spent from a day until today.
+// SpendSince returns what a profile of this machine has spent from a day until today. With "" it returns the spend
+// of all profiles and machines.
 func (tx *Tx) SpendSince(profile, day string) Spend {
 	return tx.spend(`SELECT coalesce(sum(cost_nano_usd), 0), coalesce(sum(cost_nano_usd * (class = 'assumed')), 0),
 		coalesce(sum(calls), 0) FROM totals WHERE dimension = 'platform' AND `+inScopeSince, profile, day, tx.Today())
@@ -97,12 +102,12 @@ func (tx *Tx) SessionSpend(session string) Spend {
 	return tx.spend("SELECT cost_nano_usd, assumed_nano_usd, 0 FROM session_totals WHERE id = ?", session)
 }
 
-// StoreMachines stores other machines' totals as they now stand.
-func (tx *Tx) StoreMachines(totals []budget.Total) {
+// StoreRemoteTotals stores the current values of other machines' totals.
+func (tx *Tx) StoreRemoteTotals(totals []budget.Total) {
 	for _, t := range totals {
-		tx.exec("REPLACE "+intoTotals, totalFields(&t)...)
+		tx.replaceTotal(&t)
 	}
 }
 
-// ForgetMachines drops what StoreMachines stored.
-func (tx *Tx) ForgetMachines() { tx.exec("DELETE FROM totals WHERE machine <> ''") }
+// ForgetRemoteTotals deletes what StoreRemoteTotals stored.
+func (tx *Tx) ForgetRemoteTotals() { tx.exec("DELETE FROM totals WHERE machine <> ''") }

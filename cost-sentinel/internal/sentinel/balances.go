@@ -16,24 +16,26 @@ func (s *Sentinel) ScopeProfile(b budget.Budget) string {
 	return ""
 }
 
-// Balance returns a limit with what counts against it for a request of a profile and a root session. Holds are
-// left out.
+// Balance returns a limit with the spend that counts against it for a request of a profile and a root session.
+// AddHolds adds what is held.
 func (s *Sentinel) Balance(tx *ledger.Tx, b budget.Budget, l budget.Limit, profile, session string) budget.Balance {
-	st := budget.Balance{Limit: l, Machine: s.Fleet.State().Machine}
+	balance := budget.Balance{Limit: l, Machine: s.Fleet.State().Machine}
+	if l.Period == budget.Session || l.Profile != "" || b.Scope == budget.EachProfile {
+		balance.Spender = profile
+	}
 	var spend ledger.Spend
 	if l.Period == budget.Session {
-		st.Spender, st.Session, spend = profile, session, tx.SessionSpend(session)
+		balance.Session, spend = session, tx.SessionSpend(session)
 	} else {
-		if l.Profile != "" || b.Scope == budget.EachProfile {
-			st.Spender = profile
-		}
-		spend = tx.SpendSince(st.Spender, l.Period.FirstDay(tx.Now))
+		spend = tx.SpendSince(balance.Spender, l.Period.FirstDay(tx.Now))
 	}
-	st.Spent, st.Assumed, st.Allowed = spend.Counted, spend.Assumed, b.Allowances.Of(st, tx.Now)
-	return st
+	balance.Spent, balance.Assumed = spend.Amount, spend.Assumed
+	balance.Allowed = b.Allowances.Of(balance, tx.Now)
+	return balance
 }
 
-// Balances returns the limits that apply to this profile. Session limits are left out if no root session is given.
+// Balances returns the balances of the limits that apply to this profile. Session limits are left out if no root
+// session is given.
 func (s *Sentinel) Balances(tx *ledger.Tx, b budget.Budget, session string) (balances []budget.Balance) {
 	for _, l := range b.Limits {
 		if (l.Profile == "" || l.Profile == s.Home.Profile) && (l.Period != budget.Session || session != "") {
@@ -46,60 +48,57 @@ func (s *Sentinel) Balances(tx *ledger.Tx, b budget.Budget, session string) (bal
 // AddHolds sets in each balance what is held against it. A limit on all profiles also sees what all machines hold.
 func AddHolds(tx *ledger.Tx, balances []budget.Balance, allMachines budget.NanoUSD) {
 	for i := range balances {
-		st := &balances[i]
-		inProfile, inSession := tx.Held(st.Spender, st.Session)
+		balance := &balances[i]
+		forProfile, forSession := tx.Held(balance.Spender, balance.Session)
 		switch {
-		case st.Period == budget.Session:
-			st.Held = inSession
-		case st.Spender == "":
-			st.Held = max(inProfile, allMachines)
+		case balance.Period == budget.Session:
+			balance.Held = forSession
+		case balance.Spender == "":
+			balance.Held = max(forProfile, allMachines)
 		default:
-			st.Held = inProfile
+			balance.Held = forProfile
 		}
 	}
 }
 
-// CheckGate does what the gate does before it answers, which leaves only the holds of living processes. It returns
-// what would keep the gate from answering.
-func (s *Sentinel) CheckGate() error {
-	if state := s.Fleet.State(); state.Machine == "" && state.Err != nil {
-		return state.Err // The membership cannot be read.
-	}
-	return s.Ledger.Update((*ledger.Tx).DropDeadHolds)
-}
+// maxSessions bounds how many sessions are shown, resumed or warned of at once. A frequent cron job can bring
+// thousands to their limit in a day.
+const maxSessions = 50
 
-// maxReachedSessions bounds the work, and the allowances, on a day when every run of a frequent job is at its limit.
-const maxReachedSessions = 50
-
-// Reached returns each limit that is spent or that stops requests, for any profile of this machine and any session
-// that is active today. Those that stop requests come first.
-func (s *Sentinel) Reached(tx *ledger.Tx, b budget.Budget) []budget.Balance {
-	var all []budget.Balance
+// Reached returns the balance of each limit that is spent or that stops requests, for any profile of this machine and
+// any session that is active today. Those that stop requests come first.
+func (s *Sentinel) Reached(tx *ledger.Tx, b budget.Budget) (balances []budget.Balance) {
 	for _, l := range b.Limits {
 		switch {
 		case l.Period == budget.Session:
-			for _, session := range tx.SessionsAtLimit(l, maxReachedSessions) {
-				all = append(all, s.Balance(tx, b, l, session.Profile, session.ID))
+			for _, session := range tx.SessionsAtLimit(l, maxSessions) {
+				balances = append(balances, s.Balance(tx, b, l, session.Profile, session.ID))
 			}
 		case l.Profile != "" || b.Scope == budget.AllProfiles:
-			all = append(all, s.Balance(tx, b, l, l.Profile, ""))
+			balances = append(balances, s.Balance(tx, b, l, l.Profile, ""))
 		default:
 			for _, profile := range tx.Profiles() {
-				all = append(all, s.Balance(tx, b, l, profile, ""))
+				balances = append(balances, s.Balance(tx, b, l, profile, ""))
 			}
 		}
 	}
-	AddHolds(tx, all, s.Fleet.State().Held)
-	all = slices.DeleteFunc(all, func(st budget.Balance) bool { return !st.Reached() && !b.Stops(st) })
-	urgency := func(st budget.Balance) (rank int) {
-		if b.Stops(st) {
+	AddHolds(tx, balances, s.Fleet.State().Held)
+	balances = slices.DeleteFunc(balances, func(balance budget.Balance) bool {
+		if b.Stops(balance) {
+			// A refusal ends a run of a cron job, and the next run is a new session.
+			return budget.JobOf(balance.Session) != "" && balance.Held == 0
+		}
+		return !balance.Reached()
+	})
+	urgency := func(balance budget.Balance) (rank int) {
+		if b.Stops(balance) {
 			rank += 2
 		}
-		if st.LimitsAllOf(s.Home.Profile) {
+		if balance.LimitsAllOf(s.Home.Profile) {
 			rank++
 		}
 		return rank
 	}
-	slices.SortStableFunc(all, func(x, y budget.Balance) int { return cmp.Compare(urgency(y), urgency(x)) })
-	return all
+	slices.SortStableFunc(balances, func(x, y budget.Balance) int { return cmp.Compare(urgency(y), urgency(x)) })
+	return balances
 }

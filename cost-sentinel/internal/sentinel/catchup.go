@@ -7,212 +7,207 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/history"
 	"hermes-tools/cost-sentinel/internal/ledger"
-	"hermes-tools/shared/hermes"
 )
 
 const (
-	// keyHistory and a profile's name is the setting that says how far its state.db has been read.
-	keyHistory = "history:"
+	// keyCursor, followed by a profile's name, is the setting that says how far its state.db has been read.
+	keyCursor = "history:"
 	// writeDelay is how long Hermes may take to commit a total after it has read the clock.
-	writeDelay = time.Minute
-
+	writeDelay      = time.Minute
 	sessionsPerStep = 200
-	catchUpInterval = 15 * time.Second       // between a hook's catch-ups
-	catchUpWait     = 250 * time.Millisecond // how long the gate waits for one
 )
 
 // Progress is told how many of a profile's sessions a catch-up has been through.
 type Progress func(profile string, done, total int)
 
-// background is a hook's catch-up.
-type background struct {
-	started time.Time
-	running sync.Mutex
-	stopped atomic.Bool
-}
-
-// catchUpSoon starts a catch-up if one is due, and waits briefly, so that the gate knows of spend that no hook saw.
-func (s *Sentinel) catchUpSoon() {
-	b := &s.background
-	if time.Since(b.started) < catchUpInterval || !b.running.TryLock() {
-		return
-	}
-	b.started = time.Now()
-	done := make(chan struct{})
-	go func() {
-		defer b.running.Unlock()
-		defer close(done)
-		if booked, _ := s.catchUp(nil); booked { // A command meets the same failure, and shows it.
-			s.Fleet.Notify()
-		}
-	}()
-	select {
-	case <-done:
-	case <-time.After(catchUpWait):
-	}
-}
-
-// stop ends the catch-up after its current step. What it has booked stays.
-func (b *background) stop() {
-	b.stopped.Store(true)
-	b.running.Lock()
-	defer b.running.Unlock()
-}
-
-// catchUp books the spend that Hermes has on record, in any profile, and that the ledger lacks.
-func (s *Sentinel) catchUp(progress Progress) (booked bool, err error) {
+// catchUp records the spend that Hermes has in its history, in any profile, and that the ledger lacks.
+func (s *Sentinel) catchUp(progress Progress) (recorded bool, err error) {
 	var settings map[string]string
-	var now time.Time
-	if err := s.Ledger.View(func(tx *ledger.Tx) { settings, now = tx.Settings, tx.Now }); err != nil {
+	var importing bool
+	err = s.Ledger.View(func(tx *ledger.Tx) { settings, importing = tx.Settings, tx.IsImporting() })
+	if err != nil || importing { // Calls that are yet to be imported would count twice.
 		return false, err
 	}
 	homes, err := profiles(s.Home)
 	for _, home := range homes {
-		var read string
-		var cursor history.Cursor
-		_, _ = fmt.Sscan(settings[keyHistory+home.Profile], &read, &cursor.Seconds, &cursor.Rows) // It may be absent.
-		if stamp := history.Stamp(home); stamp != "" && stamp != read {
-			c := catchUp{sentinel: s, home: home, stamp: stamp, progress: progress}
-			if problem := c.run(cursor, budget.Seconds(now.Add(-writeDelay))); problem != nil {
-				err = errors.Join(err, fmt.Errorf("cannot catch up from %s: %w", history.Path(home), problem))
-			}
-			booked = booked || c.booked
+		cursor, stamp := history.ParseCursor(settings[keyCursor+home.Profile]), history.Stamp(home)
+		if stamp == "" || stamp == cursor.Stamp {
+			continue
 		}
+		cursor.Stamp = stamp
+		pass := catchUpPass{Sentinel: s.inProfile(home), progress: progress}
+		if problem := pass.run(cursor); problem != nil {
+			err = errors.Join(err, fmt.Errorf("cannot catch up from %s: %w", history.Path(home), problem))
+		}
+		recorded = recorded || pass.recorded
 	}
-	return booked, err
+	return recorded, err
 }
 
-// catchUp is one pass over one profile's state.db.
-type catchUp struct {
-	sentinel *Sentinel
-	home     hermes.Home
-	stamp    string
+// catchUpPass is one pass over one profile's state.db.
+type catchUpPass struct {
+	*Sentinel
 	progress Progress
+	db       *history.DB
+	readErr  error // readErr is kept apart from the transaction, whose errors are blamed on the ledger.
 
-	db        *history.DB
+	// Each step reads these anew.
 	resets    []budget.Reset
-	lastCalls map[string][]budget.Call // by model
-	booked    bool
-	err       error // of reading state.db, which must not be taken for one of the ledger
+	lastCalls map[string][]budget.Call // lastCalls has those of each model.
+
+	recorded bool
+	ungated  []string // ungated lists root sessions with requests of today that no hook reported.
 }
 
-func (c *catchUp) run(cursor history.Cursor, until float64) (err error) {
-	if c.db, err = history.Open(c.home); c.db == nil {
+func (p *catchUpPass) run(cursor history.Cursor) (err error) {
+	if p.db, err = history.Open(p.Home); p.db == nil {
 		return err
 	}
-	defer c.db.Close()
-	ids, cursor, err := c.db.Changed(cursor, until)
+	defer p.db.Close()
+	if cursor.Seconds == 0 {
+		if err := p.logOriginalResets(); err != nil {
+			return err
+		}
+	}
+	ids, cursor, err := p.db.Changed(cursor, budget.Seconds(p.now().Add(-writeDelay)))
 	if err != nil {
 		return err
 	}
 	done := 0
-	batch := func() []string { return ids[done:min(done+sessionsPerStep, len(ids))] }
-	read := c.readAhead(batch())
-	err = c.sentinel.Ledger.InSteps(func(tx *ledger.Tx) bool {
-		stored := tx.SessionCalls(batch())
+	nextIDs := func() []string { return ids[done:min(done+sessionsPerStep, len(ids))] }
+	read := p.readAhead(nextIDs())
+	err = p.Ledger.InSteps(func(tx *ledger.Tx) bool {
 		var sessions []history.Session
-		sessions, c.err = read()
-		done += len(batch())
-		read = c.readAhead(batch())
-		if c.step(tx, sessions, stored); c.err != nil {
+		sessions, p.readErr = read()
+		done += len(nextIDs())
+		read = p.readAhead(nextIDs())
+		p.step(tx, sessions)
+		if p.readErr != nil {
 			return false
 		}
-		if c.progress != nil {
-			c.progress(c.home.Profile, done, len(ids))
+		if p.progress != nil {
+			p.progress(p.Home.Profile, done, len(ids))
 		}
 		if done == len(ids) {
-			tx.Set(keyHistory+c.home.Profile, fmt.Sprintf("%s %.6f %d", c.stamp, cursor.Seconds, cursor.Rows))
+			tx.Set(keyCursor+p.Home.Profile, cursor.String())
 		}
-		return done < len(ids) && !c.sentinel.background.stopped.Load()
+		return done < len(ids)
 	})
-	return cmp.Or(c.err, err)
+	return cmp.Or(p.readErr, err, p.warnOfUngated(p.ungated))
 }
 
-// readAhead starts to read sessions, and returns a function that waits for them.
-func (c *catchUp) readAhead(ids []string) func() ([]history.Session, error) {
-	read := sync.OnceValues(func() ([]history.Session, error) { return c.db.Sessions(ids) })
+// logOriginalResets puts on record the resets of the Python plugin, which deleted calls and left no other trace.
+func (p *catchUpPass) logOriginalResets() error {
+	deletions, err := copyOf(p.Home).Deletions()
+	for _, d := range deletions {
+		// The plugin may have been turned off after the reset, and what was spent then has to count.
+		if last, found := p.db.NthReply(d.From, d.Rows); found {
+			d.Until = min(d.Until, last+budget.ClockSlack)
+		}
+		if d.From < d.Until {
+			err = cmp.Or(err, p.Ledger.Update(func(tx *ledger.Tx) { tx.LogPastReset(d.Reset) }))
+		}
+	}
+	return err
+}
+
+// readAhead starts to read sessions while the ledger is written, and returns a function that waits for them.
+func (p *catchUpPass) readAhead(ids []string) func() ([]history.Session, error) {
+	read := sync.OnceValues(func() ([]history.Session, error) { return p.db.Sessions(ids) })
 	go func() { _, _ = read() }()
 	return read
 }
 
-// step compares and books in one transaction, so that two processes cannot both book a gap.
-func (c *catchUp) step(tx *ledger.Tx, sessions []history.Session, stored map[string][]budget.Call) {
-	c.resets, c.lastCalls = nil, map[string][]budget.Call{}
+// step compares and records in one transaction, so that two processes cannot both record what is missing.
+func (p *catchUpPass) step(tx *ledger.Tx, sessions []history.Session) {
+	p.resets, p.lastCalls = nil, map[string][]budget.Call{}
 	for _, change := range tx.Changes() {
-		if r := budget.ParseReset(change.Value); change.Key == budget.KeyReset &&
-			(r.Profile == "" || r.Profile == c.home.Profile && change.Machine == "") {
-			c.resets = append(c.resets, r)
+		r := budget.ParseReset(change.Value)
+		if change.Key == budget.KeyReset && (r.Profile == "" || r.Profile == p.Home.Profile && change.Machine == "") {
+			p.resets = append(p.resets, r)
 		}
 	}
-	sessionless := tx.HasSessionlessCalls()
+	var ids []string
 	for _, session := range sessions {
-		calls := stored[budget.Truncate(session.ID, budget.MaxName)]
-		if first, last := session.Span(); sessionless {
-			calls = append(calls, tx.SessionlessCalls(c.home.Profile, first, last)...)
+		ids = append(ids, truncate(session.ID))
+	}
+	stored, hasSessionless := tx.SessionCalls(ids), tx.HasSessionlessCalls()
+	for i, session := range sessions {
+		calls := stored[ids[i]]
+		if hasSessionless {
+			first, last := session.Span()
+			calls = append(calls, tx.SessionlessCalls(p.Home.Profile, first, last)...)
 		}
-		c.book(tx, &session, calls)
+		p.recordMissing(tx, &session, calls)
 	}
 }
 
-func (c *catchUp) wasReset(seconds float64) bool {
-	return slices.ContainsFunc(c.resets, func(r budget.Reset) bool { return r.From <= seconds && seconds <= r.Until })
+func (p *catchUpPass) wasReset(seconds float64) bool {
+	return slices.ContainsFunc(p.resets, func(r budget.Reset) bool { return r.From <= seconds && seconds <= r.Until })
 }
 
-func (c *catchUp) book(tx *ledger.Tx, session *history.Session, stored []budget.Call) {
-	period := func(seconds float64) string {
-		return fmt.Sprint(budget.DayOf(budget.Time(seconds).In(tx.Now.Location())), c.wasReset(seconds))
-	}
+// recordMissing records what a session has spent beyond its stored calls, in a row for each model, task and day.
+func (p *catchUpPass) recordMissing(tx *ledger.Tx, session *history.Session, stored []budget.Call) {
+	// A reset splits a day, since the calls before it must not count.
+	period := func(seconds float64) string { return fmt.Sprint(tx.DayOf(seconds), p.wasReset(seconds)) }
 	replies := sync.OnceValue(func() []float64 {
-		times, err := c.db.Replies(session.ID)
-		c.err = cmp.Or(c.err, err)
+		times, err := p.db.Replies(session.ID)
+		p.readErr = cmp.Or(p.readErr, err)
 		return times
 	})
-	prefix, rows, root := session.IDPrefix(), 0, session.Root
-	for _, call := range stored {
-		if root = cmp.Or(call.RootSession, root); strings.HasPrefix(call.EventID, prefix) {
+	prefix, rows, root := session.IDPrefix(), 0, truncate(session.Root)
+	for _, c := range stored {
+		root = cmp.Or(c.RootSession, root)
+		if strings.HasPrefix(c.EventID, prefix) {
 			rows++
 		}
 	}
 	now := budget.Seconds(tx.Now)
-	cut := func(name string) string { return budget.Truncate(name, budget.MaxName) }
-	for _, gap := range session.Gaps(c.home.Profile, stored) {
+	for _, gap := range session.Gaps(p.Home.Profile, stored) {
 		for _, part := range gap.Spread(period, replies) {
-			if c.err != nil {
+			if p.readErr != nil {
 				return
 			}
 			rows++
-			call := budget.Call{
+			p.add(tx, &gap.Total, part.Usage, budget.Call{
 				EventID: fmt.Sprint(prefix, rows), Seconds: min(part.Seconds, now), Kind: budget.History,
-				Profile: c.home.Profile, Session: cut(session.ID), RootSession: cut(root), Turn: cut(gap.Task),
-				Platform: cut(session.Platform), Model: cut(gap.Model), Provider: cut(gap.Provider),
-				CallCount: part.Calls, Tokens: part.Tokens, Void: c.wasReset(part.Seconds),
+				Profile: p.Home.Profile, Session: truncate(session.ID), RootSession: root, Turn: truncate(gap.Task),
+				Platform: truncate(session.Platform), Model: truncate(gap.Model), Provider: truncate(gap.Provider),
+				CallCount: part.Calls, Tokens: part.Tokens, Void: p.wasReset(part.Seconds),
 				RequestID: fmt.Sprintf("%.6f", min(gap.Last, now)),
-			}
-			call.Cost = historyCost(tx.Settings, call, &gap.Total, part.Usage)
-			if _, read := c.lastCalls[call.Model]; !read {
-				c.lastCalls[call.Model] = tx.LastCalls(call.Model)
-			}
-			call.Cost = likeLastCalls(call, c.lastCalls[call.Model])
-			tx.Add(call)
-			c.booked = true
+			})
 		}
 	}
 }
 
-// historyCost prices a row by its average call, since all its tokens together could reach a dearer tier.
-func historyCost(settings map[string]string, c budget.Call, total *history.Total, u budget.Usage) budget.Cost {
+// add prices and stores the row c, which stands for the part u of one of Hermes's totals.
+func (p *catchUpPass) add(tx *ledger.Tx, total *history.Total, u budget.Usage, c budget.Call) {
+	c.Cost = costOfMany(tx.Settings, c, total, u)
+	if _, known := p.lastCalls[c.Model]; !known {
+		p.lastCalls[c.Model] = tx.LastCalls(c.Model)
+	}
+	c.Cost = guessFromLastCalls(c, p.lastCalls[c.Model])
+	tx.Add(c)
+	p.recorded = true
+	if !c.IsSide() && !c.Void && tx.DayOf(c.Seconds) == tx.Today() && len(p.ungated) < maxSessions {
+		p.ungated = append(p.ungated, c.RootSession)
+	}
+}
+
+// costOfMany prices a row by its average call, since all its tokens together could reach a more expensive tier.
+func costOfMany(settings map[string]string, c budget.Call, total *history.Total, u budget.Usage) budget.Cost {
 	average, _ := u.Split(1)
 	c.Tokens = average.Tokens
-	offered := newFigure(average.Amount, total.Status, total.Source)
-	offered.version = total.Version
-	cost := costOf(settings, c, route{model: c.Model, provider: c.Provider, baseURL: total.BaseURL}, offered)
-	if cost.Amount == average.Amount { // Hermes's figure stands.
+	cost := costOf(settings, c, route{model: c.Model, provider: c.Provider, baseURL: total.BaseURL}, reportedCost{
+		Cost:    budget.Cost{Amount: average.Amount, Class: budget.Priced, Status: total.Status, Source: total.Source},
+		version: total.Version,
+	})
+	if cost.Amount == average.Amount { // Hermes's cost stands, and needs no rounding.
 		cost.Amount = u.Amount
 	} else {
 		cost.Amount = budget.Usage{Tokens: average.Tokens, Amount: cost.Amount}.Scaled(u.Tokens)

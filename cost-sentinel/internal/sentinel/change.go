@@ -9,29 +9,29 @@ import (
 	"hermes-tools/shared/hermes"
 )
 
-// Outcome is the state that a change left.
+// Outcome is what a change did.
 type Outcome struct {
 	Before   budget.Budget
 	Budget   budget.Budget
 	Replaced budget.Change    // Replaced is the setting with the value that it had before, which is empty for none.
 	Allowed  []budget.Balance // Allowed has the limits that Allow applied to.
-	Calls    int64            // Calls is how many were repriced or reset.
+	Calls    int64            // Calls is how many calls were repriced or reset.
 }
 
-// commit makes the change that choose returns.
+// commit makes the change that choose returns, applies it to past calls and tells the other machines.
 func (s *Sentinel) commit(choose func(*ledger.Tx) (key, value string)) (o Outcome, err error) {
 	err = s.Ledger.Update(func(tx *ledger.Tx) {
 		key, value := choose(tx)
 		o.Before, o.Replaced = tx.Budget(), budget.Change{Key: key, Value: tx.Settings[key]}
 		tx.Change(key, value)
-		o.Budget, o.Calls = tx.Budget(), tx.Step()
+		o.Budget, o.Calls = tx.Budget(), tx.Backfill()
 	})
 	if err != nil {
 		return o, err
 	}
-	calls, err := s.Ledger.FinishJobs()
-	o.Calls, s.Problems = o.Calls+calls, errors.Join(s.Problems, err)
-	o.Calls += s.Fleet.Sync()
+	calls, err := s.Ledger.FinishBackfills()
+	s.Problems = errors.Join(s.Problems, err) // The change is made, and the next command goes on with the calls.
+	o.Calls += calls + s.Fleet.Sync()
 	return o, nil
 }
 
@@ -77,8 +77,8 @@ func (s *Sentinel) Allow(more budget.NanoUSD) (o Outcome, err error) {
 	}
 	o, err = s.commit(func(tx *ledger.Tx) (string, string) {
 		granted := tx.Budget().Allowances.Grant(more, reached, tx.Now)
-		for i, st := range reached {
-			reached[i].Allowed = granted.Of(st, tx.Now)
+		for i, balance := range reached {
+			reached[i].Allowed = granted.Of(balance, tx.Now)
 		}
 		return budget.KeyAllowances, granted.String()
 	})
@@ -86,7 +86,7 @@ func (s *Sentinel) Allow(more budget.NanoUSD) (o Outcome, err error) {
 	return o, err
 }
 
-// SetZone sets where the day ends.
+// SetZone sets the time zone, which says when a day ends.
 func (s *Sentinel) SetZone(zone string) (Outcome, error) {
 	if err := checkZone(zone); err != nil {
 		return Outcome{}, err
@@ -103,7 +103,7 @@ func (s *Sentinel) SetPrice(model string, rates *price.Rates, since string) (Out
 		}
 		r := price.Repricing{Rates: *rates}
 		if since != "" {
-			r.Since = max(1, budget.Seconds(budget.StartOfDay(since, tx.Now.Location())))
+			r.Since = max(1, tx.StartOfDay(since))
 		}
 		return price.Key(model), r.Setting()
 	})
@@ -118,8 +118,9 @@ func OverrideMode(home hermes.Home, mode budget.Mode) error {
 func (s *Sentinel) Reset() (Outcome, error) {
 	var calls int64
 	o, err := s.commit(func(tx *ledger.Tx) (string, string) {
-		from := budget.Seconds(budget.StartOfDay(tx.Today(), tx.Now.Location()))
-		reset := budget.Reset{From: from, Until: budget.Seconds(tx.Now), Profile: s.ScopeProfile(tx.Budget())}
+		reset := budget.Reset{
+			From: tx.StartOfDay(tx.Today()), Until: budget.Seconds(tx.Now), Profile: s.ScopeProfile(tx.Budget()),
+		}
 		calls = tx.SpendSince(reset.Profile, tx.Today()).Calls
 		return budget.KeyReset, reset.String()
 	})

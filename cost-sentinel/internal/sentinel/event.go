@@ -16,7 +16,7 @@ import (
 	"hermes-tools/cost-sentinel/internal/price"
 )
 
-// Bounds on what an event can put into the ledger.
+// These bound what an event can put into the ledger.
 const (
 	maxErrorCharacters = 400
 	maxTokens          = 1_000_000_000
@@ -24,54 +24,57 @@ const (
 
 // event is the part of a hook's payload that matters here. It has no room for a prompt or a reply.
 type event struct {
-	Name    string `json:"hook_event_name"`
-	Session name   `json:"session_id"`
-	Extra   extra  `json:"extra"`
-	// Digest stands in for a missing or made-up event_id, and Seconds is when the call ended.
-	Digest  string   `json:"cost_sentinel_digest"`
-	Seconds float64  `json:"cost_sentinel_seconds"`
-	alerts  []string // what the alert gets once the event is stored
-	unseen  bool     // the reply goes to nobody
+	Name    string    `json:"hook_event_name"`
+	Session shortText `json:"session_id"`
+	Extra   extra     `json:"extra"`
+
+	// stamp sets these two, and they go along when the event waits in pending/.
+	Digest  string  `json:"cost_sentinel_digest"`  // Digest stands in for an event_id that is missing or made up.
+	Seconds float64 `json:"cost_sentinel_seconds"` // Seconds is when the call ended.
+
+	alerts      []string // alerts is what the alert gets once the event is stored.
+	replyUnread bool     // replyUnread is set if nobody will read the reply, because the event is late.
 }
 
+// extra has the fields of all the hooks that matter here. Each event fills in only some.
 type extra struct {
-	EventID       string    `json:"event_id"`
-	Turn          name      `json:"turn_id"`
-	RequestID     name      `json:"api_request_id"`
-	Platform      name      `json:"platform"`
-	Scripted      bool      `json:"scripted"`
-	Model         name      `json:"model"`
-	ResponseModel name      `json:"response_model"`
-	Provider      name      `json:"provider"`
-	BaseURL       string    `json:"base_url"`
-	APIMode       name      `json:"api_mode"`
-	CallCount     float64   `json:"api_call_count"`
-	Duration      float64   `json:"api_duration"`
-	EndedAt       float64   `json:"ended_at"`
-	FinishReason  name      `json:"finish_reason"`
-	InputTokens   float64   `json:"approx_input_tokens"`
-	Usage         *usage    `json:"usage"`
-	Cost          hostCost  `json:"cost"`
-	AuxTask       name      `json:"aux_task"`
-	Advisors      []advisor `json:"moa_references"`
-	StartedAt     float64   `json:"started_at"`
-	Status        name      `json:"status_code"`
-	ExitReason    name      `json:"turn_exit_reason"`
-	Error         failure   `json:"error"`
-	ErrorType     name      `json:"error_type"`
-	ChildSession  name      `json:"child_session_id"`
-	ParentSession name      `json:"parent_session_id"`
-	OldSession    name      `json:"old_session_id"`
+	EventID       string     `json:"event_id"`
+	Turn          shortText  `json:"turn_id"`
+	RequestID     shortText  `json:"api_request_id"`
+	Platform      shortText  `json:"platform"`
+	Scripted      bool       `json:"scripted"`
+	Model         shortText  `json:"model"`
+	ResponseModel shortText  `json:"response_model"`
+	Provider      shortText  `json:"provider"`
+	BaseURL       string     `json:"base_url"`
+	APIMode       shortText  `json:"api_mode"`
+	CallCount     float64    `json:"api_call_count"`
+	Duration      float64    `json:"api_duration"`
+	EndedAt       float64    `json:"ended_at"`
+	FinishReason  shortText  `json:"finish_reason"`
+	InputTokens   float64    `json:"approx_input_tokens"`
+	Usage         *usage     `json:"usage"`
+	Cost          hermesCost `json:"cost"`
+	AuxTask       shortText  `json:"aux_task"`
+	Advisors      []advisor  `json:"moa_references"`
+	StartedAt     float64    `json:"started_at"`
+	Status        shortText  `json:"status_code"`
+	ExitReason    shortText  `json:"turn_exit_reason"`
+	Error         failure    `json:"error"`
+	ErrorType     shortText  `json:"error_type"`
+	ChildSession  shortText  `json:"child_session_id"`
+	ParentSession shortText  `json:"parent_session_id"`
+	OldSession    shortText  `json:"old_session_id"`
 
 	// Only the adapter sends the rest.
-	FromHook    bool   `json:"from_hook"`    // the event_id is made up, and the call may be known under another
-	GateFollows bool   `json:"gate_follows"` // each request of this turn will be asked about
-	ServiceTier name   `json:"service_tier"`
-	Charge      charge `json:"charge"`
-	Refused     bool   `json:"refused"`      // the gate refused this request, perhaps because it did not work
-	CutOff      bool   `json:"cut_off"`      // the reply is what Hermes made of a broken stream
-	Causes      []name `json:"error_causes"` // the types of an exception and of those that led to it
-	Retried     []name `json:"retried"`      // the error of each earlier stream of this attempt
+	FromHook    bool        `json:"from_hook"`    // The event_id is made up, and the call may be known under another.
+	GateFollows bool        `json:"gate_follows"` // The gate will be asked about each request of this turn.
+	ServiceTier shortText   `json:"service_tier"`
+	Charge      charge      `json:"charge"`
+	Refused     bool        `json:"refused"`      // The gate refused this request, perhaps because it did not work.
+	CutOff      bool        `json:"cut_off"`      // The reply is what Hermes made of a broken stream.
+	Causes      []shortText `json:"error_causes"` // These are the types of an exception and of its causes.
+	Retried     []shortText `json:"retried"`      // These are the errors of the earlier streams of this attempt.
 }
 
 type usage struct {
@@ -83,51 +86,54 @@ type usage struct {
 	ByLifetime [][]any `json:"cache_write_by_ttl"`
 }
 
-// hostCost is Hermes's figure for a call.
-type hostCost struct {
-	Amount     name `json:"amount_usd"`
-	Status     name `json:"status"`
-	Source     name `json:"source"`
-	Version    name `json:"pricing_version"`
-	TierPriced bool `json:"tier_priced"` // the service tier made a difference to the amount
+// hermesCost is what Hermes's pricing engine says of a call.
+type hermesCost struct {
+	Amount     shortText `json:"amount_usd"`
+	Status     shortText `json:"status"`
+	Source     shortText `json:"source"`
+	Version    shortText `json:"pricing_version"`
+	TierPriced bool      `json:"tier_priced"`
 }
 
 // charge is what a provider's reply says of its cost.
 type charge struct {
-	Cost     name `json:"cost"`
-	Ticks    name `json:"cost_in_usd_ticks"`
-	OwnKey   bool `json:"is_byok"`
-	Upstream name `json:"upstream_inference_cost"`
+	Cost     shortText `json:"cost"`
+	Ticks    shortText `json:"cost_in_usd_ticks"`
+	OwnKey   bool      `json:"is_byok"`
+	Upstream shortText `json:"upstream_inference_cost"`
 }
 
 // advisor is one of the models that a mixture of agents consulted.
 type advisor struct {
-	Model    name   `json:"model"`
-	Provider name   `json:"provider"`
-	Usage    *usage `json:"usage"`
-	Amount   name   `json:"cost_usd"`
-	Status   name   `json:"cost_status"`
-	Source   name   `json:"cost_source"`
+	Model    shortText `json:"model"`
+	Provider shortText `json:"provider"`
+	Usage    *usage    `json:"usage"`
+	Amount   shortText `json:"cost_usd"`
+	Status   shortText `json:"cost_status"`
+	Source   shortText `json:"cost_source"`
 }
 
-// name is a short text. It may come as a number, and a call is not worth losing over any other shape.
-type name string
+// shortText is a name, an id or an amount. It may come as a number. Any other shape is ignored, since it is not
+// worth losing a call over.
+type shortText string
 
-func (n *name) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+func (n *shortText) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 	if kind := in.PeekKind(); kind != '"' && kind != '0' {
 		return in.SkipValue()
 	}
 	token, err := in.ReadToken()
 	if err == nil {
-		*n = name(budget.Truncate(token.String(), budget.MaxName))
+		*n = shortText(truncate(token.String()))
 	}
 	return err
 }
 
-// failure is an object in api_request_error and a string in post_auxiliary_call.
+func truncate(name string) string { return budget.Truncate(name, budget.MaxName) }
+
+// failure is an error. It is an object in api_request_error and a string in post_auxiliary_call.
 type failure struct {
-	Type    name   `json:"type"`
-	Message string `json:"message"`
+	Type    shortText `json:"type"`
+	Message string    `json:"message"`
 }
 
 func (f *failure) UnmarshalJSONFrom(in *jsontext.Decoder) error {
@@ -168,6 +174,7 @@ func parseEvent(text []byte) (*event, error) {
 	return &e, nil
 }
 
+// check refuses impossible counts of tokens, and cuts down what is too long or may be secret.
 func (e *event) check() error {
 	if len(e.Extra.EventID) > budget.MaxName || strings.Contains(e.Extra.EventID, "\x00") {
 		e.Extra.EventID = digest(e.Extra.EventID)
@@ -203,16 +210,17 @@ func (u *usage) tokens() budget.Tokens {
 	for _, pair := range u.ByLifetime {
 		if len(pair) == 2 && pair[0] == "1h" {
 			tokens, _ := pair[1].(float64)
-			t.CacheWrite1h = min(t.CacheWrite1h+count(tokens), t.CacheWrite)
+			t.CacheWrite1h = min(t.CacheWrite1h+clampCount(tokens), t.CacheWrite)
 		}
 	}
 	return t
 }
 
-// count brings a number that is only a hint within bounds.
-func count(n float64) int64 { return int64(max(0, min(n, maxTokens))) }
+// clampCount brings a count that is only a hint within bounds.
+func clampCount(n float64) int64 { return int64(max(0, min(n, maxTokens))) }
 
-// stamp gives an event its identity and its time. The adapter's can come hours late; a shell hook's never does.
+// stamp gives an event its identity and its time. An event from the adapter can come hours after its call ended,
+// while one from a shell hook is always fresh.
 func (e *event) stamp(text []byte, profile string, now time.Time) {
 	x := &e.Extra
 	e.Digest, e.Seconds = "", budget.Seconds(now)
@@ -223,21 +231,21 @@ func (e *event) stamp(text []byte, profile string, now time.Time) {
 		e.Digest = "hook:" + digest(profile, string(text))
 	}
 	if x.EventID != "" && x.EndedAt > 0 {
-		e.unseen = x.EndedAt < e.Seconds-budget.MaxHold.Seconds() // Its chat has moved on.
+		e.replyUnread = x.EndedAt < e.Seconds-budget.MaxHold.Seconds() // Its chat has moved on.
 		e.Seconds = min(e.Seconds, x.EndedAt)
 	}
 }
 
-// request names the request that the event is about. Attempts can share it.
+// request returns a name for the request that the event is about. Several attempts can share it.
 func (e *event) request() string { return string(e.Session + " " + e.Extra.RequestID) }
 
-// question returns the id of an event that asks the gate.
-func (e *event) question() string { return cmp.Or(e.Extra.EventID, e.request()) }
+// questionID returns the id of an event that asks the gate.
+func (e *event) questionID() string { return cmp.Or(e.Extra.EventID, e.request()) }
 
 // id returns the identity of the event itself.
 func (e *event) id() string { return cmp.Or(e.Digest, e.Extra.EventID) }
 
-// digest returns a name for a series of texts.
+// digest returns a hash of a series of texts.
 func digest(parts ...string) string {
 	hash := sha256.New()
 	for _, part := range parts {

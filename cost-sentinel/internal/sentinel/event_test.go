@@ -21,7 +21,7 @@ func FuzzEvent(f *testing.F) {
 			return
 		}
 		c := budget.Call{Tokens: e.Extra.Usage.tokens()}
-		if cost := costOf(nil, c, e.route(), e.Extra.figure()).Amount; cost < 0 || cost > budget.MaxAmount {
+		if cost := costOf(nil, c, e.route(), e.Extra.reportedCost()).Amount; cost < 0 || cost > budget.MaxAmount {
 			t.Errorf("the cost is %d", cost)
 		}
 		if k := c.Tokens; k.Total() < 0 || k.Total() > 4*maxTokens || k.CacheWrite1h < 0 ||

@@ -14,26 +14,26 @@ import (
 	"hermes-tools/shared/hermes"
 )
 
-// audience is who reads the reply of a run.
+// audience is who reads the reply to an event.
 type audience int
 
 const (
 	chat    audience = iota // A person reads it now, and can type /cost.
 	editor                  // A person reads it now, where there is no /cost.
 	cronJob                 // It is delivered to a chat or a file, and read later.
-	script                  // A program reads it, and the hook puts notices on stderr.
-	program                 // A program, a model or nobody reads it, so a warning goes only to Hermes's log.
+	script                  // A program reads it, and the adapter puts notices on stderr.
+	nobody                  // No person reads it, so a warning goes to Hermes's log instead.
 )
 
 func (e *event) audience() audience {
-	if e.unseen {
-		return program
+	if e.replyUnread {
+		return nobody
 	}
 	switch e.Extra.Platform {
 	case "cron":
 		return cronJob
 	case "subagent", "curator", "webhook", "msgraph_webhook", "api_server":
-		return program
+		return nobody
 	case "acp":
 		return editor
 	}
@@ -45,6 +45,7 @@ func (e *event) audience() audience {
 
 func (a audience) attended() bool { return a == chat || a == editor }
 
+// program returns what the audience has to type to run a command.
 func (a audience) program() message.Program {
 	if a == chat {
 		return message.Chat
@@ -53,25 +54,35 @@ func (a audience) program() message.Program {
 }
 
 const (
-	thisSession  = "this session and its subagents"
-	chatHint     = " In a chat, type /cost in place of cost-sentinel."
-	shownUnread  = 3
-	hintedModels = 3
+	thisSession = "this session and its subagents"
+	chatHint    = " In a chat, type /cost in place of cost-sentinel."
+	// A message lists no more than this many unread notices, or models without a price.
+	maxListed = 3
 )
 
 // AlertOf returns the alert of the install that a profile belongs to.
 func AlertOf(home hermes.Home) alert.Alert { return alert.Alert{Dir: dataDir(home)} }
 
-// warn returns the notices that are due after a call of a root session.
-func (s *Sentinel) warn(tx *ledger.Tx, e *event, session string) hermes.Reply {
-	if !tx.HasWritten() { // Most calls are reported twice.
+// updateAndAlert runs work in a transaction, and after the commit gives the alert what work has announced.
+func (s *Sentinel) updateAndAlert(e *event, work func(*ledger.Tx)) error {
+	e.alerts = nil
+	err := s.Ledger.Update(work)
+	if err == nil && e.alerts != nil {
+		AlertOf(s.Home).Start(strings.Join(e.alerts, "\n"))
+	}
+	return err
+}
+
+// noticesAfterCall returns the notices that are due after a call of a root session.
+func (s *Sentinel) noticesAfterCall(tx *ledger.Tx, e *event, session string) hermes.Reply {
+	if !tx.HasWritten() { // Most calls are reported twice, and the second report changes nothing.
 		return hermes.Reply{}
 	}
 	b := tx.Budget()
 	return s.notices(tx, e, b, s.Balances(tx, b, session))
 }
 
-// notices gives the warnings that are due and, in a chat, those that unattended runs have left for it.
+// notices returns the warnings that are due and, in a chat, those that unattended runs have left for it.
 func (s *Sentinel) notices(tx *ledger.Tx, e *event, b budget.Budget, balances []budget.Balance) hermes.Reply {
 	// A warning beside a refusal would be stale.
 	if _, refuses := b.Refuses(balances); refuses || b.Mode == budget.Off || len(b.Limits) == 0 {
@@ -79,43 +90,68 @@ func (s *Sentinel) notices(tx *ledger.Tx, e *event, b budget.Budget, balances []
 	}
 	var lines []string
 	reader := e.audience()
-	for _, st := range balances {
-		threshold := b.Warning(st)
+	for _, balance := range balances {
+		threshold := b.Warning(balance)
 		if threshold == 0 {
 			continue
 		}
-		warning := func(run string) string {
-			return fmt.Sprintf("cost-sentinel: %d%% reached. %s", threshold, message.Spending(st, run))
-		}
-		subject := st.Subject(tx.Now)
-		due := tx.Warn(subject, threshold)
+		subject := balance.Subject(tx.Now)
+		due := tx.MarkWarned(subject, threshold)
 		if due {
-			s.announce(tx, e, subject, warning(message.Run(st.Session, "")), message.Shell.Effect(b))
+			s.announce(tx, e, subject, warning(balance, message.Run(balance.Session, "")), message.Shell.Effect(b))
 		}
-		if reader == cronJob {
-			// A job delivers the warning even if one of its subagents was the first to meet it.
-			due = tx.Warn(subject+" cron", threshold)
+		if reader == cronJob { // A job delivers the warning even if one of its subagents was the first to meet it.
+			due = tx.MarkWarned(subject+" cron", threshold)
 		}
-		if due {
-			lines = append(lines, warning(thisSession)+" "+reader.program().Effect(b))
+		switch {
+		case due && reader == cronJob && threshold < 100: // A run delivers all its warnings at once.
+			lines = append(lines, warning(balance, thisSession))
+		case due:
+			lines = append(lines, warning(balance, thisSession)+" "+reader.program().Effect(b))
 		}
 	}
 	if reader.attended() {
 		lines = append(s.takeUnread(tx), lines...)
 	}
-	if reader == program {
+	if reader == nobody {
 		return hermes.Reply{Log: strings.Join(lines, "\n")}
 	}
 	return hermes.Reply{Notice: strings.Join(lines, "\n")}
 }
 
-// refuse puts a refusal on record, tells of the first at each limit, and returns the reply.
+func warning(balance budget.Balance, run string) string {
+	return fmt.Sprintf("cost-sentinel: %d%% reached. %s", balance.Threshold(), message.Spending(balance, run))
+}
+
+// warnOfUngated gives the warnings that are due after some root sessions have made requests that no hook saw.
+// It leaves a limit on all profiles to the gate, which meets that one in whichever profile it runs.
+func (s *Sentinel) warnOfUngated(sessions []string) error {
+	if len(sessions) == 0 {
+		return nil
+	}
+	e := &event{replyUnread: true}
+	return s.updateAndAlert(e, func(tx *ledger.Tx) {
+		b := tx.Budget()
+		for _, session := range sessions {
+			e.Session = shortText(session)
+			for _, balance := range s.Balances(tx, b, session) {
+				subject, threshold := balance.Subject(tx.Now), balance.Threshold()
+				if b.Mode != budget.Off && balance.Spender != "" && threshold > 0 && tx.MarkWarned(subject, threshold) {
+					s.announce(tx, e, subject, warning(balance, message.Run(balance.Session, "")),
+						"These requests did not pass the gate, so the limit does not stop them.")
+				}
+			}
+		}
+	})
+}
+
+// refuse puts a refusal on record, announces the first at each limit, and returns the reply.
 func (s *Sentinel) refuse(tx *ledger.Tx, e *event, stop budget.Balance) hermes.Reply {
 	reason := message.Spending(stop, message.Run(stop.Session, ""))
 	// Some releases of Hermes ask about the request after the turn was refused. That is one refusal.
-	id := string(e.Session) + " " + cmp.Or(string(e.Extra.Turn), e.question())
+	id := string(e.Session) + " " + cmp.Or(string(e.Extra.Turn), e.questionID())
 	tx.AddRefusal(id, s.newNotice(tx, e, reason))
-	if subject := stop.Subject(tx.Now); tx.Warn(subject+" refused at "+stop.Ceiling().Decimal(), 100) {
+	if subject := stop.Subject(tx.Now); tx.MarkWarned(subject+" refused at "+stop.Ceiling().Decimal(), 100) {
 		s.announce(tx, e, subject, "cost-sentinel refused a request: "+reason, message.Shell.HowToGoOn(stop)+chatHint)
 	}
 
@@ -140,7 +176,20 @@ func (s *Sentinel) refuse(tx *ledger.Tx, e *event, stop budget.Balance) hermes.R
 	return hermes.Reply{Block: text}
 }
 
-// announce has the alert run once the transaction has committed, and keeps an unattended run's news for a chat.
+// modelsToPrice returns a few models whose price is a guess: the one that is asked for, and then those that have
+// spent the most against the limit.
+func modelsToPrice(tx *ledger.Tx, e *event, stop budget.Balance) (models []string) {
+	if stop.Assumed > 0 {
+		models = UnknownModels(tx, stop.Spender, stop.Period.FirstDay(tx.Now), tx.Today())
+	}
+	if r := e.route(); r.model != "" && lacksPrice(tx, r.model, quote(tx.Settings, r, tx.Now)) {
+		others := slices.DeleteFunc(models, func(model string) bool { return model == r.model })
+		models = append([]string{r.model}, others...)
+	}
+	return models[:min(len(models), maxListed)]
+}
+
+// announce queues a notice for the alert and, if nobody is there to read it, keeps it for the next chat.
 func (s *Sentinel) announce(tx *ledger.Tx, e *event, subject, text, advice string) {
 	notice := s.newNotice(tx, e, text)
 	if e.audience().attended() {
@@ -160,7 +209,7 @@ func (s *Sentinel) newNotice(tx *ledger.Tx, e *event, text string) budget.Notice
 	}
 }
 
-// withOrigin says where and when a notice arose. It gives no session's title, since anyone may be reading.
+// withOrigin returns a notice with where and when it arose. It gives no session's title, since anyone may be reading.
 func (s *Sentinel) withOrigin(tx *ledger.Tx, n budget.Notice) string {
 	var name string
 	if job := budget.JobOf(n.Session); job != "" {
@@ -170,9 +219,10 @@ func (s *Sentinel) withOrigin(tx *ledger.Tx, n budget.Notice) string {
 	return fmt.Sprintf("%s That was on %s in profile %s, %s.", n.Text, when, n.Profile, message.Run(n.Session, name))
 }
 
+// takeUnread returns the latest of the notices that wait for a chat, and forgets them all.
 func (s *Sentinel) takeUnread(tx *ledger.Tx) (lines []string) {
 	notices := tx.TakeUnread()
-	if earlier := len(notices) - shownUnread; earlier > 0 {
+	if earlier := len(notices) - maxListed; earlier > 0 {
 		lines = append(lines, fmt.Sprintf("cost-sentinel: %s from unattended runs came before these.",
 			message.Count(int64(earlier), "more notice")))
 		notices = notices[earlier:]
@@ -181,25 +231,4 @@ func (s *Sentinel) takeUnread(tx *ledger.Tx) (lines []string) {
 		lines = append(lines, s.withOrigin(tx, notice))
 	}
 	return lines
-}
-
-// UnknownModels returns the models that were counted at the assumed rate from one day to another, the dearest first.
-func UnknownModels(tx *ledger.Tx, profile, first, last string) []string {
-	// A request that was cut off is assumed too, though its model may have a price.
-	return slices.DeleteFunc(tx.AssumedModels(profile, first, last), func(model string) bool {
-		return QuoteOf(tx, model, "").Cost.Class != budget.Assumed
-	})
-}
-
-// modelsToPrice returns a few models whose price is a guess: the one that is asked for, and the dearest at the limit.
-func modelsToPrice(tx *ledger.Tx, e *event, stop budget.Balance) (models []string) {
-	if stop.Assumed > 0 {
-		models = UnknownModels(tx, stop.Spender, stop.Period.FirstDay(tx.Now), tx.Today())
-	}
-	if r := e.route(); r.model != "" && quote(tx.Settings, r, tx.Now).Cost.Class == budget.Assumed {
-		if last := tx.LastCalls(r.model); len(last) == 0 || !hasPrice(last[0].Cost) {
-			models = slices.Insert(slices.DeleteFunc(models, func(m string) bool { return m == r.model }), 0, r.model)
-		}
-	}
-	return models[:min(len(models), hintedModels)]
 }

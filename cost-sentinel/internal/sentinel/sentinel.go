@@ -1,16 +1,11 @@
-// Package sentinel turns Hermes's events and the user's commands into entries in the ledger and
-// answers at the gate.
+// Package sentinel turns Hermes's events and the user's commands into entries in the ledger, and answers at the gate.
 package sentinel
 
 import (
 	"errors"
-	"os"
 	"slices"
-	"strings"
 	"time"
-	_ "time/tzdata" // A container may have no zone files.
 
-	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/fleet"
 	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/shared/hermes"
@@ -19,9 +14,10 @@ import (
 // Name is the plugin's name in Hermes.
 const Name = "cost-sentinel"
 
-// How long to wait for a lock. A hook has two seconds in all to answer.
+// These say how long to wait for a lock. A hook has two seconds to name the cause of a failure, and its catch-up may
+// be waiting for the same lock ahead of it.
 const (
-	hookBusyTimeout    = time.Second
+	hookBusyTimeout    = 900 * time.Millisecond
 	commandBusyTimeout = 3 * time.Second
 )
 
@@ -30,13 +26,13 @@ type Sentinel struct {
 	Home   hermes.Home
 	Ledger *ledger.Ledger
 	Fleet  *fleet.Fleet
-	// Problems is what is wrong but does not keep a command from working, such as a profile's copy of the ledger.
+	// Problems is what is wrong but does not keep a command from working, such as a damaged copy of the ledger.
 	Problems error
 
-	background background
-	now        func() time.Time
+	now func() time.Time
 }
 
+// dataDir returns the folder of the ledger, which all profiles share.
 func dataDir(home hermes.Home) string { return home.RootHome().DataDir(Name) }
 
 func copyOf(home hermes.Home) ledger.Copy {
@@ -50,14 +46,13 @@ func profiles(home hermes.Home) ([]hermes.Home, error) {
 	return append([]hermes.Home{home}, others...), err
 }
 
-// open does as little as an event needs.
+// open opens the ledger without bringing it up to date, which is all that it takes to record a call.
 func open(home hermes.Home, now func() time.Time, busyTimeout time.Duration) (*Sentinel, error) {
 	l, err := ledger.Open(ledger.Config{
 		Dir: dataDir(home), Own: copyOf(home), Now: now, BusyTimeout: busyTimeout,
 		FirstZone: func() string { return installZone(home, now()) },
-		Copies: func() ([]ledger.Copy, error) {
+		Copies: func() (copies []ledger.Copy, err error) {
 			homes, err := profiles(home)
-			var copies []ledger.Copy
 			for _, h := range homes {
 				copies = append(copies, copyOf(h))
 			}
@@ -70,59 +65,30 @@ func open(home hermes.Home, now func() time.Time, busyTimeout time.Duration) (*S
 	return &Sentinel{Home: home, Ledger: l, Fleet: fleet.New(dataDir(home), l), now: now}, nil
 }
 
-// Open opens the ledger for a command, with everything that was waiting taken in.
+// Open opens the ledger for a command, and brings it up to date from every source. progress may be nil.
 func Open(home hermes.Home, now func() time.Time, progress Progress) (*Sentinel, error) {
 	s, err := open(home, now, commandBusyTimeout)
 	if err != nil {
 		return nil, err
 	}
-	s.Problems = errors.Join(s.Ledger.Sync(), s.takeIn())
-	_, err = s.Ledger.FinishJobs()
-	s.Problems = errors.Join(s.Problems, err)
-	s.Fleet.Sync()
-	booked, err := s.catchUp(progress) // This follows the exchange, which may have brought a reset.
-	if s.Problems = errors.Join(s.Problems, err); booked {
+	syncErr, pendingErr := s.Ledger.Sync(0), s.takeIn()
+	_, backfillErr := s.Ledger.FinishBackfills()
+	s.Fleet.Sync() // This may bring a reset, which the catch-up has to know of.
+	recorded, catchUpErr := s.catchUp(progress)
+	if recorded {
 		s.Fleet.Sync()
 	}
+	s.Problems = errors.Join(syncErr, pendingErr, backfillErr, catchUpErr)
 	return s, nil
 }
 
-// Close ends the use of the ledger, for a process that is about to exit.
+// inProfile returns another profile's view of the same open ledger. It must not be closed.
+func (s *Sentinel) inProfile(home hermes.Home) *Sentinel {
+	return &Sentinel{Home: home, Ledger: s.Ledger, Fleet: s.Fleet, now: s.now}
+}
+
+// Close ends this process's holds and closes the ledger.
 func (s *Sentinel) Close() {
-	s.background.stop()
 	s.Fleet.Close()
 	s.Ledger.Close()
-}
-
-// unnamedZone is the machine's zone where nothing gives its name, as when a container uses the host's file.
-const unnamedZone = "Local"
-
-// installZone returns Hermes's zone, else the machine's. Like Hermes, it passes over a bad name.
-func installZone(home hermes.Home, now time.Time) string {
-	for _, h := range []hermes.Home{home.RootHome(), home} {
-		if name, _ := h.Timezone(); checkZone(name) == nil {
-			return name
-		}
-	}
-	link, _ := os.Readlink("/etc/localtime")
-	debian, _ := os.ReadFile("/etc/timezone")
-	for _, name := range []string{os.Getenv("TZ"), link, string(debian), "UTC"} {
-		if _, tail, isPath := strings.Cut(name, "zoneinfo/"); isPath {
-			name = tail
-		}
-		name = strings.Trim(name, ": \n")
-		zone, _ := time.LoadLocation(name)
-		if checkZone(name) == nil && now.In(zone).Format(time.RFC1123Z) == now.Local().Format(time.RFC1123Z) {
-			return name
-		}
-	}
-	return unnamedZone
-}
-
-func checkZone(name string) error {
-	_, err := time.LoadLocation(name)
-	if err != nil || name == "" || strings.HasPrefix(strings.ToLower(name), "local") {
-		return budget.Invalid("%q is not a time zone; write an IANA name, such as Europe/Berlin or UTC", name)
-	}
-	return nil
 }

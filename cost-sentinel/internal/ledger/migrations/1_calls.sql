@@ -1,6 +1,6 @@
--- Both ledgers. The table is the Python plugin's, which may go on inserting into it: its rows are
--- those without an event_id, and every added column has a default.
-CREATE TABLE IF NOT EXISTS api_calls (
+-- The ledger and its copies all have this table. It begins with the columns of the Python plugin, which may go on
+-- inserting into it, so each of our columns has a default.
+CREATE TABLE api_calls (
   id INTEGER PRIMARY KEY,
   ts REAL NOT NULL,
   day TEXT NOT NULL,
@@ -26,18 +26,17 @@ CREATE TABLE IF NOT EXISTS api_calls (
   cost_label TEXT NOT NULL DEFAULT '',
   finish_reason TEXT NOT NULL DEFAULT '',
   error_type TEXT NOT NULL DEFAULT '',
-  error_message TEXT NOT NULL DEFAULT ''
+  error_message TEXT NOT NULL DEFAULT '',
+
+  event_id TEXT,
+  profile TEXT NOT NULL DEFAULT '',
+  root_session TEXT NOT NULL DEFAULT '',
+  cache_write_1h_tokens INTEGER NOT NULL DEFAULT 0,
+  cost_nano_usd INTEGER,
+  void INTEGER NOT NULL DEFAULT 0,
+  revision INTEGER NOT NULL DEFAULT 0 -- It rises with every write, so that a copy can ask for what it lacks.
 );
 CREATE TABLE IF NOT EXISTS settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-
-ALTER TABLE api_calls ADD COLUMN event_id TEXT;
-ALTER TABLE api_calls ADD COLUMN profile TEXT NOT NULL DEFAULT '';
-ALTER TABLE api_calls ADD COLUMN root_session TEXT NOT NULL DEFAULT '';
-ALTER TABLE api_calls ADD COLUMN cache_write_1h_tokens INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE api_calls ADD COLUMN cost_nano_usd INTEGER;
-ALTER TABLE api_calls ADD COLUMN void INTEGER NOT NULL DEFAULT 0;
--- Rises with every write to a row, so that a copy can ask for what it lacks.
-ALTER TABLE api_calls ADD COLUMN revision INTEGER NOT NULL DEFAULT 0;
 
 DROP INDEX IF EXISTS idx_api_calls_day;
 DROP INDEX IF EXISTS idx_api_calls_session;

@@ -1,4 +1,4 @@
--- fleet.db alone.
+-- Only the ledger has what follows.
 CREATE INDEX calls_by_time ON api_calls (profile, ts);
 CREATE INDEX calls_by_profile ON api_calls (profile, revision);
 CREATE INDEX side_calls ON api_calls (turn_id, ts) WHERE kind = 'aux';
@@ -13,7 +13,7 @@ CREATE TABLE totals (
   PRIMARY KEY (dimension, day, machine, profile, name, provider, class)
 ) WITHOUT ROWID;
 
--- Each root session over all its days, with the last of them.
+-- This has the spend of each root session on all days together, and the last of those days.
 CREATE TABLE session_totals (
   id TEXT PRIMARY KEY, profile TEXT, day TEXT, cost_nano_usd INTEGER, assumed_nano_usd INTEGER
 ) WITHOUT ROWID;
@@ -24,7 +24,7 @@ CREATE TABLE holds (
   id TEXT PRIMARY KEY, request TEXT, holder INTEGER, profile TEXT, session TEXT, amount_nano_usd INTEGER, expires REAL
 ) WITHOUT ROWID;
 
--- The last requests that ended with no report. One that was refused has no amount.
+-- These are the last requests that ended with no report. One that was refused has no amount.
 CREATE TABLE unreported (id TEXT UNIQUE, request TEXT, amount_nano_usd INTEGER);
 
 CREATE TABLE sessions (id TEXT PRIMARY KEY, root TEXT) WITHOUT ROWID;

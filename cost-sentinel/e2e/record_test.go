@@ -297,5 +297,5 @@ func TestASideCallBehindAnAliasCostsWhatTheLastPaidCallDid(t *testing.T) {
 	hook.Send(kit.Event("post_api_request", "s", "free", kit.Tokens(1000, 100), relay,
 		kit.Extra{"charge": kit.Extra{"cost": 0}}))
 	hook.Send(kit.Event("post_auxiliary_call", "s", "2", kit.Tokens(500, 0), relay))
-	home.Expect("4 1", "report", "spend_usd", "assumed_usd")
+	home.Expect("4 1 0", "report", "spend_usd", "assumed_usd", "unknown_models.#")
 }

@@ -29,7 +29,7 @@ func interrupted(t *testing.T, key, value string) (*kit.Home, *Hook, *Sentinel) 
 	hermestest.Must(t, s.Ledger.Update(func(tx *ledger.Tx) {
 		tx.Change(key, value)
 		time.Sleep(50 * time.Millisecond) // This uses up the transaction's time, on a machine of any speed.
-		if tx.Step(); !tx.HasJobs() {
+		if tx.Backfill(); !tx.HasBackfills() {
 			t.Error("one transaction went through the whole history")
 		}
 	}))
@@ -51,16 +51,16 @@ func TestRepricingStartsWithTodayAndOutlivesItsCommand(t *testing.T) {
 	home, hook, s := interrupted(t, price.Key("m"),
 		price.Repricing{Rates: price.NewRates(budget.USD, 0)}.Setting())
 	kit.Apply(t, hook.Handler, kit.Event("post_api_request", "s", "new", kit.Tokens(1000, 0)))
-	expectToday(t, s, ledger.Spend{Counted: 721 * budget.USD / 1000, Calls: 721})
+	expectToday(t, s, ledger.Spend{Amount: 721 * budget.USD / 1000, Calls: 721})
 	home.Expect("30.001 0", "report --days 36500", "by_profile.0.cost_usd", "by_profile.0.unpriced_rows")
 	home.CheckTotals()
 	home.CheckCopy(home)
 }
 
-func TestRecountingStartsWithTodayAndOutlivesItsCommand(t *testing.T) {
+func TestANewZoneStartsWithTodayAndOutlivesItsCommand(t *testing.T) {
 	home, hook, s := interrupted(t, budget.KeyZone, "America/New_York")
 	expectToday(t, s, ledger.Spend{Calls: 240})
-	// It lands on a day that has yet to be recounted.
+	// It lands on a day that has yet to be rebuilt.
 	late := kit.Extra{"ended_at": time.Date(2025, 3, 11, 2, 0, 0, 0, time.UTC).Unix()}
 	kit.Apply(t, hook.Handler, kit.Event("post_api_request", "s29", "late", kit.Costing("1"), late))
 	home.Expect("2025-03-09 960 2881 2880 2880 2880 2880 2880 2880 2880 2880 2880 240",
