@@ -159,7 +159,7 @@ func hashFile(path string) error {
 	return err
 }
 
-// medians lets the contenders take turns.
+// medians runs the contenders in turn, several times over, and returns the median run of each.
 func medians(contenders []func() sample) []sample {
 	runs := make([][]sample, len(contenders))
 	for range rounds {
@@ -194,11 +194,8 @@ func BenchmarkJob(b *testing.B) {
 				func() sample { return j.hashAlone(b) },
 			}
 			if hasPeers {
-				contenders = append(
-					contenders,
-					func() sample { return j.duckdb(b) },
-					func() sample { return j.polars(b) },
-				)
+				contenders = append(contenders, func() sample { return j.duckdb(b) })
+				contenders = append(contenders, func() sample { return j.polars(b) })
 			}
 			results := medians(contenders)
 			b.ReportMetric(results[0].seconds*1e9, "ns/op")

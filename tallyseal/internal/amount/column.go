@@ -19,6 +19,7 @@ type Column struct {
 // index and the reason.
 func (p *Parser) ParseColumn(cells [][]byte, c *Column) (done int, code blocked.Code) {
 	*c = Column{slices.Grow(c.Values[:0], len(cells))[:len(cells)], c.Currencies[:0], c.Empty[:0], -1}
+	var last Number
 	for done < len(cells) {
 		number, code := p.Parse(cells[done])
 		switch {
@@ -32,14 +33,17 @@ func (p *Parser) ParseColumn(cells [][]byte, c *Column) (done int, code blocked.
 			}
 			c.Currencies[done] = number.Currency
 		}
+		if code == "" {
+			last = number
+		}
 		if number.Ambiguous && c.Ambiguous < 0 {
 			c.Ambiguous = done
 		}
 		c.Values[done] = number.Value
 		p.magnitude += number.Value.magnitude()
 		done++
-		// The next cells are probably written like this one, and then Parse has nothing more to learn from them.
-		if places := number.places; places <= min(p.Decimals, 6) && !number.Ambiguous && number.Currency == 0 {
+		// The next cells are probably written like the last number, and then Parse has nothing to learn from them.
+		if places := int(last.places); places <= min(p.Decimals, 6) && !last.Ambiguous && last.Currency == 0 {
 			unit := PowerOfTen(p.Decimals - places)
 			n, largest := parseShort(cells[done:], c.Values[done:], p.Mark, places, unit)
 			p.magnitude += float64(n) * float64(largest) * unit.magnitude()

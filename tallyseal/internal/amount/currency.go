@@ -38,12 +38,20 @@ var currencyWords = []string{"kr", "kr.", "zł", "Kč", "Ft", "lei", "Fr.", "R",
 
 // isCurrency knows signs (€, US$), ISO codes and a few customary words. Any other word beside a number may change its
 // value, as CR, k and ¢ do.
-func isCurrency(word []byte) bool {
+func (p *Parser) isCurrency(word []byte) (ok bool) {
+	if string(word) == p.lastCurrency {
+		return true
+	}
 	sign, size := utf8.DecodeLastRune(word)
 	if country := word[:len(word)-size]; unicode.Is(unicode.Sc, sign) {
-		return sign != '¢' && len(country) <= 3 && isCapitals(country)
+		ok = sign != '¢' && len(country) <= 3 && isCapitals(country)
+	} else {
+		ok = slices.Contains(currencyWords, string(word)) || IsCurrencyCode(string(word))
 	}
-	return slices.Contains(currencyWords, string(word)) || IsCurrencyCode(string(word))
+	if ok {
+		p.lastCurrency = string(word)
+	}
+	return ok
 }
 
 func isCapitals(word []byte) bool {
@@ -51,7 +59,7 @@ func isCapitals(word []byte) bool {
 }
 
 // parseSignAndCurrency reads what surrounds a number's digits. That may be padding, one sign or pair of brackets, and
-// one currency.
+// one word, which the caller has to know as a currency.
 func parseSignAndCurrency(prefix, suffix []byte) (negative bool, currency []byte, ok bool) {
 	signs, brackets := 0, 0
 	for side, text := range [2][]byte{prefix, suffix} {
@@ -79,7 +87,7 @@ func parseSignAndCurrency(prefix, suffix []byte) (negative bool, currency []byte
 			text = text[size:]
 		}
 	}
-	return negative, currency, signs <= 1 && brackets == 0 && (currency == nil || isCurrency(currency))
+	return negative, currency, signs <= 1 && brackets == 0
 }
 
 func endsWord(r rune) bool { return r == '(' || r == ')' || r == '+' || isMinus(r) || isPadding(r) }

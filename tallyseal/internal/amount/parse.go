@@ -26,7 +26,8 @@ type Parser struct {
 	MarkConfirmed bool // MarkConfirmed is set by the first number that the other mark could not have read.
 	MaxPlaces     int  // MaxPlaces is the most decimal places that a number has had.
 
-	magnitude float64 // It is at least the sum, without signs, of the values that ParseColumn has read.
+	magnitude    float64 // It is at least the sum, without signs, of the values that ParseColumn has read.
+	lastCurrency string  // It saves looking up the same currency for every cell.
 }
 
 // A Number is what one cell holds.
@@ -36,7 +37,7 @@ type Number struct {
 	// Ambiguous is true of a number such as 1.000, for as long as no other has confirmed the mark.
 	Ambiguous bool
 
-	places int
+	places int32
 }
 
 // IsNumber reports whether a cell is a number with either decimal mark, even one that is past a limit.
@@ -52,7 +53,7 @@ func IsNumber(cell []byte) bool {
 func (p *Parser) Parse(cell []byte) (Number, blocked.Code) {
 	if n, places, ok := parseSimple(cell, p.Mark); ok && places <= p.Decimals && (places == 0 || p.MarkConfirmed) {
 		p.MaxPlaces = max(p.MaxPlaces, places)
-		return Number{Value: PowerOfTen(p.Decimals - places).Mul(n), places: places}, ""
+		return Number{Value: PowerOfTen(p.Decimals - places).Mul(n), places: int32(places)}, ""
 	}
 	return p.parseFormatted(cell)
 }
@@ -90,7 +91,7 @@ func (p *Parser) parseFormatted(cell []byte) (Number, blocked.Code) {
 	prefix, body, suffix := cutBody(cell)
 	negative, currency, ok := parseSignAndCurrency(prefix, suffix)
 	switch {
-	case !ok || len(body) == 0 && currency != nil && !negative:
+	case !ok || currency != nil && (!p.isCurrency(currency) || len(body) == 0 && !negative):
 		return Number{}, blocked.NotANumber
 	case len(body) == 0: // Accountants write "-" or "$ -" for nothing.
 		return Number{}, blocked.EmptyAmount
@@ -136,7 +137,10 @@ func (p *Parser) parseBody(body []byte) (Number, blocked.Code) {
 	if code != "" {
 		return Number{}, code
 	}
-	whole, fraction, _ := bytes.Cut(whole, []byte{p.Mark})
+	var fraction []byte
+	if mark := slices.Index(whole, p.Mark); mark >= 0 {
+		whole, fraction = whole[:mark], whole[mark+1:]
+	}
 	digits, code := p.appendWhole(make([]byte, 0, 2*MaxDigits), whole)
 	if code != "" {
 		return Number{}, code
@@ -158,7 +162,7 @@ func (p *Parser) parseBody(body []byte) (Number, blocked.Code) {
 	if code != "" {
 		return Number{}, code
 	}
-	number := Number{Value: value, places: places}
+	number := Number{Value: value, places: int32(places)}
 	if !p.MarkConfirmed && bytes.ContainsAny(body, ".,") {
 		number.Ambiguous = isAmbiguous(body)
 		p.MarkConfirmed = !number.Ambiguous

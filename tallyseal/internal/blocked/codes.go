@@ -206,6 +206,6 @@ var (
 	SignColumn = define("sign_column", message{
 		problem: "this column tells debits from credits, but both are added with the same sign",
 		setting: "negate",
-		advice:  "say with negate which of them count as negative, or add the column to group_by or where",
+		advice:  "set negate if, and only if, the amounts have no signs, or add the column to group_by or where",
 	})
 )

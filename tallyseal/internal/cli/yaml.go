@@ -50,10 +50,6 @@ func doubtsYAML(p *job.PinResult) string {
 			text.WriteString(settingsYAML(&choice, "# "))
 		}
 	}
-	if p.WithheldSHA256 != "" {
-		text.WriteString("\n# check does not search that far into the file. Once you have picked, add the pin:\n")
-		text.WriteString(settingsYAML(&contract.Contract{SourceSHA256: p.WithheldSHA256}, "# "))
-	}
 	return text.String()
 }
 

@@ -38,7 +38,7 @@ func (c *Contract) ValidateRoot() *hermes.SettingError {
 // ValidatePin checks the source's digest.
 func (c *Contract) ValidatePin() *hermes.SettingError {
 	if c.SourceSHA256 == "" {
-		return invalid("source_sha256", "not set; pin prints it, as a comment if there is a doubt to settle first")
+		return invalid("source_sha256", "not set; a large source gets it only once its doubts are settled")
 	}
 	if len(c.SourceSHA256) != 64 || strings.Trim(c.SourceSHA256, "0123456789abcdef") != "" {
 		return invalid("source_sha256", "must be 64 lower-case hex digits")

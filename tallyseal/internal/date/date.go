@@ -90,7 +90,7 @@ func (d date) appendISO(to []byte) []byte {
 // parse tells the forms of date apart by their first three tokens.
 func (p *Parser) parse(cell []byte) (date, blocked.Code) {
 	a, rest := nextToken(cell)
-	if a.digits == 0 && a.value == 0 && isWeekday(a.word) {
+	if a == (token{}) && startsWithWeekday(cell) {
 		a, rest = nextToken(rest)
 	}
 	b, afterB := nextToken(rest)

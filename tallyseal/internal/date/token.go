@@ -9,10 +9,7 @@ import (
 )
 
 // A token is a number or a word. A word has no digits, and its value is that of the month that it names, or 0.
-type token struct {
-	value, digits int
-	word          []byte
-}
+type token struct{ value, digits int }
 
 func (t token) mayBeDay() bool { return t.digits == 1 || t.digits == 2 }
 
@@ -43,8 +40,7 @@ func nextToken(text []byte) (t token, rest []byte) {
 	switch {
 	case t.digits == 0:
 		rest = bytes.TrimLeftFunc(text, unicode.IsLetter)
-		t.word = text[:len(text)-len(rest)]
-		t.value = monthNumber(t.word)
+		t.value = monthNumber(text[:len(text)-len(rest)])
 	case t.mayBeDay() && len(rest) > 2 && isOrdinalEnding(rest[:2]):
 		rest = rest[2:]
 	case t.mayBeDay() && len(rest) > 0 && rest[0] == ':':
@@ -105,7 +101,9 @@ func monthNumber(word []byte) int {
 
 var weekdays = []string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
 
-func isWeekday(word []byte) bool {
+// startsWithWeekday reports whether a cell's first word is an English weekday, or three or more of its letters.
+func startsWithWeekday(cell []byte) bool {
+	word := cell[:len(cell)-len(bytes.TrimLeftFunc(cell, unicode.IsLetter))]
 	return len(word) >= 3 && slices.ContainsFunc(weekdays, func(day string) bool {
 		return len(word) <= len(day) && strings.EqualFold(day[:len(word)], string(word))
 	})

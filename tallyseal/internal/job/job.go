@@ -34,9 +34,7 @@ func readFile(folder, name string, progress Progress, parse func(*jobdir.File) e
 type PinResult struct {
 	Settings *contract.Contract `json:"settings"`
 	*survey.Proposal
-	// WithheldSHA256 is the digest, if it is kept out of the settings until the operator has settled the doubts.
-	WithheldSHA256 string `json:"withheld_sha256,omitempty"`
-	Error          string `json:"error,omitempty"`
+	Error string `json:"error,omitempty"`
 }
 
 // Pin sets the source's digest and format in c. The result is nil if the file could not be hashed. Otherwise it has
@@ -52,8 +50,8 @@ func Pin(c *contract.Contract, keepEncoding bool, progress Progress) (*PinResult
 		return nil, blocked.InFile(err, c.SourceName(), false)
 	}
 	c.SourceSHA256 = digest
-	if r.HasUncheckedDoubt { // With the digest, these settings would pass a report while the doubt is still open.
-		c.SourceSHA256, r.WithheldSHA256 = "", digest
+	if r.PinWithheld {
+		c.SourceSHA256 = ""
 	}
 	return r, blocked.InFile(stopped, c.SourceName(), false)
 }

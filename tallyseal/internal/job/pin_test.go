@@ -83,21 +83,30 @@ func TestPinStopsAtARowThatIsNoText(t *testing.T) {
 	}
 }
 
-// A check would pass this source with the total counted, so pin must not print a contract that works as it is.
-func TestADoubtThatOnlyPinSeesWithholdsThePin(t *testing.T) {
+// A check would pass these sources with the total in the middle counted, so pin must not print a contract that works.
+func TestALargeSourceGetsItsPinOnlyWhenNoDoubtIsOpen(t *testing.T) {
+	const header, total = "Date,Payee,Amount", " | ,Total,60000"
 	body := strings.Repeat(" | 2026-01-02,Cafe,2", 30_000)
-	c := summingAmount(t, byPayee)
-	c.Root = t.TempDir()
-	writeFile(t, c.Root, "source.csv", rows("Date,Payee,Amount"+body+" | ,Total,60000"+body))
-	proposal, err := Pin(c, false, nil)
-	if err != nil || len(proposal.Doubts) != 1 || proposal.Doubts[0].Row != ",Total,60000" || c.SourceSHA256 != "" {
-		t.Fatalf("got %+v, %v and the pin %q", proposal, err, c.SourceSHA256)
-	}
-	choice, digest := proposal.Doubts[0].Choices[0], proposal.WithheldSHA256
-	c.Where = choice.Where
-	proposal, err = Pin(c, false, nil)
-	if err != nil || proposal.Doubts != nil || len(c.SourceSHA256) != 64 || c.SourceSHA256 != digest {
-		t.Errorf("after %+v: got %+v, %v and the pin %q", choice, proposal, err, c.SourceSHA256)
+	for name, source := range map[string]string{
+		"alone":           header + body + total + body,
+		"after a heading": header + " | Pending" + body + total + body,
+		"after another":   header + total + body + total + body,
+		"before an error": header + body + total + body + " | ,Cafe,soon",
+	} {
+		c := summingAmount(t, byPayee)
+		c.Root = t.TempDir()
+		writeFile(t, c.Root, "source.csv", rows(source))
+		got, err := Pin(c, false, nil)
+		if c.SourceSHA256 != "" || err == nil && got.Doubts == nil {
+			t.Errorf("%s: got %+v, %v and the pin %q", name, got.Proposal, err, c.SourceSHA256)
+		}
+		if name == "alone" && (len(got.Doubts) != 1 || got.Doubts[0].Row != ",Total,60000") {
+			t.Errorf("%s: got %+v", name, got.Doubts)
+		}
+		c.Where = contract.Conditions{"Date": map[string]any{"not": ""}, "Payee": "Cafe"}
+		if got, err = Pin(c, false, nil); err != nil || got.Doubts != nil || len(c.SourceSHA256) != 64 {
+			t.Errorf("%s, with where: got %+v, %v and the pin %q", name, got.Proposal, err, c.SourceSHA256)
+		}
 	}
 }
 

@@ -19,8 +19,9 @@ type Proposal struct {
 	Notes   []string   `json:"notes,omitempty"`
 	Doubts  []Question `json:"doubts,omitempty"`
 
-	// HasUncheckedDoubt means that a doubt is in a row that a check does not search, and so would not block it.
-	HasUncheckedDoubt bool `json:"-"`
+	// PinWithheld means that the settings must not get the source's digest yet. With it, they could pass a check
+	// while there is still a doubt in a row that the check does not search.
+	PinWithheld bool `json:"-"`
 }
 
 // A Question is something that the operator has to settle, by picking one of the choices.

@@ -55,12 +55,18 @@ func Propose(c *contract.Contract, keepEncoding bool, rewind func() io.Reader) (
 	if p.search == nil {
 		return &p.Proposal, nil
 	}
-	if p.source.Complete && p.search.records < p.source.Summary.Records {
+	isLarge := p.search.records < p.source.Summary.Records || !p.source.Summary.SampledEnd
+	if isLarge && p.source.Complete {
 		if err := p.searchAll(rewind()); err != nil {
 			return &p.Proposal, err
 		}
 	}
 	p.describe()
+	if isLarge && (len(p.doubts) > 0 || !p.source.Complete) {
+		p.PinWithheld = true
+		p.note("source_sha256 is left out, since check searches only the ends of a source of this size for doubts.")
+		p.note("To get it, settle what is open here and run pin again with --contract.")
+	}
 	return &p.Proposal, p.err
 }
 
@@ -78,7 +84,6 @@ func (p *proposer) searchAll(file io.Reader) error {
 	p.doubts, p.accepted = nil, nil
 	p.addDoubts(p.search.doubts())
 	p.addDoubts(inSample) // These block the check, even if the whole source does not bear them out.
-	p.HasUncheckedDoubt = len(p.doubts) > len(inSample)
 	return nil
 }
 

@@ -108,9 +108,6 @@ func (s *search) signColumn() doubt {
 			continue
 		}
 		err.Column = scan.ColumnNumber(c.index)
-		if len(s.query.Negate) > 0 {
-			err.Detail = "with negate, debits and credits have the same sign, so remove it if the amounts are signed"
-		}
 		return doubt{err, s.cellIs(c.index, []byte(c.words[vocab.Debit]))}
 	}
 	return doubt{}
