@@ -3,8 +3,6 @@ package history
 import (
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -44,22 +42,25 @@ func Titles(home hermes.Home, sessions []string) []string {
 	homes, _ := home.Profiles()
 	for _, h := range homes {
 		if db, _ := Open(h); db != nil {
-			db.readTitles(string(ids), titles)
+			_ = db.readTitles(string(ids), titles)
 			db.Close()
 		}
 	}
 	return titles
 }
 
-// readTitles asks for one text, which for thousands of titles is much faster than a row for each.
-func (db *DB) readTitles(ids string, titles []string) {
-	var text string
-	_ = db.sql.QueryRow(`SELECT group_concat(printf('%d %s', wanted.key, title), char(0)) FROM json_each(?) wanted
-		CROSS JOIN sessions ON sessions.id = wanted.value WHERE title <> ''`, ids).Scan(&text)
-	for entry := range strings.SplitSeq(text, "\x00") {
-		number, title, _ := strings.Cut(entry, " ")
-		if index, err := strconv.Atoi(number); err == nil {
-			titles[index] = title
-		}
+// readTitles looks up a JSON array of ids, and puts each title that it finds at the index of its id.
+func (db *DB) readTitles(ids string, titles []string) error {
+	rows, err := db.sql.Query(`SELECT wanted.key, title FROM json_each(?) wanted
+		CROSS JOIN sessions ON sessions.id = wanted.value WHERE title <> ''`, ids)
+	if err != nil {
+		return err
 	}
+	defer rows.Close()
+	var index int64
+	var title string
+	for rows.Next() && rows.Scan(&index, &title) == nil {
+		titles[index] = title
+	}
+	return rows.Err()
 }

@@ -3,8 +3,6 @@ package ledger
 import (
 	"cmp"
 	"math"
-	"strconv"
-	"strings"
 
 	"hermes-tools/cost-sentinel/internal/budget"
 )
@@ -66,37 +64,25 @@ func (tx *Tx) Totals(dimension budget.Dimension, profile, first, last string) []
 		WHERE dimension = ?4 AND calls > 0 AND `+inScopeSince, profile, first, last, string(dimension))
 }
 
-// SessionTotals returns the roll-ups by session of a profile, or with "" of all, from one day to another. If most is
-// not 0, it returns only those of that many of the most expensive sessions.
-//
-// A month can have tens of thousands of them. The driver takes several times longer to hand over their columns one
-// by one than SQLite takes to print them all as one text.
+// SessionTotals is Totals by session, with only the fields that a breakdown needs, since a month can have tens of
+// thousands of sessions. If most is not 0, it returns the totals of only that many of the most expensive sessions.
 func (tx *Tx) SessionTotals(profile, first, last string, most int) []budget.Total {
-	const wanted = "FROM totals WHERE dimension = 'session' AND calls > 0 AND " + inScopeSince
-	const dearest = "SELECT name " + wanted + " GROUP BY name ORDER BY sum(cost_nano_usd) DESC, name LIMIT ?4"
-	var text string
-	tx.one(`SELECT coalesce(group_concat(printf('%d %d %d %d %d %d %d %s %s', cost_nano_usd, caught_up_nano_usd, calls,
-		input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, class, name), char(0)), '') `+wanted+`
-		AND (?4 = 0 OR +name IN (`+dearest+`))`,
-		[]any{profile, first, last, most}, &text)
-
+	const inPeriod = "FROM totals WHERE dimension = 'session' AND calls > 0 AND " + inScopeSince
+	const top = "SELECT name " + inPeriod + " GROUP BY name ORDER BY sum(cost_nano_usd) DESC, name LIMIT ?4"
+	var count int
+	if most == 0 { // Counting the rows takes less time than growing a slice to hold them.
+		tx.one("SELECT count(*) "+inPeriod, []any{profile, first, last}, &count)
+	}
 	var t budget.Total
-	totals := make([]budget.Total, 0, strings.Count(text, "\x00")+1)
-	numbers := []*int64{
-		(*int64)(&t.Amount), (*int64)(&t.CaughtUp), &t.Calls,
+	totals := make([]budget.Total, 0, count)
+	fields := []any{
+		&t.Name, (*string)(&t.Class), (*int64)(&t.Amount), (*int64)(&t.CaughtUp), &t.Calls,
 		&t.Tokens.Input, &t.Tokens.Output, &t.Tokens.CacheRead, &t.Tokens.CacheWrite,
 	}
-	for text != "" {
-		var field string
-		for _, number := range numbers {
-			field, text, _ = strings.Cut(text, " ")
-			*number, _ = strconv.ParseInt(field, 10, 64)
-		}
-		field, text, _ = strings.Cut(text, " ")
-		t.Class = budget.Class(field)
-		t.Name, text, _ = strings.Cut(text, "\x00")
-		totals = append(totals, t)
-	}
+	tx.each(`SELECT name, class, cost_nano_usd, caught_up_nano_usd, calls,
+		input_tokens, output_tokens, cache_read_tokens, cache_write_tokens `+inPeriod+`
+		AND (?4 = 0 OR +name IN (`+top+`))`,
+		[]any{profile, first, last, most}, fields, func() { totals = append(totals, t) })
 	return totals
 }
 
