@@ -3,6 +3,8 @@ package bench
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"text/tabwriter"
@@ -29,4 +31,19 @@ func printReportTimes(b *testing.B, home *kit.Home, empty string) {
 		fmt.Fprintln(out)
 	}
 	out.Flush()
+	printBrowserTimes(b, home)
+}
+
+// printBrowserTimes runs browsertest/bench.js on a home, if this machine has what browsertest/run.sh needs.
+func printBrowserTimes(b *testing.B, home *kit.Home) {
+	const needs = `command -v npm && command -v chromium && "${PYTHON:-python3}" -c 'import fastapi, uvicorn'`
+	if exec.Command("sh", "-c", needs).Run() != nil {
+		fmt.Println("\nREST and the browser are not timed: that needs npm, chromium, and FastAPI and uvicorn in $PYTHON")
+		return
+	}
+	fmt.Println("\nthrough REST and in the browser")
+	script := exec.Command("sh", filepath.Join(hermestest.Root(), "cost-sentinel", "browsertest", "run.sh"), "bench.js")
+	script.Env = append(os.Environ(), "BENCH_HOME="+home.Dir)
+	script.Stdout, script.Stderr = os.Stdout, os.Stderr
+	run(b, script)
 }

@@ -17,7 +17,7 @@ async function time(name, job, prepare = () => {}) {
     times.push(performance.now() - start)
   }
   const median = times.toSorted((a, b) => a - b)[Math.floor(ROUNDS / 2)]
-  console.log(`${name.padEnd(44)}${median.toFixed(1).padStart(7)} ms`)
+  console.log(`${name.padEnd(50)}${median.toFixed(1).padStart(7)} ms`)
 }
 
 test('through REST and in the browser', async t => {

@@ -96,10 +96,16 @@ export async function openDesktop(t, hermes) {
   }
 }
 
+// Like the real dashboard, the stand-in starts from no styling at all.
+const CSS_RESET = `* { box-sizing: border-box; margin: 0; padding: 0; border: 0 solid }
+  body { padding: 16px; font-family: system-ui } ol, ul { list-style: none }
+  button, input { font: inherit; color: inherit; background: none }`
+
 export async function openDashboard(t, hermes, query = '') {
   const page = await newPage(t, { viewport: { width: 1440, height: 1100 } })
   if (!hermes.real) {
-    const body = '<!doctype html><meta charset="utf-8"><main></main><script type="module" src="/app.js"></script>'
+    const body = `<!doctype html><meta charset="utf-8"><style>${CSS_RESET}</style>
+      <main></main><script type="module" src="/app.js"></script>`
     await serveApp(page, hermes, 'dashboard.js')
     await page.route(/\d\/cost-sentinel/, route => route.fulfill({ body, contentType: 'text/html' }))
   }
