@@ -38,7 +38,7 @@ func printReportTimes(b *testing.B, home *kit.Home, empty string) {
 func printBrowserTimes(b *testing.B, home *kit.Home) {
 	const needs = `command -v npm && command -v chromium && "${PYTHON:-python3}" -c 'import fastapi, uvicorn'`
 	if exec.Command("sh", "-c", needs).Run() != nil {
-		fmt.Println("\nREST and the browser are not timed: that needs npm, chromium, and FastAPI and uvicorn in $PYTHON")
+		fmt.Println("\nREST and the browser are not timed: they need npm, chromium, and a $PYTHON with FastAPI")
 		return
 	}
 	fmt.Println("\nthrough REST and in the browser")

@@ -207,18 +207,6 @@ test('the pane and the chip say whose requests are refused', async t => {
   assert.equal(await words(chip), '$9.52 / $9 top session blocked')
 })
 
-test('a cron run that reached the session limit leaves nothing to resume', async t => {
-  const hermes = await startHermes(t)
-  hermes.call({ usd: 3, platform: 'cron', session_id: 'cron_ab12_20270102_060000' })
-  hermes.cli('set', '1', '--per', 'session')
-  hermes.cli('block')
-  const { button, chip, inspect, shows } = await openDesktop(t, hermes)
-  await shows('A cron run reached its limit, and other requests go on')
-  assert.equal(await words(chip), '$3.00 / $1 top session over')
-  assert.equal(await button('Allow $2 more').count(), 0)
-  await inspect('cron-run')
-})
-
 test('a model with only some assumed calls says so', async t => {
   const { broadcast, call, rows, shows } = await start(t)
   call({ model: 'acme-70b', usd: 20 })

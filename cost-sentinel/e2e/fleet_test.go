@@ -155,7 +155,7 @@ func testChanges(f fleet) {
 	c.Expect("0", "report", "spend_usd")
 	eventually(f.T, "b admits", func() bool { return hook.Admits("s", "3") })
 	equal(f.T, "b's copy", b.SQL("data.db", "SELECT void, cost_usd FROM api_calls"), "1 0")
-	contains(f.T, b.Run("log", "--all"), "default@a  reset (all profiles)", "(reset)")
+	contains(f.T, b.Run("log", "--all"), "default@a  reset (all profiles)", "(not counted)")
 
 	// 23:30 on 31 July in Berlin's summer time is August in Kolkata.
 	record(b, "july", "7", kit.Extra{"model": "n", "ended_at": time.Date(2025, 7, 31, 21, 30, 0, 0, time.UTC).Unix()})

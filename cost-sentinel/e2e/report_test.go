@@ -69,6 +69,9 @@ func TestAMonthsStatement(t *testing.T) {
 			"child 3, chat 3, chat 3")
 	}
 	home.Expect("0", "log --session nobody", "calls.#")
+	home.Expect("0", "log --all --session nobody", "calls.#")
+	hook.Send(kit.Event("api_request_error", "child", "6", kit.Extra{"status_code": 400}))
+	home.Expect("error main main main", "log --all --session chat", "calls.*.kind")
 }
 
 func TestOnlyTheOwnerSeesTitlesAndNoneIsStored(t *testing.T) {
@@ -103,4 +106,15 @@ func TestStatusShowsWhatTheHooksMissed(t *testing.T) {
 	contains(t, home.Run("status"), "$1.50 of this is from Hermes's history", "Profile work is counted but not gated",
 		"Events that could not be written to disk: 2.")
 	home.Expect("1.5 2 0", "report", "total.caught_up_usd", "profiles.*.pending.lost")
+}
+
+func TestStatusNamesALimitWhoseProfileIsGone(t *testing.T) {
+	home := newHome(t)
+	night := home.AddProfile("night")
+	home.Run("set", "2", "--for", "night")
+	home.Expect("0", "status", "problems.#")
+	hermestest.Must(t, os.RemoveAll(night.Dir))
+	contains(t, home.Run("status"), "no longer exists; `cost-sentinel set 0 --per day --for night` removes")
+	home.Run("set", "0", "--per", "day", "--for", "night")
+	home.Expect("0", "status", "problems.#")
 }

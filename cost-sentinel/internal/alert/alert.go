@@ -1,7 +1,7 @@
 // Package alert runs the user's own program with a warning on its stdin.
 //
-// The command can hold a token and runs as the user, so it is kept in a private file of its own, apart from the
-// settings that /cost, REST and other machines can reach.
+// The command can hold a token, and it runs with the user's rights. It is therefore kept in a private file of its own,
+// apart from the settings that /cost, REST and other machines can reach.
 package alert
 
 import (
@@ -22,16 +22,16 @@ import (
 
 const timeout = 30 * time.Second
 
-// Start runs this binary's hidden DeliverCommand with the folder as its argument. The text goes in TextVariable,
-// where other users cannot see it.
 const (
+	// DeliverCommand is the hidden subcommand that Start runs, with the alert's folder as its argument.
 	DeliverCommand = "deliver-alert"
-	TextVariable   = "COST_SENTINEL_ALERT"
+	// TextVariable passes the text to that subcommand. Other users could see it in an argument.
+	TextVariable = "COST_SENTINEL_ALERT"
 )
 
-// environment lists what the program gets of the shell in which it was set. Hermes's own environment holds API
-// keys, and its PATH and profile are not the ones that the command was tested with.
-var environment = []string{
+// savedVariables are saved from the shell in which the command is set, and are all the environment that the program
+// gets. Hermes's own environment holds API keys, and may have another PATH and profile than the user tested with.
+var savedVariables = []string{
 	"PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR", "HERMES_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR",
 	"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy",
 	"DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "SYSTEMROOT", "USERPROFILE", "LOCALAPPDATA", "TEMP",
@@ -47,7 +47,7 @@ type config struct {
 	Env     []string `json:"env"`
 }
 
-// Failure is how the last alert went wrong. It says nothing of the command or its output, since chats can read it.
+// Failure says how the last alert went wrong. It leaves out the command and its output, since a chat can read it.
 type Failure struct {
 	Seconds float64 `json:"ts"`
 	Reason  string  `json:"reason"`
@@ -66,7 +66,7 @@ func (a Alert) Set(command []string) error {
 		return budget.Invalid("%v; give a program and its arguments as separate words, since no shell is used", err)
 	}
 	c := config{Command: append([]string{program}, command[1:]...)}
-	for _, name := range environment {
+	for _, name := range savedVariables {
 		if value, set := os.LookupEnv(name); set {
 			c.Env = append(c.Env, name+"="+value)
 		}
@@ -98,30 +98,32 @@ func (a Alert) LastFailure() (failure *Failure) {
 	return failure
 }
 
-// Start has a text delivered by a process of its own, which outlives the caller and which the caller need not wait
-// for. Hermes often exits right after a refusal.
+// Start delivers a text in the background. It uses a process that outlives the caller, since Hermes often exits right
+// after a refusal.
 func (a Alert) Start(text string) {
-	self, _ := os.Executable() // Without a path, the start fails.
+	self, _ := os.Executable() // If this fails, so does the start below.
 	delivery := exec.Command(self, DeliverCommand, a.Dir)
 	delivery.Env = append(os.Environ(), TextVariable+"="+text)
 	detach(delivery)
 	if err := delivery.Start(); err != nil {
-		_ = a.record("it could not be started: " + err.Error())
+		_ = a.fail("it could not be started: " + err.Error())
 		return
 	}
 	go func() { _ = delivery.Wait() }()
 }
 
-// Run runs the command on a text, and puts the outcome on record. Its output goes to a file, or with nil nowhere.
+// Run runs the command with a text on its stdin, and notes for LastFailure how that went. The command's output goes to
+// output, unless that is nil.
 func (a Alert) Run(ctx context.Context, text string, output *os.File) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var c config
 	if err := read(a.configPath(), &c); err != nil || len(c.Command) == 0 {
-		return a.record("alert.json cannot be read; set the command again")
+		return a.fail("alert.json cannot be read; set the command again")
 	}
 	command := exec.CommandContext(ctx, c.Command[0], c.Command[1:]...)
-	command.Env, command.Dir, command.Stdin = append([]string{}, c.Env...), a.Dir, strings.NewReader(text+"\n")
+	command.Env = append([]string{}, c.Env...) // With nil, it would inherit this process's environment.
+	command.Dir, command.Stdin = a.Dir, strings.NewReader(text+"\n")
 	if output != nil {
 		command.Stdout, command.Stderr = output, output
 	}
@@ -135,24 +137,27 @@ func (a Alert) Run(ctx context.Context, text string, output *os.File) error {
 	case err == nil:
 		return os.RemoveAll(a.failurePath())
 	case ctx.Err() != nil:
-		return a.record("it did not end in time and was stopped")
+		return a.fail("it did not end in time and was stopped")
 	case ran:
-		return a.record("it ended with " + exit.String())
+		return a.fail("it ended with " + exit.String())
 	}
-	return a.record("it could not be started: " + strings.TrimPrefix(err.Error(), "fork/exec "+c.Command[0]+": "))
+	// The error names the program, which has to stay private.
+	return a.fail("it could not be started: " + strings.TrimPrefix(err.Error(), "fork/exec "+c.Command[0]+": "))
 }
 
-// record keeps a failure for `status`, and returns it as an error.
-func (a Alert) record(reason string) error {
+// fail notes a failure for LastFailure, and returns it as an error.
+func (a Alert) fail(reason string) error {
 	err := jsonfile.Write(a.failurePath(), Failure{budget.Seconds(time.Now()), reason})
 	return errors.Join(errors.New("the alert failed: "+reason), err)
 }
 
+// read decodes a JSON file. It leaves value as it is if there is no such file.
 func read(path string, value any) error {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return json.Unmarshal(data, value)

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 )
 
+// Only Unix has process groups, so elsewhere the program's children are not stopped with it.
+
 func detach(*exec.Cmd) {}
 
 func killGroup(process *os.Process) error { return process.Kill() }

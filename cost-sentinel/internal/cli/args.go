@@ -32,7 +32,7 @@ var noArgs = takes(0, "no arguments")
 
 // explainNegativeAmount replaces the error that the parser gives when it takes a negative amount for a flag.
 func explainNegativeAmount(_ *cobra.Command, err error) error {
-	if match := regexp.MustCompile(`shorthand flag: .* in -\$?([.\d]\S*)$`).FindStringSubmatch(err.Error()); match != nil {
+	if match := regexp.MustCompile(` in -\$?([.\d]\S*)$`).FindStringSubmatch(err.Error()); match != nil {
 		_, err = budget.ParseUserUSD("-" + match[1])
 	}
 	return err

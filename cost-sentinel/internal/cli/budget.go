@@ -16,7 +16,8 @@ import (
 	"hermes-tools/shared/hermes"
 )
 
-// change is a change to the budget that has been parsed, and is ready to be made.
+// change is a change to the budget that has been parsed, and is ready to be made. The commands and the REST route
+// share the functions below, which return one.
 type change func(*sentinel.Sentinel) (sentinel.Outcome, error)
 
 func setLimit(period budget.Period, profile, usd string) (change, error) {
@@ -70,6 +71,7 @@ func (a *app) newSet() *cobra.Command {
 	}
 	command.Flags().StringVar(&per, "per", "day", "what the limit covers: day, month or session")
 	command.Flags().StringVar(&profile, "for", "", "limit this `PROFILE` alone, beside the shared limits")
+	command.SetFlagErrorFunc(explainNegativeAmount)
 	return command
 }
 
@@ -86,12 +88,12 @@ func (a *app) newScope() *cobra.Command {
 func (a *app) newMode(mode budget.Mode, short string) *cobra.Command {
 	return &cobra.Command{
 		Use: string(mode), Short: short, Args: noArgs,
-		RunE: func(*cobra.Command, []string) error { return a.overrideMode(mode, a.changeBudget(setMode(mode), nil)) },
+		RunE: func(*cobra.Command, []string) error { return a.changeMode(mode) },
 	}
 }
 
 func (a *app) newResume() *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:   "resume [USD|today]",
 		Short: "Let requests go on after a limit is reached",
 		Long: "Let requests go on after a limit is reached. With an amount, that much more may be spent at each\n" +
@@ -102,7 +104,7 @@ func (a *app) newResume() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) (err error) {
 			switch {
 			case len(args) == 0:
-				return a.overrideMode(budget.Warn, a.changeBudget(setMode(budget.Warn), nil))
+				return a.changeMode(budget.Warn)
 			case strings.EqualFold(args[0], "today"):
 				err = a.changeBudget((*sentinel.Sentinel).ResumeToday, nil)
 			default:
@@ -114,6 +116,8 @@ func (a *app) newResume() *cobra.Command {
 			return err
 		},
 	}
+	command.SetFlagErrorFunc(explainNegativeAmount)
+	return command
 }
 
 // changeBudget makes a change and prints its outcome, unless there was an error in parsing it.
@@ -125,6 +129,10 @@ func (a *app) changeBudget(apply change, parseErr error) error {
 		outcome, err := apply(s)
 		return report.NewBudgetChange(s.Home, outcome), err
 	}, a.writeBudgetChange)
+}
+
+func (a *app) changeMode(mode budget.Mode) error {
+	return a.overrideMode(mode, a.changeBudget(setMode(mode), nil))
 }
 
 // overrideMode is the way out of block mode when the ledger is broken. If err says that the ledger could not take the

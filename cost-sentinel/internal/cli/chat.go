@@ -13,8 +13,8 @@ import (
 
 const maxChatBytes = 4096
 
-// newChat runs the text after /cost, which it takes on stdin. Anyone in a chat may have typed it, so it reaches only the
-// commands of newRoot, which have no -p and take no path, address or program.
+// newChat runs the text after /cost, which it takes on stdin. Anyone in a chat may have typed it, so it reaches only
+// the commands of newRoot, which have no -p and take no path, address or program.
 func (a *app) newChat() *cobra.Command {
 	return &cobra.Command{
 		Use: "chat", Hidden: true, Args: noArgs,
@@ -30,7 +30,7 @@ func (a *app) newChat() *cobra.Command {
 			chat.Stderr = a.Stdout // A chat has no separate place for errors.
 			root := chat.newRoot()
 			root.CompletionOptions.DisableDefaultCmd = true
-			root.Long = "Further commands work only in a shell, where " + message.Shell.Command("--help") + " lists them."
+			root.Long = "Further commands work only in a shell, where `cost-sentinel --help` lists them."
 			if chat.execute(root, chatArguments(root, string(text))) == 1 {
 				return errShown
 			}
@@ -39,8 +39,8 @@ func (a *app) newChat() *cobra.Command {
 	}
 }
 
-// chatArguments returns the arguments that a chat's text stands for. No text or "?" asks for the status, and an unknown
-// command for help.
+// chatArguments returns the arguments that a chat's text stands for. No text or "?" asks for the status, and an
+// unknown command asks for help.
 func chatArguments(root *cobra.Command, text string) []string {
 	words := splitWords(text)
 	if len(words) == 0 || words[0] == "?" {
@@ -55,8 +55,8 @@ func chatArguments(root *cobra.Command, text string) []string {
 	return []string{"--help"}
 }
 
-// splitWords splits text at the spaces outside quotes. It first undoes what phones do to typing, which is to make quotes
-// curly and to turn -- into a dash.
+// splitWords splits text at the spaces outside quotes. It first undoes what phones do to typing, which is to make
+// quotes curly and to turn -- into a dash.
 func splitWords(text string) (words []string) {
 	text = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, " —", " --", " –", " --").Replace(text)
 	word := regexp.MustCompile(`(?:'[^']*'?|"[^"]*"?|[^\s\pZ'"])+`)

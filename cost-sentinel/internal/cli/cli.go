@@ -80,7 +80,6 @@ func (a *app) newRoot() *cobra.Command {
 		a.newMode(budget.Block, "Refuse requests once a limit is reached"),
 		a.newMode(budget.Warn, "Warn at 50, 80 and 100% of a limit, and refuse nothing"),
 		a.newMode(budget.Off, "Neither warn nor refuse; calls are still recorded"))
-	root.SetFlagErrorFunc(explainNegativeAmount)
 	root.SetIn(a.Stdin)
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)

@@ -32,7 +32,8 @@ func (a *app) newTimezone() *cobra.Command {
 			if len(args) == 0 {
 				return run(a, report.ReadZone, writeZone)
 			}
-			return run(a, func(s *sentinel.Sentinel) (report.Zone, error) { return report.SetZone(s, args[0]) }, writeZone)
+			set := func(s *sentinel.Sentinel) (report.Zone, error) { return report.SetZone(s, args[0]) }
+			return run(a, set, writeZone)
 		},
 	}
 }

@@ -57,7 +57,7 @@ func (a *app) writeMembership(w io.Writer, m report.Membership, wantedName strin
 		fmt.Fprintln(w, "A machine keeps the name that it first joined with, and no two have the same.")
 	}
 	fmt.Fprintf(w, "%s: %s.\n%s.\n", source("time zone", m.TookZone), m.Timezone, source("budget", m.TookBudget))
-	a.writeBudget(w, m.Budget.Rules)
+	a.writeBudget(w, m.Budget)
 	writeReplaced(w, m.Replaced)
 }
 

@@ -80,7 +80,7 @@ func writeCalls(w io.Writer, calls []report.Call, zone *time.Location) {
 		case c.Kind == budget.Failed:
 			outcome = "failed: " + budget.Printable(errorText(c))
 		case c.Reset:
-			outcome += " (reset)"
+			outcome += " (not counted)"
 		case c.Kind == budget.History:
 			outcome += " (from Hermes's history)"
 		}

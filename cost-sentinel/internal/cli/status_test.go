@@ -58,7 +58,8 @@ func busyWeek() *report.Report {
 				{Subject: id("ab12"), Name: "digest", Cost: 337 * cent, Calls: 12},
 			},
 			ByModel: []*report.Line{
-				modelLine("claude-sonnet-4-5", "anthropic", report.Line{Cost: 1195 * cent, Calls: 60, UnpricedCalls: 1}),
+				modelLine("claude-sonnet-4-5", "anthropic",
+					report.Line{Cost: 1195 * cent, Calls: 60, UnpricedCalls: 1}),
 				modelLine("acme 70b", "custom",
 					report.Line{Cost: 42 * cent, Assumed: 42 * cent, Calls: 3, AssumedCalls: 3}),
 				modelLine("llama3:8b", "custom", report.Line{Calls: 5, LocalCalls: 5, Pricing: budget.Local}),

@@ -9,22 +9,30 @@ import (
 
 // Recent returns the latest calls that a filter keeps, newest first.
 func (tx *Tx) Recent(f budget.Filter) []budget.Call {
-	// No index leads to a session's calls, so its totals have to say on which days to look. Calls that failed or
-	// were reset are in no total.
-	if f.Session != "" && !f.Failed && !f.Void {
-		var first, last string
-		if !tx.one("SELECT min(day), max(day) FROM totals WHERE dimension = 'session' AND name = ? GROUP BY dimension",
-			[]any{f.Session}, &first, &last) {
-			return nil
-		}
-		zone := tx.Now.Location()
-		f.Since, f.Until = budget.Seconds(budget.StartOfDay(first, zone)), budget.Seconds(budget.EndOfDay(last, zone))
+	if f.Session != "" {
+		f.Since, f.Until = tx.sessionSpan(f.Session)
 	}
 	// Naming every profile lets calls_by_time serve the query for all of them.
 	return tx.calls(`INDEXED BY calls_by_time WHERE profile IN (SELECT ?1 UNION SELECT name FROM profiles WHERE ?1 = '')
 		AND ts >= ?2 AND ts < ?3 AND (?4 OR kind <> 'error') AND (?5 OR NOT void) AND ?6 IN ('', root_session)
 		ORDER BY ts DESC LIMIT ?7`,
 		f.Profile, f.Since, cmp.Or(f.Until, math.MaxFloat64), f.Failed, f.Void, f.Session, f.Limit)
+}
+
+// sessionSpan returns times between which the calls of a root session lie, since no index leads to them.
+func (tx *Tx) sessionSpan(root string) (since, until float64) {
+	since = math.MaxFloat64
+	var first, last string
+	if tx.one("SELECT min(day), max(day) FROM totals WHERE dimension = 'session' AND name = ? HAVING count(*) > 0",
+		[]any{root}, &first, &last) {
+		zone := tx.Now.Location()
+		since, until = budget.Seconds(budget.StartOfDay(first, zone)), budget.Seconds(budget.EndOfDay(last, zone))
+	}
+	// Calls that failed or were reset are in no total, so they are looked up by the sessions that hooks reported.
+	tx.one(`SELECT min(?2, min(ts)), max(?3, max(ts) + 1) FROM api_calls
+		WHERE session_id IN (SELECT ?1 UNION SELECT id FROM sessions WHERE root = ?1) HAVING count(*) > 0`,
+		[]any{root, since, until}, &since, &until)
+	return since, until
 }
 
 // Profiles returns the profiles of this machine that the ledger knows of.
@@ -36,15 +44,16 @@ func (tx *Tx) Profiles() []string {
 // Session is a root session with its profile.
 type Session struct{ ID, Profile string }
 
-// TopSession returns the session, of those with a call today, that has spent the most. It is zero for none.
+// TopSession returns the most expensive of the sessions that made a call today, or the zero Session if none did.
 func (tx *Tx) TopSession(profile string) (s Session) {
 	tx.one(`SELECT id, profile FROM session_totals WHERE day = ? AND cost_nano_usd > 0 AND ? IN ('', profile)
 		ORDER BY cost_nano_usd DESC LIMIT 1`, []any{tx.Today(), profile}, &s.ID, &s.Profile)
 	return s
 }
 
-// SessionsAtLimit returns the sessions that a session limit may be stopping: the last that were refused today, the
-// dearest that have reached it today, and those with a request in flight. It takes up to most of the first two kinds.
+// SessionsAtLimit returns the sessions that a session limit may be stopping: the last that were refused today,
+// the most expensive that have reached it today, and those with a request in flight. Of each of the first two kinds it
+// returns no more than most.
 func (tx *Tx) SessionsAtLimit(l budget.Limit, most int) []Session {
 	var s Session
 	return list(tx.statements, &s, []any{&s.ID, &s.Profile}, `SELECT DISTINCT session, profile FROM (
@@ -56,7 +65,7 @@ func (tx *Tx) SessionsAtLimit(l budget.Limit, most int) []Session {
 		) WHERE session <> ''`, tx.midnight(), l.Profile, most, tx.Today(), int64(l.Amount))
 }
 
-// Totals returns the roll-ups in one dimension of a profile, or with "" of all, from one day to another.
+// Totals returns the totals in one dimension of a profile, or with "" of all, from one day to another.
 func (tx *Tx) Totals(dimension budget.Dimension, profile, first, last string) []budget.Total {
 	tx.flushTotals()
 	var t budget.Total

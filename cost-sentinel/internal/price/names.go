@@ -89,7 +89,8 @@ func withoutBedrockPrefix(name string) string {
 	return name
 }
 
-// isBedrockID reports whether a name is Bedrock's, like "us-anthropic-claude-opus-4-7" or "meta-llama3-8b-instruct-v1:0".
+// isBedrockID reports whether a name is one of Bedrock's, such as "us-anthropic-claude-opus-4-7" or
+// "meta-llama3-8b-instruct-v1:0".
 func isBedrockID(name string) bool {
 	_, versioned := cutPattern(name, "-v#:#")
 	model := withoutBedrockPrefix(name)

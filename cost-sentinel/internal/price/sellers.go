@@ -4,8 +4,8 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
-	"sync"
 )
 
 // localRunner stands in for the seller of whatever a program such as Ollama serves.
@@ -52,32 +52,23 @@ var sellers = [...]struct{ name, aliases, domains string }{
 	{"zhipuai", "zhipu", "bigmodel.cn"},
 }
 
-// sellerIndex maps each name and alias to its seller, and each domain too, with a dot before it.
-var sellerIndex = sync.OnceValue(func() map[string]string {
-	index := map[string]string{}
-	for _, seller := range sellers {
-		for _, name := range append(strings.Fields(seller.aliases), seller.name) {
-			index[name] = seller.name
-		}
-		for domain := range strings.FieldsSeq(seller.domains) {
-			index["."+domain] = seller.name
-		}
-	}
-	return index
-})
-
 // sellerOf returns the price book's name for a seller, or "" if it has none. It trusts the host over the provider,
 // which often names only the protocol.
 func sellerOf(provider, host string) string {
 	if strings.HasPrefix(host, "bedrock") && inDomain(host, "amazonaws.com") {
 		return "aws"
 	}
-	for ; host != ""; _, host, _ = strings.Cut(host, ".") {
-		if seller := sellerIndex()["."+host]; seller != "" {
-			return seller
+	var byProvider string
+	provider = strings.ToLower(strings.TrimSpace(provider))
+	for _, seller := range sellers {
+		if inDomain(host, seller.domains) {
+			return seller.name
+		}
+		if provider == seller.name || slices.Contains(strings.Fields(seller.aliases), provider) {
+			byProvider = seller.name
 		}
 	}
-	return sellerIndex()[strings.ToLower(strings.TrimSpace(provider))]
+	return byProvider
 }
 
 // Local reports whether a model runs at baseURL, and that is this machine or a private network.

@@ -93,8 +93,8 @@ type Line struct {
 	Output        int64           `json:"output_tokens"`
 	CacheRead     int64           `json:"cache_read_tokens"`
 	CacheWrite    int64           `json:"cache_write_tokens"`
-	CacheSaved    *budget.NanoUSD `json:"cache_saved_usd,omitzero"` // CacheSaved is nil where the models are not known.
-	Pricing       budget.Class    `json:"pricing"`                  // Pricing is the least certain class among the calls.
+	CacheSaved    *budget.NanoUSD `json:"cache_saved_usd,omitzero"` // CacheSaved is nil by session and platform.
+	Pricing       budget.Class    `json:"pricing"`                  // Pricing is its calls' least certain class.
 }
 
 // certainty lists the classes from the least certain to the most.

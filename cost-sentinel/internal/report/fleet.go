@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/fleet"
 	"hermes-tools/cost-sentinel/internal/message"
 	"hermes-tools/cost-sentinel/internal/sentinel"
@@ -52,33 +53,28 @@ func Hostname() string {
 
 // Membership is the answer of `fleet join`.
 type Membership struct {
-	Joined     bool   `json:"joined"`
-	Machine    string `json:"machine"`
-	Database   string `json:"database"`
-	TookBudget bool   `json:"took_budget"`
-	TookZone   bool   `json:"-"`
-	Timezone   string `json:"timezone"`
-	Budget     Budget `json:"-"`
-	Replaced   string `json:"replaced"`
+	Joined     bool          `json:"joined"`
+	Machine    string        `json:"machine"`
+	Database   string        `json:"database"`
+	TookBudget bool          `json:"took_budget"`
+	TookZone   bool          `json:"-"`
+	Timezone   string        `json:"timezone"`
+	Budget     budget.Budget `json:"-"`
+	Replaced   string        `json:"replaced"`
 }
 
 // Join makes this machine join a fleet, and returns what it took from the database.
-func Join(s *sentinel.Sentinel, url, name string) (m Membership, err error) {
-	before, err := ReadBudget(s)
+func Join(s *sentinel.Sentinel, url, name string) (Membership, error) {
+	joined, err := s.Fleet.Join(url, name)
 	if err != nil {
-		return m, err
+		return Membership{}, err
 	}
-	took, err := s.Fleet.Join(url, name)
-	if err != nil {
-		return m, err
-	}
-	after, budgetErr := ReadBudget(s)
-	zone, zoneErr := ReadZone(s)
+	zone, err := ReadZone(s)
 	return Membership{
 		Joined: true, Machine: s.Fleet.State().Machine, Database: s.Fleet.State().Database,
-		TookBudget: took.TookBudget, TookZone: took.TookZone, Timezone: zone.Name,
-		Budget: after, Replaced: message.Replaced(before.Rules, after.Rules),
-	}, cmp.Or(budgetErr, zoneErr)
+		TookBudget: joined.TookBudget, TookZone: joined.TookZone, Timezone: zone.Name,
+		Budget: joined.Budget, Replaced: message.Replaced(joined.Before, joined.Budget),
+	}, err
 }
 
 // Departure is the answer of `fleet leave`.

@@ -59,10 +59,6 @@ func newLimits(rules budget.Budget, balances []budget.Balance) (limits []Limit) 
 // String returns a sentence on how much of the limit is spent, and by whom.
 func (l Limit) String() string { return message.Spending(l.Balance, message.Run(l.Session, l.Name)) }
 
-// blocks reports whether the limit keeps somebody from working. A cron run ends when it is refused, and the job's next
-// run is a new session, so the session limit of such a run does not.
-func (l Limit) blocks() bool { return l.Refusing && budget.JobOf(l.Session) == "" }
-
 // addLimits adds every limit that is set, and those that are reached. A session limit is shown with the spend of
 // today's most expensive session.
 func (r *Report) addLimits(s *sentinel.Sentinel, tx *ledger.Tx) {
@@ -76,9 +72,6 @@ func (r *Report) addLimits(s *sentinel.Sentinel, tx *ledger.Tx) {
 	}
 	sentinel.AddHolds(tx, balances, s.Fleet.State().Held)
 	r.Limits, r.Reached = newLimits(r.Rules, balances), newLimits(r.Rules, s.Reached(tx, r.Rules))
-	if i := slices.IndexFunc(r.Reached, Limit.blocks); i > 0 { // The first is the one that people are told to act on.
-		r.Reached[0], r.Reached[i] = r.Reached[i], r.Reached[0]
-	}
 }
 
 // Verdict is the answer of `check`.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -46,6 +47,19 @@ func (r *Report) addLastEvents(tx *ledger.Tx) {
 			r.Profiles[i].LastEvent = &seconds
 		}
 	}
+}
+
+// checkLimitedProfiles names the limits whose profile was renamed or deleted. In a fleet, it may be another machine's.
+func (r *Report) checkLimitedProfiles() (err error) {
+	for _, l := range r.Rules.Limits {
+		exists := slices.ContainsFunc(r.Profiles, func(p Profile) bool { return p.Name == l.Profile })
+		if l.Profile != "" && !exists && r.Fleet == nil {
+			remove := message.Shell.Command("set 0 --per", string(l.Period), "--for", l.Profile)
+			err = errors.Join(err, fmt.Errorf("profile %s has a limit but no longer exists; %s removes the limit",
+				l.Profile, remove))
+		}
+	}
+	return err
 }
 
 // Advice says how to put a profile that is not gated behind the gate.

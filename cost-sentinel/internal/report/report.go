@@ -1,4 +1,4 @@
-// Package report works out what the commands and the pane show. Its types are the JSON that docs/reference.md describes.
+// Package report works out what the commands and the pane show. docs/reference.md describes its types as JSON.
 package report
 
 import (
@@ -103,7 +103,7 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 
 		filter = budget.Filter{
 			Profile: scope, Failed: options.Failed, Limit: recentCalls,
-			Since: budget.Seconds(budget.StartOfDay(r.Since, tx.Now.Location())),
+			Since: tx.StartOfDay(r.Since),
 			Until: budget.Seconds(budget.EndOfDay(r.Until, tx.Now.Location())),
 		}
 		calls = tx.Recent(filter)
@@ -131,7 +131,7 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 	}
 	r.Fleet = newFleet(s.Fleet.State(), r.Now)
 	r.addNames(s.Home, options.Titles)
-	if problems := errors.Join(r.gateErr, s.Problems, profilesErr); problems != nil {
+	if problems := errors.Join(r.gateErr, s.Problems, profilesErr, r.checkLimitedProfiles()); problems != nil {
 		r.Problems = slices.Compact(strings.Split(problems.Error(), "\n"))
 	}
 	r.addSummary(options.Program)

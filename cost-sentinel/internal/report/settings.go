@@ -2,7 +2,6 @@ package report
 
 import (
 	"hermes-tools/cost-sentinel/internal/budget"
-	"hermes-tools/cost-sentinel/internal/history"
 	"hermes-tools/cost-sentinel/internal/ledger"
 	"hermes-tools/cost-sentinel/internal/message"
 	"hermes-tools/cost-sentinel/internal/price"
@@ -25,12 +24,6 @@ func NewBudgetChange(home hermes.Home, o sentinel.Outcome) BudgetChange {
 	c := BudgetChange{
 		Budget: newBudget(o.Budget), Replaced: message.Replaced(o.Before, o.Budget),
 		Reached: newLimits(o.Budget, o.Allowed),
-	}
-	if len(c.Reached) > 0 {
-		jobs := history.JobNames(home)
-		for i, l := range c.Reached {
-			c.Reached[i].Name = jobs[budget.JobOf(l.Session)]
-		}
 	}
 	for _, l := range o.Budget.Limits {
 		if l.Profile != "" {

@@ -35,13 +35,9 @@ type Summary struct {
 const maxNamed = 3
 
 func (r *Report) addSummary(program message.Program) {
-	var first Limit
-	if len(r.Reached) > 0 {
-		first = r.Reached[0]
-	}
 	fullest := r.addState()
 	s := &r.Summary
-	s.Level, s.Headline = r.headline(first, fullest)
+	s.Level, s.Headline = r.headline(fullest)
 	for _, limit := range r.Reached[:min(len(r.Reached), maxNamed)] {
 		s.Details = append(s.Details, limit.String())
 	}
@@ -51,11 +47,9 @@ func (r *Report) addSummary(program message.Program) {
 	switch {
 	case s.Level == NoLimit:
 		s.Details = append(s.Details, "Calls are recorded, and nothing is stopped.")
-	case s.Level == Blocked, first.Refusing:
-		// The headline has said what the limit does.
 	case s.Level == Over && r.Rules.Blocks():
 		s.Details = append(s.Details, "Requests stop once that allowance is spent.")
-	default:
+	case s.Level != Blocked:
 		s.Details = append(s.Details, program.Effect(r.Rules))
 	}
 	s.Warnings = r.warnings()
@@ -92,17 +86,15 @@ func (r *Report) addState() (fullest Limit) {
 	return fullest
 }
 
-// headline judges by the first of the limits that are reached, if there is one, and by this profile's fullest.
-func (r *Report) headline(first, fullest Limit) (State, string) {
+func (r *Report) headline(fullest Limit) (State, string) {
+	refusing := len(r.Reached) > 0 && r.Reached[0].Refusing // The most urgent limit comes first.
 	switch {
 	case r.gateErr != nil && r.Mode == budget.Block:
 		return Blocked, "Blocked: the budget cannot be checked"
-	case first.blocks() && first.LimitsAllOf(r.Profile):
+	case refusing && r.Reached[0].LimitsAllOf(r.Profile):
 		return Blocked, "Blocked: requests are refused"
-	case first.blocks():
+	case refusing:
 		return Blocked, "Blocked: some requests are refused"
-	case first.Refusing:
-		return Over, "A cron run reached its limit, and other requests go on"
 	case len(r.Reached) > 0:
 		return Over, "Over budget, and requests go on"
 	case r.State == NoLimit:

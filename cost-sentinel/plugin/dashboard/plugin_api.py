@@ -29,7 +29,7 @@ def get_budget(profile: str = "") -> Response:
 
 
 def post_budget(body: Json, profile: str = "") -> Response:
-    return run("rest-budget", {"profile": profile}, stdin=json.dumps(body))
+    return run("rest-budget", {"profile": profile}, stdin=json.dumps(body, ensure_ascii=False))
 
 
 def post_price(body: Json, profile: str = "") -> Response:

@@ -8,7 +8,7 @@ function Verdict({ report, focusLimit }) {
   const actions = []
   if (level === 'no_limit') {
     actions.push(['Set a limit', () => focusLimit('day')])
-  } else if (level === 'blocked' && report.reached.length > 0) {
+  } else if (report.reached[0]?.refusing) {
     const shared = report.reached.find(limit => !limit.own) // The pane has no field for one profile's own limit.
     actions.push([`Allow $${RESUME_USD} more`, change({ resume_usd: RESUME_USD })])
     if (shared) actions.push(['Raise limit', () => focusLimit(shared.per)])
