@@ -131,7 +131,13 @@ func BenchmarkLedger(b *testing.B) {
 	limit(fresh)
 	units := []any{measure(b, fresh, empty, results)}
 	addHistory(old, 1_000_000, false)
-	migration := once(old, "status")
+	firstAnswer := timed(func() {
+		hook := old.Hook()
+		defer hook.Close()
+		hook.Admits("s", "first")
+	})
+	var migration time.Duration
+	migrationWait := longestGate(b, old, func() { migration = once(old, "status") })
 	limit(old)
 	units = append(units, measure(b, old, empty, results))
 	addHistory(old, 50_000, true)
@@ -145,7 +151,10 @@ func BenchmarkLedger(b *testing.B) {
 	}
 	out.Flush()
 	printReportTimes(b, old, empty)
-	fmt.Printf("once, with 1M rows\nmigration: %v\n", migration)
+	fmt.Printf("once, with 1M rows\nthe gate's first answer on the Python plugin's ledgers: %v\n",
+		firstAnswer.Round(time.Millisecond))
+	fmt.Printf("the rest of the migration: %v, while the gate took at most %v\n",
+		migration, migrationWait.Round(time.Millisecond))
 	for _, command := range []string{"price model-7 --input 1 --output 2", "reset", "timezone Asia/Kolkata"} {
 		var took time.Duration
 		wait := longestGate(b, old, func() { took = once(old, command) })

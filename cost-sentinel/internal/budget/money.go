@@ -2,7 +2,7 @@ package budget
 
 import (
 	"fmt"
-	"math/big"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -29,25 +29,23 @@ func Invalid(format string, args ...any) error {
 
 // ParseUSD reads dollars such as 5, $5.50 or 2.5E-7, rounding half up to the nano-dollar.
 func ParseUSD(text string) (NanoUSD, error) {
-	number := strings.TrimPrefix(strings.TrimSpace(text), "$")
-	_, exponent, _ := strings.Cut(strings.ToLower(number), "e")
+	number := strings.ToLower(strings.TrimPrefix(strings.TrimSpace(text), "$"))
+	dollars, err := strconv.ParseFloat(number, 64)
 	switch {
 	case strings.HasPrefix(number, "-"):
 		return 0, Invalid("%q is negative; an amount is 0 or more", text)
 	case strings.Contains(number, ","):
 		return 0, Invalid("%q has a comma, which could mean thousands or cents; write 1000 or 1.50", text)
-	case strings.Trim(number, "0123456789.eE+-") != "" || len(number) > 64 || len(exponent) > 3:
-		return 0, notAnAmount(text)
-	}
-	dollars, ok := new(big.Rat).SetString(number)
-	if !ok {
-		return 0, notAnAmount(text)
-	}
-	nanos, err := strconv.ParseInt(dollars.Mul(dollars, big.NewRat(int64(USD), 1)).FloatString(0), 10, 64)
-	if err != nil || NanoUSD(nanos) > MaxAmount {
+	case err != nil || strings.ContainsAny(number, "nx_"): // ParseFloat also reads nan, inf and hexadecimal numbers.
+		return 0, Invalid("%q is not an amount; write dollars, such as 5 or 5.50", text)
+	case dollars > MaxAmount.Dollars():
 		return 0, Invalid("%q is more than the greatest amount, %s", text, MaxAmount)
 	}
-	return NanoUSD(nanos), nil
+	// Moving the point in the text is exact, where multiplying is not. A float holds every half nano-dollar.
+	digits, exponent, _ := strings.Cut(number, "e")
+	power, _ := strconv.ParseInt(exponent, 10, 32)
+	nanos, _ := strconv.ParseFloat(digits+"e"+strconv.FormatInt(power+9, 10), 64)
+	return NanoUSD(math.Round(nanos)), nil
 }
 
 // ParseUserUSD is ParseUSD for a limit or a rate that the user typed. It does not round to 0, which would mean no
@@ -59,10 +57,6 @@ func ParseUserUSD(text string) (NanoUSD, error) {
 		return 0, Invalid("%q is less than a nano-dollar, the smallest amount", text)
 	}
 	return amount, err
-}
-
-func notAnAmount(text string) error {
-	return Invalid("%q is not an amount; write dollars, such as 5 or 5.50", text)
 }
 
 // Decimal returns the exact dollars without trailing zeros: 5, 0.000025104.

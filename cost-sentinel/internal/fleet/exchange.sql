@@ -23,37 +23,40 @@ DECLARE
   -- Two machines can run the same cron job under one session id, so such calls have to end at the same time.
   latest float8 := CASE WHEN c.session_id ~ '^(cron_|$)' THEN c.ts + slack ELSE 'infinity' END;
 BEGIN
-  RETURN EXISTS (SELECT FROM calls other
-    WHERE session_id = c.session_id AND ts BETWEEN c.ts - slack AND latest
-      AND machine <> c.machine AND kind <> 'error' AND NOT void
-      AND CASE (kind = 'history')::integer + (c.kind = 'history')::integer
-        WHEN 0 THEN (event_id, ts) = (c.event_id, c.ts)
-        WHEN 1 THEN true
-        ELSE split_part(event_id, ':', 2) = split_part(c.event_id, ':', 2) END); -- That is when the session began.
+  -- The plan may be made while the table is empty, so the conditions are written to fit no index but the right one.
+  RETURN EXISTS (SELECT FROM calls
+    WHERE (session_id, ts) BETWEEN (c.session_id, c.ts - slack) AND (c.session_id, latest)
+      AND machine <> c.machine AND NOT void AND CASE
+        WHEN 'error' IN (kind, c.kind) THEN false
+        WHEN 'history' NOT IN (kind, c.kind) THEN (event_id, ts) = (c.event_id, c.ts)
+        -- The second part of a caught-up call's id is when its session began.
+        ELSE kind <> c.kind OR split_part(event_id, ':', 2) = split_part(c.event_id, ':', 2) END);
 END $$;
 
 -- store_calls takes what a machine's ledger wrote between two of its revisions, and returns the ids of those calls
--- that the machine has to make void. Two processes of one machine can arrive out of order, so the later revision wins.
--- A void call stays void.
+-- that do not count. Two processes of one machine can arrive out of order, so the later revision wins. A void call
+-- stays void, and a new one becomes so if it is a duplicate.
 CREATE FUNCTION store_calls(sender text, batch jsonb, since bigint, until bigint) RETURNS text[] LANGUAGE plpgsql AS $$
-DECLARE
-  sent calls[] := ARRAY (SELECT c FROM jsonb_populate_recordset(
-    jsonb_populate_record(NULL::calls, jsonb_build_object('machine', sender, 'pushed', until)), batch) c);
-  uncounted text[] := ARRAY (SELECT event_id FROM unnest(sent) c WHERE kind <> 'error' AND NOT void
-    AND coalesce((SELECT void FROM calls WHERE (machine, event_id) = (sender, c.event_id)), is_duplicate(c)));
+DECLARE uncounted text[]; duplicates tid[];
 BEGIN
-  INSERT INTO calls SELECT * FROM unnest(sent)
-  ON CONFLICT (machine, event_id) DO UPDATE SET
-    pushed = until, ts = excluded.ts, kind = excluded.kind, profile = excluded.profile,
-    root_session = excluded.root_session, model = excluded.model, provider = excluded.provider,
-    input_tokens = excluded.input_tokens, output_tokens = excluded.output_tokens,
-    cache_read_tokens = excluded.cache_read_tokens, cache_write_tokens = excluded.cache_write_tokens,
-    cache_write_1h_tokens = excluded.cache_write_1h_tokens, reasoning_tokens = excluded.reasoning_tokens,
-    call_count = excluded.call_count, cost_nano_usd = excluded.cost_nano_usd, class = excluded.class,
-    cost_status = excluded.cost_status, cost_source = excluded.cost_source, void = calls.void OR excluded.void
-  WHERE calls.pushed < until;
-  IF uncounted <> '{}' THEN
-    UPDATE calls SET void = true WHERE machine = sender AND event_id = ANY (uncounted);
+  WITH stored AS (
+    INSERT INTO calls
+    SELECT * FROM jsonb_populate_recordset(
+      jsonb_populate_record(NULL::calls, jsonb_build_object('machine', sender, 'pushed', until)), batch)
+    ON CONFLICT (machine, event_id) DO UPDATE SET
+      pushed = until, ts = excluded.ts, kind = excluded.kind, profile = excluded.profile,
+      root_session = excluded.root_session, model = excluded.model, provider = excluded.provider,
+      input_tokens = excluded.input_tokens, output_tokens = excluded.output_tokens,
+      cache_read_tokens = excluded.cache_read_tokens, cache_write_tokens = excluded.cache_write_tokens,
+      cache_write_1h_tokens = excluded.cache_write_1h_tokens, reasoning_tokens = excluded.reasoning_tokens,
+      call_count = excluded.call_count, cost_nano_usd = excluded.cost_nano_usd, class = excluded.class,
+      cost_status = excluded.cost_status, cost_source = excluded.cost_source, void = calls.void OR excluded.void
+    WHERE calls.pushed <= until
+    RETURNING ctid AS place, event_id, void, xmax = 0 AND is_duplicate(calls) AS duplicate) -- A new row has no xmax.
+  SELECT array_agg(event_id) FILTER (WHERE void OR duplicate), array_agg(place) FILTER (WHERE duplicate)
+  INTO uncounted, duplicates FROM stored;
+  IF duplicates IS NOT NULL THEN
+    UPDATE calls SET void = true WHERE ctid = ANY (duplicates);
   END IF;
   UPDATE machines SET pushed = until WHERE name = sender AND pushed BETWEEN since AND until;
   RETURN uncounted;

@@ -43,8 +43,8 @@ func readMembership(path string) (membership, error) {
 	case m.Version > membershipVersion:
 		return membership{}, fmt.Errorf("%s is newer than this release knows; upgrade cost-sentinel", path)
 	case err != nil || m.ID == "": // The parser's own message could quote the password.
-		return membership{}, fmt.Errorf("%s is damaged; restore it if you can, "+
-			"since a new one makes this machine's past calls count twice in the same database", path)
+		return membership{}, fmt.Errorf("%s is damaged; restore it, "+
+			"or delete it and join again as a new machine", path)
 	}
 	return m, nil
 }

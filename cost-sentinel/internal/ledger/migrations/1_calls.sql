@@ -38,7 +38,5 @@ CREATE TABLE api_calls (
 );
 CREATE TABLE IF NOT EXISTS settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 
-DROP INDEX IF EXISTS idx_api_calls_day;
-DROP INDEX IF EXISTS idx_api_calls_session;
 CREATE UNIQUE INDEX calls_by_event ON api_calls (event_id);
 CREATE INDEX calls_by_revision ON api_calls (revision);
