@@ -89,14 +89,14 @@ func writeReport(w io.Writer, r *report.Report, o report.Options) {
 	if hasSavings {
 		heading += "\tCACHE SAVED"
 	}
-	table := newTable(w, heading)
+	table := newTable(w, heading+"\tOF WHICH")
 	writeLine := func(label string, l *report.Line) {
 		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%d",
 			label, l.Cost, l.Calls, l.Input, l.Output, l.CacheRead, l.CacheWrite)
 		if hasSavings {
 			fmt.Fprintf(table, "\t%s", l.CacheSaved)
 		}
-		fmt.Fprintln(table, remarks(l))
+		fmt.Fprintf(table, "\t%s\n", remarks(l))
 	}
 	otherCost, otherCalls := r.Total.Cost, r.Total.Calls
 	for _, line := range lines {
@@ -105,7 +105,8 @@ func writeReport(w io.Writer, r *report.Report, o report.Options) {
 		otherCalls -= line.Calls
 	}
 	if len(lines) == o.Limit && otherCalls > 0 {
-		fmt.Fprintf(table, "others (-n 0 lists all)\t%s\t%d\t-\t-\t-\t-\t\n", otherCost, otherCalls)
+		dashes := strings.Repeat("\t-", strings.Count(heading, "\t")-1)
+		fmt.Fprintf(table, "others (-n 0 lists all)\t%s\t%d%s\n", otherCost, otherCalls, dashes)
 	}
 	writeLine("total", r.Total)
 	table.Flush()
@@ -140,20 +141,21 @@ func label(line *report.Line) string {
 }
 
 // remarks says which of a line's calls have no known price, or were not seen as they happened.
-func remarks(line *report.Line) (text string) {
+func remarks(line *report.Line) string {
+	var parts []string
 	if line.AssumedCalls > 0 {
-		text += fmt.Sprintf("  %s assumed", line.Assumed)
+		parts = append(parts, fmt.Sprintf("%s assumed", line.Assumed))
 	}
 	if line.LocalCalls > 0 {
-		text += fmt.Sprintf("  %d local", line.LocalCalls)
+		parts = append(parts, fmt.Sprintf("%d local", line.LocalCalls))
 	}
 	if line.UnpricedCalls > 0 {
-		text += fmt.Sprintf("  %d unpriced", line.UnpricedCalls)
+		parts = append(parts, fmt.Sprintf("%d unpriced", line.UnpricedCalls))
 	}
 	if line.CaughtUp > 0 {
-		text += fmt.Sprintf("  %s from Hermes's history", line.CaughtUp)
+		parts = append(parts, fmt.Sprintf("%s from Hermes's history", line.CaughtUp))
 	}
-	return text
+	return cell(strings.Join(parts, ", "))
 }
 
 func writeReportCSV(w io.Writer, r *report.Report, o report.Options) {
