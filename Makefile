@@ -30,7 +30,7 @@ CHECKER = zambo-receipts/internal/checker
 build-zambo-receipts: $(CHECKER)/build/verifier.wasm.gz
 
 $(CHECKER)/build/verifier.wasm.gz: zambo-receipts/go.mod \
-		$(wildcard $(patsubst %,zambo-receipts/internal/%/*,checker/wasm receipt aer1 rawjson redact))
+		$(wildcard $(patsubst %,zambo-receipts/internal/%/*,checker/wasm receipt aer1 rawjson display))
 	GOOS=js GOARCH=wasm CGO_ENABLED=0 go build -trimpath -gcflags all=-l -ldflags '-s -w' \
 		-o $(basename $@) ./$(CHECKER)/wasm
 	cat "$$(go env GOROOT)/lib/wasm/wasm_exec.js" > $(@D)/wasm_exec.js

@@ -58,7 +58,7 @@ func TestCallInAnotherContainerWaitsForItsNextTurn(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "publish: false")
 	u.hook(u.start("s", "deploy", "task_id", "s", "tool_call_id", "1", "pid", 1<<30))
-	u.sql("UPDATE starts SET namespace = 'another'")
+	u.sql("UPDATE running_calls SET namespace = 'another'")
 	u.expect(0, object{"calls": 0, "calls_running": 1}, "status", "--session=s")
 	u.hook(u.event("pre_llm_call", "s", "task_id", "s"), u.call("s", "resumed"))
 	u.expectChain("s", "deploy unfinished agent", "resumed ok agent")

@@ -13,6 +13,7 @@ import (
 	"hermes-tools/shared/hermestest"
 )
 
+// The files in testdata/v1 were written by release 0.1.0, and must never be regenerated.
 const releasedSession = "sessions/e47125968b3b71049fbc4802d1e40a71"
 
 func newReleasedUser(t *testing.T, settings ...string) *user {
@@ -34,11 +35,11 @@ func TestReleasedFilesMigrateWhole(t *testing.T) {
 	u.expect(0, object{"session": "parent", "calls": 3, "journaled_live": 2, "receipt_url": link, "last_url": link},
 		"status", "--session=child")
 	// The sample's waiting call is too old to be sent, so the outbox is read directly.
-	waiting := u.sql(`SELECT group_concat(concat_ws(' ', seq, send, queued, secret, value ->> 'caller_handle'))
-		FROM calls, sessions, meta WHERE send AND meta.name = 'account'`)
-	if want := "3 1 3 hermes-916f76dd48862cbc9a5ba3c2ef6c6d71 issued-handle-1"; waiting != want {
+	waiting := u.sql(`SELECT group_concat(concat_ws(' ', seq, send, queued, zambo_id)) FROM calls, sessions WHERE send`)
+	if want := "3 1 3 hermes-916f76dd48862cbc9a5ba3c2ef6c6d71"; waiting != want {
 		t.Errorf("got %q, want %q", waiting, want)
 	}
+	contains(t, read(t, u.data("auth.json")), `"caller_handle":"issued-handle-1"`)
 	call := u.expect(0, object{}, "show")["calls"].([]any)[2].(object)
 	contains(t, read(t, "testdata/v1/data/"+releasedSession+"/calls.jsonl"),
 		call["result"].(object)["salt"].(string), call["arguments"].(object)["salt"].(string))

@@ -89,7 +89,7 @@ func TestFailedPublishingStillGivesTheReceipt(t *testing.T) {
 	contains(t, result["error"].(string), "signed and saved", "payment_required")
 	contains(t, read(t, page), result["binding_url"].(string))
 	u.run(0, "", "verify", page)
-	contains(t, u.run(0, "", "status"), "1 page waiting", "quota for handover is spent")
+	contains(t, u.run(0, "", "status"), "1 page waiting", "quota for pages is spent")
 	u.expectExecuted("session_log_digest")
 }
 
@@ -183,5 +183,23 @@ func TestWrongSettingRecordsButSendsNothing(t *testing.T) {
 		if requests := u.zambo.Requests(); len(requests) > 0 {
 			t.Errorf("%s: sent %v", setting, requests)
 		}
+	}
+}
+
+func TestEmptySwitchThatHermesDeletesStaysWrong(t *testing.T) {
+	t.Parallel()
+	for _, key := range []string{"publish", "auto_journal", "auto_wrap"} {
+		u := newUser(t, key+":")
+		u.run(0, "", "install")
+		u.configure() // This is what `hermes plugins enable` makes of the file.
+		contains(t, u.hook(u.call("s", "terminal"), u.event("on_session_finalize", "s")), "sends nothing", key)
+		contains(t, u.expect(1, object{}, "flush")["error"].(string), key, "set it to true or false")
+		if requests := u.zambo.Requests(); len(requests) > 0 {
+			t.Errorf("%s: sent %v", key, requests)
+		}
+		u.configure(key + ": true")
+		u.expect(0, object{"sent_calls": 1}, "flush")
+		u.configure() // Once the user has decided, the default applies again.
+		u.run(0, "", "flush")
 	}
 }

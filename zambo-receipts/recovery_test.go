@@ -134,3 +134,39 @@ func TestRestoredBackupIgnoresTheOldLogAndRepeatsNoPage(t *testing.T) {
 	u.expectExecuted("session_log_digest", "handover")
 	u.expect(0, object{"page": "unknown", "outbox_pending": 0}, "status")
 }
+
+func TestExportHoldsNoCredentialAndItsImportSendsNothingAgain(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "auto_journal: false")
+	u.zambo.Set(zambotest.Behaviour{Quota: map[string]int{"handover": 0}})
+	u.hook(u.call("s", "terminal"))
+	u.expect(1, object{"page": "waiting"}, "wrap", "--publish")
+	key, sent := u.run(0, "", "key"), u.zambo.Calls()[0]
+
+	// An export leaves out auth.json. It is imported in the original's place, so that nothing else tells them apart.
+	hermestest.Must(t, os.Remove(u.data("auth.json")))
+	for _, credential := range []any{
+		sent.Arguments["_session_id"], sent.Arguments["_caller_handle"], "issued-quota-handle", "PRIVATE+KEY",
+	} {
+		if strings.Contains(u.allData(), credential.(string)) {
+			t.Errorf("the export holds %s", credential)
+		}
+	}
+	u.zambo.Set(zambotest.Behaviour{})
+	u.hook(u.event("on_session_finalize", "s"))
+	u.expectExecuted("session_log_digest")
+	u.expect(0, object{"calls": 1, "outbox_pending": 0, "page": "expired"}, "status")
+	contains(t, u.run(0, "", "key"), key)
+}
+
+// SQLite also rolls back by itself when the disk is full.
+func TestNothingIsWrittenAfterSQLiteHasRolledBack(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	u.hook(u.start("s", "deploy", "task_id", "s", "tool_call_id", "1"))
+	u.sql("CREATE TRIGGER no BEFORE INSERT ON calls BEGIN SELECT raise(ROLLBACK, 'rejected'); END")
+	contains(t, u.run(0, u.event("on_session_end", "s", "task_id", "s"), "hook"), "rejected")
+	u.sql("DROP TRIGGER no")
+	u.hook(u.event("on_session_finalize", "s"))
+	u.expectChain("s", "deploy unfinished agent")
+}

@@ -108,7 +108,7 @@ func TestRevealRefusesCredentials(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "publish: false")
 	u.work()
-	u.wantRefused("3-4", "call 4", "--force")
+	u.wantRefused("3-4", "call 4", "deploy --token [masked]", "--force")
 	contains(t, u.wantRevealed("terminal", []int{3}), "did not reveal call 4", "credential")
 	u.wantRevealed("4", []int{4}, "--force")
 }
@@ -211,4 +211,24 @@ func TestWrapSaysWhenItDropsRevealedCalls(t *testing.T) {
 		}
 		contains(t, u.run(0, "", "wrap", "--out", out), "now reveals none")
 	}
+}
+
+func TestRevealSaysWhichCallsHermesNeverKeeps(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	u.work()
+	u.hook(append(u.script("turn"), u.call("s", "memory", "origin", "background_review"))...)
+	u.wantRefused("7", "call 7", "inside a script")
+	u.wantRefused("10", "call 10", "background review")
+}
+
+func TestRevealFindsAResultThatHermesMovedToAFile(t *testing.T) {
+	t.Parallel()
+	u, file := newUser(t, "publish: false"), filepath.Join(t.TempDir(), "call_5.txt")
+	execute(t, u.work(), "UPDATE messages SET content = '<persisted-output>\nToo large.\nFull output saved to: "+file+
+		"\nPreview:' WHERE content LIKE 'first%'")
+	hermestest.Must(t, os.WriteFile(file, []byte("first\n\nforged"), 0o600))
+	u.wantRefused("5", "differs")
+	hermestest.Must(t, os.WriteFile(file, []byte("first\n\nsecond"), 0o600))
+	u.wantRevealed("5", []int{5})
 }

@@ -15,14 +15,19 @@ import (
 	"hermes-tools/zambo-receipts/internal/zambotest"
 )
 
-// history writes a state.db with the given rows of id, title, cwd, session_key and started_at.
-func (u *user) history(rows string) {
+// writeHistory runs statements on Hermes's state.db.
+func (u *user) writeHistory(statements string) {
 	db, err := sql.Open("sqlite3", filepath.Join(u.home.Dir, "state.db"))
 	hermestest.Must(u, err)
 	defer db.Close()
-	_, err = db.Exec("CREATE TABLE sessions (id, title, cwd, session_key, started_at); INSERT INTO sessions VALUES " +
-		rows)
+	_, err = db.Exec(statements)
 	hermestest.Must(u, err)
+}
+
+// history writes a state.db with the given rows of id, title, cwd, session_key and started_at.
+func (u *user) history(rows string) {
+	u.writeHistory("CREATE TABLE sessions (id, title, cwd, session_key, started_at); " +
+		"INSERT INTO sessions VALUES " + rows)
 }
 
 func TestChatAndModelLearnOnlyOfTheirOwnSession(t *testing.T) {
@@ -40,7 +45,10 @@ func TestChatAndModelLearnOnlyOfTheirOwnSession(t *testing.T) {
 			t.Errorf("%v gave away another session:\n%s", args, answer)
 		}
 	}
-	contains(t, u.expect(1, object{}, "wrap", "--publish", "--own=ann")["error"].(string), "no tool calls")
+	refusal := u.expect(1, object{}, "wrap", "--publish", "--own=ann")
+	if contains(t, refusal["error"].(string), "no tool calls"); refusal["hint"] != nil {
+		t.Errorf("the model is sent to look at other sessions: %v", refusal)
+	}
 	contains(t, u.expect(1, object{}, "status", "--own=")["error"].(string), "no telling which session")
 }
 
@@ -190,4 +198,34 @@ func TestForgetReachesTheFilesBesideTheDatabase(t *testing.T) {
 	}
 	contains(t, u.allData(), entry("kept"), `{"session_id": "kept"`)
 	contains(t, u.run(0, "", "status"), "can never be stored: 1 ")
+}
+
+func TestEmptyValueClearsWhatWasKept(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "auto_journal: false")
+	u.hook(u.call("s", "terminal"), u.call("s", "memory", "origin", "background_review"))
+	u.run(0, "", "wrap", "s", "--publish", "--summary=Done.", "--goal=Work", "--attach=examples/report.csv")
+	contains(t, u.run(0, "", "wrap", "s"), "Done.", "report.csv, as it was when you attached it")
+
+	const summary = "Hermes session with 1 tool call: terminal (1)."
+	cleared := u.expect(0, object{}, "wrap", "s", "--publish", "--summary=", "--goal=", "--attach=")
+	u.expect(0, object{"summary": summary, "goal": "", "attachments": []any{}},
+		"verify", cleared["receipt_file"].(string))
+	if page := u.zambo.Executed()[3].Arguments; page["summary"] != summary || page["goal"] == "Work" {
+		t.Errorf("the second page says %v", page)
+	}
+}
+
+func TestIDAfterCompactionIsFoundInHermessHistory(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	u.writeHistory(`CREATE TABLE sessions (id, parent_session_id, end_reason, model_config);
+		INSERT INTO sessions VALUES ('first', NULL, 'compression', NULL), ('second', 'first', 'compression', '{}'),
+			('third', 'second', 'compression', NULL), ('fourth', 'third', NULL, NULL),
+			('branch', 'first', NULL, '{"_branched_from": "first"}'), ('next', 'fourth', NULL, NULL)`)
+	u.hook(u.call("first", "before"), u.call("third", "after"), u.call("branch", "other"), u.call("next", "other"))
+	u.expect(0, object{"session": "first", "calls": 2, "page": "none"}, "status", "--own=fourth")
+	u.hook(u.event("on_session_finalize", "fourth"))
+	u.expect(0, object{"calls": 2, "page": "local"}, "status", "first")
+	u.expect(0, object{"total": 3}, "list")
 }

@@ -78,5 +78,3 @@ func TestEndlessInputIsRefused(t *testing.T) {
 		t.Errorf("the exit status is %d", verify.ProcessState.ExitCode())
 	}
 }
-
-// The files in testdata/v1 were written by release 0.1.0, and must never be regenerated.

@@ -81,6 +81,17 @@ test('a genuine receipt is drawn with its revealed calls', async t => {
   await screenshot(page, 'genuine')
 })
 
+test('a long output opens at its end', async t => {
+  const output = 'test_x PASSED\n'.repeat(300) + '300 passed'
+  const run = newSender([call('terminal', { command: 'pytest -v' }, JSON.stringify({ output, exit_code: 0 }))])
+  const page = await open(t, run.wrap('r.html', ['--reveal', '1']).path, 320)
+  const box = await page.locator('.output').boundingBox()
+  const lastLine = await page.locator('.output span:last-child').boundingBox()
+  assert.ok(lastLine.y > box.y && lastLine.y < box.y + box.height && box.height < 500)
+  assert.match(await page.locator('.call').innerText(), /Output, 301 lines/)
+  await screenshot(page, 'long-output')
+})
+
 test('receipts of release 0.1.0 are genuine', async t => {
   const page = await open(t, checker)
   for (const name of ['receipt.html', 'receipt.json']) {
@@ -135,7 +146,9 @@ test('each kind of tampering is named, and nothing of the receipt is drawn', asy
   assert.match(await pick(page, html, edited(report, '430', '930')), /^Changed.*report.csv is not the one/s)
   await screenshot(page, 'changed')
   assert.match(await pick(page, report), genuine)
-  assert.match(await pick(page, file('lookalike.html', '<h1>Session receipt</h1>')), /^Changed.*lookalike.html/s)
+  const lookalike = file('lookalike.html', '<h1>Session receipt</h1>')
+  assert.match(await pick(page, lookalike), /^Not covered.*lookalike.html is neither.*do not rely/s)
+  await screenshot(page, 'not-covered')
 })
 
 test('what the sender did not sign is never called genuine', async t => {
@@ -165,7 +178,8 @@ test('hostile text in every field stays text', async t => {
     assert.ok((await shown.locator('.lead').innerText()).includes(text.replace('\u202e', '\\u202e')))
     assert.doesNotMatch(await shown.innerText(), /\u202e/)
   }
-  assert.match(await pick(page, file(`${hostile}2`, 'other')), /^Changed.*<img src=x/s)
+  assert.match(await pick(page, file(`${hostile}2`, 'other')), /^Not covered.*<img src=x/s)
+  assert.match(await pick(page, file(hostile, 'other')), /^Changed.*<img src=x/s)
   assert.equal(await page.locator('#result img').count(), 0)
 })
 

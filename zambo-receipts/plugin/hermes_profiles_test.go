@@ -14,10 +14,10 @@ import (
 	"hermes-tools/zambo-receipts/internal/zambotest"
 )
 
-func wantNoKey(t *testing.T, hermes hermestest.Hermes, dir string) {
+func wantAbsent(t *testing.T, hermes hermestest.Hermes, dir, secret string) {
 	t.Helper()
-	if found, _ := hermes.Command("grep", "-rlF", "PRIVATE+KEY+", dir).Output(); len(found) > 0 {
-		t.Errorf("a private key is in %s", found)
+	if found, _ := hermes.Command("grep", "-rlF", secret, dir).Output(); len(found) > 0 {
+		t.Errorf("%s is in %s", secret, found)
 	}
 }
 
@@ -26,7 +26,7 @@ func TestRealHermesExportAndCloneLeaveTheKey(t *testing.T) {
 	zambo.Set(zambotest.Behaviour{Down: true})
 	hermes.Expect(0, "done", "chat", "-q", "go")
 	hermes.Expect(0, "", "profile", "create", "copy", "--clone-all", "--no-alias")
-	wantNoKey(t, hermes, filepath.Join(hermes.Root, "profiles", "copy"))
+	wantAbsent(t, hermes, filepath.Join(hermes.Root, "profiles", "copy"), "PRIVATE+KEY+")
 	key := hermes.Shell("key", "-p", "copy")
 	if key == hermes.Shell("key") {
 		t.Error("the clone has the original's key")
@@ -42,11 +42,36 @@ func TestRealHermesExportAndCloneLeaveTheKey(t *testing.T) {
 		dir := t.TempDir()
 		hermes.Expect(0, "", "profile", "export", profile, "-o", filepath.Join(dir, "p.tar.gz"))
 		hermestest.Must(t, hermes.Command("tar", "-C", dir, "-xzf", filepath.Join(dir, "p.tar.gz")).Run())
-		wantNoKey(t, hermes, filepath.Join(dir, profile))
+		wantAbsent(t, hermes, filepath.Join(dir, profile), "PRIVATE+KEY+")
 	}
 	hermestest.Must(t, hermes.WithoutServices("profile", "rename", "copy", "work").Run())
 	if key != hermes.Shell("key", "-p", "work") {
 		t.Error("the renamed profile lost its key")
+	}
+}
+
+func TestRealHermesImportedProfilePublishesNothingAgain(t *testing.T) {
+	hermes, _, zambo := start(t, echo)
+	hermes.Expect(0, "", "profile", "create", "work", "--clone-all", "--no-alias")
+	zambo.Set(zambotest.Behaviour{Quota: map[string]int{"handover": 0}})
+	hermes.Expect(0, "done", "-p", "work", "chat", "-q", "go")
+	if waiting := hermes.Shell("flush", "-p", "work"); !strings.Contains(waiting, "1 page waiting") {
+		t.Fatalf("want a page in the outbox:\n%s", waiting)
+	}
+	dir := t.TempDir()
+	export := filepath.Join(dir, "p.tar.gz")
+	hermes.Expect(0, "", "profile", "export", "work", "-o", export)
+	hermestest.Must(t, hermes.Command("tar", "-C", dir, "-xzf", export).Run())
+	for _, name := range []string{"_session_id", "_caller_handle"} {
+		wantAbsent(t, hermes, filepath.Join(dir, "work"), zambo.Calls()[0].Arguments[name].(string))
+	}
+
+	key := hermes.Shell("key", "-p", "work")
+	hermestest.Must(t, os.RemoveAll(filepath.Join(hermes.Root, "profiles", "work")))
+	hermestest.Must(t, hermes.WithoutServices("profile", "import", export).Run())
+	if status := hermes.Shell("status", "-p", "work"); !strings.Contains(status, "nothing waiting") ||
+		!strings.Contains(status, "1 recorded") || key != hermes.Shell("key", "-p", "work") {
+		t.Errorf("want the session and its key, with an empty outbox:\n%s", status)
 	}
 }
 

@@ -197,7 +197,12 @@ func TestRealHermesScriptGetsOnlyTheAnswer(t *testing.T) {
 			t.Errorf("hermes %s made %d requests, and said %q", args, len(zambo.Requests()), stderr)
 		}
 	}
-	hermes.WriteConfig(t, string(config))
+	hermes.Expect(0, "", "plugins", "disable", "zambo-receipts")
+	hermes.Expect(0, "", "plugins", "enable", "zambo-receipts") // Hermes saves the file without the empty key.
+	if stderr := run("-z", "go"); !strings.Contains(stderr, "is now gone") || len(zambo.Requests()) > 0 {
+		t.Errorf("without the key, hermes made %d requests, and said %q", len(zambo.Requests()), stderr)
+	}
+	hermes.WriteConfig(t, strings.Replace(string(config), "api_url:", "publish: true\n        api_url:", 1))
 	if stderr := run("chat", "-Q", "-q", "go"); !strings.Contains(stderr, "on its way to Zambo") {
 		t.Errorf("no notice in %q", stderr)
 	}

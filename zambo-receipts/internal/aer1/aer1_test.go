@@ -15,7 +15,7 @@ import (
 // outcome is "ok", or the kind of failure and its reason.
 func outcome(t *testing.T, document []byte) (string, *Report) {
 	t.Helper()
-	read, err := Read(document, nil)
+	read, err := Read(document)
 	hermestest.Must(t, err)
 	var report Report
 	var failure *Failure

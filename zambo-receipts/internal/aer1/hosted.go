@@ -1,6 +1,7 @@
 package aer1
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,12 +9,15 @@ import (
 	"hermes-tools/zambo-receipts/internal/rawjson"
 )
 
+// This file checks records in the forms in which Zambo serves them, which differ from those of the draft.
+
 // isHosted recognises a record as Zambo serves it, by members that no core receipt has.
 func isHosted(o rawjson.Object) bool {
 	return strings.HasPrefix(o["receipt_profile"].Text(), "zambo-hosted-receipt/") ||
 		o["canonical_bytes_base64"] != nil || o["server"] != nil && hasProductionShape(o)
 }
 
+// hasProductionShape reports whether a record names its time and tool as Zambo's own records do.
 func hasProductionShape(o rawjson.Object) bool { return usesTimestamp(o) && usesToolContext(o) }
 
 func usesTimestamp(o rawjson.Object) bool { return o["created_at"] == nil && o["timestamp"] != nil }
@@ -28,8 +32,8 @@ func isLegacyProduction(o rawjson.Object) bool {
 	return isLegacy(o["receipt_schema_version"]) && hasProductionShape(o)
 }
 
-// mapHosted moves a hosted record's members to where the core rules look for them, and says so.
-func (r *Report) mapHosted(o rawjson.Object) *Failure {
+// mapHosted moves a hosted record's members to where the core rules look for them, and notes that it has.
+func (r *Report) mapHosted(o rawjson.Object) error {
 	var mapped []string
 	move := func(from, to string) {
 		o[to] = o[from]
@@ -42,8 +46,8 @@ func (r *Report) mapHosted(o rawjson.Object) *Failure {
 		move("tool_context", "tool")
 	}
 	if o["canonical_bytes_base64"] != nil {
-		if !bytesAgree(o) {
-			return Differs("canonical_bytes and canonical_bytes_base64 are not the same bytes")
+		if err := checkBothForms(o); err != nil {
+			return err
 		}
 		move("canonical_bytes_base64", "canonical_bytes")
 	}
@@ -53,14 +57,17 @@ func (r *Report) mapHosted(o rawjson.Object) *Failure {
 	if claim := o["verification_status"].Text(); claim != "" && claim != "verified" {
 		r.Note("verification_status %.40q is only the issuer's claim, and was ignored", claim)
 	}
-	return (&shape{object: o}).require(nonEmpty, "verification_status").failure
+	return nonEmpty.check(o, "verification_status")
 }
 
-// bytesAgree compares the two forms in which Zambo may give the hashed bytes.
-func bytesAgree(o rawjson.Object) bool {
+// checkBothForms compares the two forms in which Zambo may give the hashed bytes.
+func checkBothForms(o rawjson.Object) error {
 	plain, encoded := o["canonical_bytes"], o["canonical_bytes_base64"]
 	decoded, _, _ := decodeBase64(encoded)
-	return plain == nil || plain.Text() == string(decoded) || plain.Text() == encoded.Text()
+	if plain != nil && plain.Text() != string(decoded) && plain.Text() != encoded.Text() {
+		return Differs("canonical_bytes and canonical_bytes_base64 are not the same bytes")
+	}
+	return nil
 }
 
 // readOutput notes what a hosted payload's output is: a refusal, a journal entry or a handover's close.
@@ -69,7 +76,7 @@ func (r *Report) readOutput(o rawjson.Object, output rawjson.Value) {
 	r.Refused = output.Get("executed").Is("false") || o["execution_status"].Text() == "not_executed" ||
 		len(steps) > 0 && steps[0].Get("status").Text() == "rejected_before_execution"
 	if output.Get("merkle_root") != nil {
-		r.Handover = output.Get("handover_id").Text()
+		r.HandoverID = output.Get("handover_id").Text()
 	}
 	r.readJournalEntry(output)
 }
@@ -99,7 +106,7 @@ func (r *Report) checkReply(o rawjson.Object) error {
 	return nil
 }
 
-// StepsDigest binds a handover's step ids and their order.
+// StepsDigest returns the digest that binds a handover's step ids and their order.
 func StepsDigest(steps []Step) string {
 	ids := make([]string, len(steps))
 	for i, step := range steps {
@@ -117,12 +124,9 @@ func (r *Report) checkHandover(o rawjson.Object) error {
 	var steps []Step
 	for i, value := range o["steps"].Array() {
 		step := value.Object()
-		if isWithheld(step) {
-			return fmt.Errorf("step %d: %w", i+1, ErrWithheld)
-		}
-		payload, failure := checkHandoverStep(step, fmt.Sprintf("step %d: ", i+1))
-		if failure != nil {
-			return failure.At(i + 1)
+		payload, err := checkHandoverStep(step)
+		if err != nil {
+			return inStep(i+1, err)
 		}
 		r.readJournalEntry(payload.Get("output"))
 		steps = append(steps, Step{step["id"].Text(), strings.TrimPrefix(step["output_hash"].Text(), "sha256:")})
@@ -141,7 +145,7 @@ func (r *Report) checkHandover(o rawjson.Object) error {
 	if payload, _ := rawjson.Parse(closing.Payload); !closes(payload.Get("output").Object(), o, steps) {
 		return Differs("the closing receipt was made for another handover or for other steps")
 	}
-	r.Closing, r.Payload = closing.ID, closing.Payload
+	r.ClosingID, r.Payload = closing.ID, closing.Payload
 	r.Notes = append(r.Notes, closing.Notes...)
 	r.Pass("the closing receipt recomputes, and binds this handover's id, root and steps")
 	r.Skip("the summary, goal, recipient and next steps, and each step's status, time and preview: " +
@@ -150,17 +154,14 @@ func (r *Report) checkHandover(o rawjson.Object) error {
 	return nil
 }
 
-// checkHandoverStep returns a step's payload, which is nil if it is not JSON.
-func checkHandoverStep(step rawjson.Object, where string) (rawjson.Value, *Failure) {
-	if s := (&shape{object: step, where: where}).require(nonEmpty, "id"); s.failure != nil {
-		return nil, s.failure
+// checkHandoverStep checks a step and returns its payload, which is nil if it is not JSON.
+func checkHandoverStep(step rawjson.Object) (rawjson.Value, error) {
+	if isWithheld(step) {
+		return nil, ErrWithheld
 	}
-	hashed, failure := checkPayload(step["canonical_bytes_base64"], step["output_hash"], where)
-	if failure != nil {
-		return nil, failure
-	}
-	if !bytesAgree(step) {
-		return nil, Differs("%scanonical_bytes and canonical_bytes_base64 are not the same bytes", where)
+	hashed, err := checkPayload(step["canonical_bytes_base64"], step["output_hash"])
+	if err := cmp.Or(nonEmpty.check(step, "id"), err, checkBothForms(step)); err != nil {
+		return nil, err
 	}
 	payload, _ := rawjson.Parse(hashed)
 	agrees := func(name string, path ...string) bool {
@@ -169,7 +170,7 @@ func checkHandoverStep(step rawjson.Object, where string) (rawjson.Value, *Failu
 	}
 	if !agrees("tool", "tool", "name") || !agrees("provenance_class", "issuer_claims", "provenance_class") ||
 		step["receipt_schema_version"] != nil && !agrees("receipt_schema_version", "receipt_schema_version") {
-		return nil, Differs("%sthe tool, provenance_class or version differs from the one in the payload", where)
+		return nil, Differs("the tool, provenance_class or version differs from the one in the payload")
 	}
 	return payload, nil
 }
@@ -181,7 +182,7 @@ func closes(output, handover rawjson.Object, steps []Step) bool {
 			return false
 		}
 	}
-	return output["handover_id"].Text() == handover["id"].Text() && isSeq(output["count"], len(steps)) &&
+	return output["handover_id"].Text() == handover["id"].Text() && isNumber(output["count"], len(steps)) &&
 		slices.EqualFunc(output["children"].Array(), steps, func(child rawjson.Value, step Step) bool {
 			return Step{child.Get("id").Text(), child.Get("output_hash").Text()} == step
 		})

@@ -16,7 +16,7 @@ import (
 
 const noSignature = "who issued it: AER-1 has no signature, so anyone can make a record that passes"
 
-// checkReceipt applies the core rules of section 3 to 6. A hosted record is first mapped onto them.
+// checkReceipt applies the core rules of sections 3 to 6. A hosted record is first mapped onto them.
 func (r *Report) checkReceipt(o rawjson.Object, hosted bool) error {
 	r.Kind, r.ID = "AER-1 receipt", o["id"].Text()
 	if hosted {
@@ -26,29 +26,30 @@ func (r *Report) checkReceipt(o rawjson.Object, hosted bool) error {
 		}
 	}
 	if hosted || isLegacyProduction(o) {
-		if failure := r.mapHosted(o); failure != nil {
-			return failure
+		if err := r.mapHosted(o); err != nil {
+			return err
 		}
 	} else if o["verification_status"].Text() != "verified" {
 		return Malformed(`verification_status is not "verified"`)
 	}
-	if failure := checkMembers(o); failure != nil {
-		return failure
+	if err := checkMembers(o); err != nil {
+		return err
 	}
-	payload, failure := checkPayload(o["canonical_bytes"], o["output_hash"], "")
-	if failure != nil {
-		return failure
+	payload, err := checkPayload(o["canonical_bytes"], o["output_hash"])
+	if err != nil {
+		return err
 	}
 	r.Pass("output_hash is the SHA-256 of the payload")
-	// A legacy payload may be any text, but one that names a version must not pass for legacy unread.
+	// A legacy payload may be any text. But a payload that seems to name a version must be readable, or a newer receipt
+	// could escape its rules by passing for a legacy one.
 	inner, err := rawjson.Parse(payload)
 	if err != nil && bytes.HasPrefix(bytes.TrimSpace(payload), []byte("{")) &&
 		bytes.Contains(payload, []byte(`"receipt_schema_version"`)) {
 		return Malformed("the payload cannot be read: %v", err)
 	}
 	content := inner.Object()
-	if failure := cmp.Or(r.checkMetadata(o), r.checkInputs(o, content), r.checkBinding(o, content)); failure != nil {
-		return failure
+	if err := cmp.Or(r.checkMetadata(o), r.checkInputs(o, content), r.checkBinding(o, content)); err != nil {
+		return err
 	}
 	r.Payload = payload
 	r.readOutput(o, content["output"])
@@ -56,30 +57,33 @@ func (r *Report) checkReceipt(o rawjson.Object, hosted bool) error {
 	return r.checkAnchor(o)
 }
 
-func checkMembers(o rawjson.Object) *Failure {
-	s := (&shape{object: o}).require(uuid, "id").require(nonEmpty, "receipt_schema_version").
-		require(timestamp, "created_at").require(provenance, "provenance_class").require(prefixedHash, "output_hash")
+func checkMembers(o rawjson.Object) error {
+	err := cmp.Or(uuid.check(o, "id"), nonEmpty.check(o, "receipt_schema_version"), timestamp.check(o, "created_at"),
+		provenance.check(o, "provenance_class"), prefixedHash.check(o, "output_hash"))
 	switch {
-	case s.failure != nil:
-		return s.failure
+	case err != nil:
+		return err
 	case strings.Trim(o["id"].Text(), "0-") == "":
 		return Malformed("id is the nil UUID")
 	case !o["tool"].IsObject():
 		return Malformed("tool is not an object")
 	}
-	return (&shape{object: o["tool"].Object(), where: "tool."}).require(nonEmpty, "name", "version", "scope").failure
+	if err := nonEmpty.check(o["tool"].Object(), "name", "version", "scope"); err != nil {
+		return fmt.Errorf("tool.%w", err)
+	}
+	return nil
 }
 
 // checkPayload decodes the hashed bytes and compares them with their hash.
-func checkPayload(encoded, hash rawjson.Value, where string) ([]byte, *Failure) {
+func checkPayload(encoded, hash rawjson.Value) ([]byte, error) {
 	payload, exact, ok := decodeBase64(encoded)
 	switch {
 	case !ok || !exact:
-		return nil, Malformed("%scanonical_bytes is not base64 in its one standard, padded spelling", where)
+		return nil, Malformed("canonical_bytes is not base64 in its one standard, padded spelling")
 	case !utf8.Valid(payload):
-		return nil, Malformed("%sthe payload is not UTF-8", where)
+		return nil, Malformed("the payload is not UTF-8")
 	case hash.Text() != "sha256:"+Hash(payload):
-		return nil, Differs("%soutput_hash is not the SHA-256 of the payload", where)
+		return nil, Differs("output_hash is not the SHA-256 of the payload")
 	}
 	return payload, nil
 }
@@ -95,11 +99,11 @@ func MetadataHash(o rawjson.Object) string {
 	return "sha256:" + Hash(rawjson.Value(block).Canonical())
 }
 
-func (r *Report) checkMetadata(o rawjson.Object) *Failure {
+func (r *Report) checkMetadata(o rawjson.Object) error {
 	switch {
 	case o["metadata_hash"].Exists():
-		if s := (&shape{object: o}).require(prefixedHash, "metadata_hash"); s.failure != nil {
-			return s.failure
+		if err := prefixedHash.check(o, "metadata_hash"); err != nil {
+			return err
 		}
 		if o["metadata_hash"].Text() != MetadataHash(o) {
 			return Differs("metadata_hash differs: the id, time, tool, class or version was changed")
@@ -113,7 +117,8 @@ func (r *Report) checkMetadata(o rawjson.Object) *Failure {
 	return nil
 }
 
-// needsMetadataHash compares dotted integers, so 0.10 is later than 0.4. Any other text is later than nothing.
+// needsMetadataHash reports whether a version is 0.4 or later. Versions are compared as dotted integers, so 0.10 is
+// later. A version of any other form is not.
 func needsMetadataHash(version string) bool {
 	var parts []int
 	for part := range strings.SplitSeq(version, ".") {
@@ -126,14 +131,14 @@ func needsMetadataHash(version string) bool {
 	return slices.Compare(parts, []int{0, 4}) >= 0
 }
 
-func (r *Report) checkInputs(o, inner rawjson.Object) *Failure {
+func (r *Report) checkInputs(o, payload rawjson.Object) error {
 	switch hash := o["input_hash"]; {
 	case !hash.Exists():
-	case !isPrefixedHash(hash.Text()):
-		return Malformed("input_hash is not %s", prefixedHash.want)
-	case inner["inputs"] == nil:
+	case !prefixedHash.accepts(hash.Text()):
+		return prefixedHash.check(o, "input_hash")
+	case payload["inputs"] == nil:
 		r.Skip("input_hash: the payload does not hold the inputs")
-	case hash.Text() != "sha256:"+Hash(inner["inputs"].Canonical()):
+	case hash.Text() != "sha256:"+Hash(payload["inputs"].Canonical()):
 		return Differs("input_hash is not the SHA-256 of the payload's inputs")
 	default:
 		r.Pass("input_hash is the SHA-256 of the payload's inputs")
@@ -143,8 +148,9 @@ func (r *Report) checkInputs(o, inner rawjson.Object) *Failure {
 
 func isLegacy(version rawjson.Value) bool { return version.Text() == "0.2" || version.Text() == "0.3" }
 
-func (r *Report) checkBinding(o, inner rawjson.Object) *Failure {
-	version, class := inner["receipt_schema_version"], inner["issuer_claims"].Get("provenance_class")
+// checkBinding compares the receipt's version and provenance class with their hashed copies in the payload.
+func (r *Report) checkBinding(o, payload rawjson.Object) error {
+	version, class := payload["receipt_schema_version"], payload["issuer_claims"].Get("provenance_class")
 	switch {
 	case isLegacy(version) || !version.Exists() && isLegacy(o["receipt_schema_version"]):
 		r.Note("legacy receipt: before version 0.4 the payload does not bind the provenance class")
@@ -161,7 +167,8 @@ func (r *Report) checkBinding(o, inner rawjson.Object) *Failure {
 	return nil
 }
 
-// checkAnchor applies the kit's anchor profile. Offline, only a host under .invalid is known not to resolve.
+// checkAnchor applies the conformance kit's rules for an anchor. It asks no server, so it counts a log as unresolvable
+// only if its host is under .invalid.
 func (r *Report) checkAnchor(o rawjson.Object) error {
 	anchor := o["anchor"].Object()
 	if anchor["log"] == nil && anchor["leaf_hash"] == nil && anchor["anchored_at"] == nil && anchor["proof"] == nil {
@@ -179,17 +186,16 @@ func (r *Report) checkAnchor(o rawjson.Object) error {
 		return nil
 	}
 	r.Anchor = "verification failed"
-	s := (&shape{object: anchor}).require(nonEmpty, "log").require(timestamp, "anchored_at")
-	const only = "the receipt is intact, but its anchor is not: "
-	switch {
-	case s.failure != nil:
-		return Differs(only+"%s", s.failure.Reason)
+	const prefix = "the receipt is intact, but its anchor is not: "
+	switch err := cmp.Or(nonEmpty.check(anchor, "log"), timestamp.check(anchor, "anchored_at")); {
+	case err != nil:
+		return Differs(prefix+"%v", err)
 	case anchor["leaf_hash"].Text() != o["output_hash"].Text():
-		return Differs(only + "leaf_hash is not the output_hash")
+		return Differs(prefix + "leaf_hash is not the output_hash")
 	case !anchor["proof"].IsObject() || len(anchor) != 4:
-		return Differs(only + "it must hold exactly log, leaf_hash, anchored_at and a proof object")
+		return Differs(prefix + "it must hold exactly log, leaf_hash, anchored_at and a proof object")
 	case !isUUID4(r.ID):
-		return Differs(only + "an anchored receipt needs a version 4 UUID")
+		return Differs(prefix + "an anchored receipt needs a version 4 UUID")
 	}
 	r.Anchor = "verified"
 	r.Pass("the anchor is well formed and names this output_hash")

@@ -1,6 +1,6 @@
-// Package aer1 makes and checks records in the AER-1 format (draft-zambo-aer1-26, as its
-// conformance kit 1.6.0 reads it) and the forms in which Zambo serves them. It touches no file,
-// clock or network.
+// Package aer1 makes and checks records in the AER-1 format, and in the forms in which Zambo serves them. It follows
+// draft-zambo-aer1-26 as version 1.6.0 of its conformance kit reads it, and section numbers refer to that draft.
+// The package touches no file, clock or network.
 package aer1
 
 import (
@@ -10,21 +10,21 @@ import (
 	"hermes-tools/zambo-receipts/internal/rawjson"
 )
 
-// Report is what a check found out on its way. Whether it passed is the error beside it.
+// Report is what was learnt while a record was checked. Only the error of the check says whether the record passed.
 type Report struct {
 	Kind       string   `json:"kind,omitzero"`
 	ID         string   `json:"receipt_id,omitzero"`
-	Anchor     string   `json:"anchor,omitzero"`  // The anchor has an outcome of its own.
-	Refused    bool     `json:"refused,omitzero"` // The record is of a call that was not executed.
+	Anchor     string   `json:"anchor,omitzero"`  // Anchor is the anchor's verdict, which AER-1 gives separately.
+	Refused    bool     `json:"refused,omitzero"` // Refused means that the recorded call was not executed.
 	Checked    []string `json:"checked"`
 	NotChecked []string `json:"not_checked"`
 	Notes      []string `json:"notes"`
 
-	Payload  []byte          `json:"-"` // These are the hashed bytes of a receipt, or of a handover's closing one.
-	Journal  []rawjson.Value `json:"-"` // These are the Zambo journal entries among the hashed bytes.
-	Handover string          `json:"-"` // This is the handover that a closing receipt names.
-	Closing  string          `json:"-"` // This is the closing receipt that a handover holds.
-	Digest   string          `json:"-"` // This is the digest of a timeline's last entry.
+	Payload     []byte          `json:"-"` // Payload is the hashed bytes of a receipt, or of a handover's closing one.
+	Journal     []rawjson.Value `json:"-"` // Journal holds the Zambo journal entries that are among the hashed bytes.
+	HandoverID  string          `json:"-"` // HandoverID names the handover that a closing receipt closes.
+	ClosingID   string          `json:"-"` // ClosingID is set once a handover and its closing receipt have passed.
+	FinalDigest string          `json:"-"` // FinalDigest is the digest of a timeline's last entry.
 }
 
 // Pass lists checks that ran and passed.
@@ -38,35 +38,43 @@ func (r *Report) Note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
-// Failure is a record that does not pass.
+// Failure is the error for a record that does not pass.
 type Failure struct {
-	Malformed bool // Its shape is wrong, as opposed to a recomputed value that differs.
-	Entry     int  // This is the entry or step at fault, counted from 1, or 0 for the whole record.
+	Malformed bool // Malformed means that the record has the wrong shape. Otherwise a recomputed value differs.
+	Entry     int  // Entry is the entry or step at fault, counted from 1, or 0 for the whole record.
 	Reason    string
 }
 
 func (f *Failure) Error() string { return f.Reason }
 
-// Malformed reports a record of the wrong shape.
+// Malformed returns the failure of a record that has the wrong shape.
 func Malformed(format string, args ...any) *Failure {
 	return &Failure{Malformed: true, Reason: fmt.Sprintf(format, args...)}
 }
 
-// Differs reports a recomputed value that is not the recorded one.
+// Differs returns the failure of a record in which a recomputed value is not the recorded one.
 func Differs(format string, args ...any) *Failure {
 	return &Failure{Reason: fmt.Sprintf(format, args...)}
 }
 
-// At places the failure at an entry or step.
+// At sets the entry or step at fault, and returns f.
 func (f *Failure) At(entry int) *Failure {
 	f.Entry = entry
 	return f
 }
 
-// ErrWithheld means that there is nothing to recompute.
+// inStep says in which step, counted from 1, an error was found.
+func inStep(step int, err error) error {
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		failure.Entry = step
+	}
+	return fmt.Errorf("step %d: %w", step, err)
+}
+
+// ErrWithheld means that a record comes without its hashed bytes, so it neither passes nor fails.
 var ErrWithheld = errors.New("the issuer withholds this record's hashed bytes, so nothing can be recomputed")
 
-// Check recognises a document by its members and checks it. The error is a *Failure or ErrWithheld.
+// Check recognises the kind of a document by its members, and checks it. The error wraps a *Failure or ErrWithheld.
 func (r *Report) Check(document *Document) error {
 	switch o := document.Members; {
 	case o["kind"].Text() == "zambo_handover":

@@ -1,6 +1,7 @@
 package aer1
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -12,7 +13,8 @@ import (
 
 const workflowType = "verifiable-workflow-receipt"
 
-// The two ways to make a step into a Merkle leaf: the draft's, and Zambo's current one.
+// These are the values of merkle_version, which says how a step becomes a leaf. The first is the draft's, and the
+// second is the one that Zambo uses.
 const (
 	ReceiptIDLeaves = "receipt-id-v0"
 	SeqOutputLeaves = "seq-output-v1"
@@ -21,7 +23,7 @@ const (
 // Step is what a Merkle leaf can be made from.
 type Step struct{ ID, OutputHash string }
 
-// MerkleRoot follows section 8.1: an odd last node pairs with itself. There must be a step.
+// MerkleRoot returns the root of at least one step. As section 8.1 says, an odd last node is paired with itself.
 func MerkleRoot(version string, steps []Step) string {
 	level := make([][sha256.Size]byte, len(steps))
 	for i, step := range steps {
@@ -42,7 +44,8 @@ func MerkleRoot(version string, steps []Step) string {
 	return hex.EncodeToString(level[0][:])
 }
 
-// checkRoot also bans a repeated id, because repeating the last one can leave a root unchanged.
+// checkRoot recomputes a Merkle root. It refuses a repeated id, because repeating the last step can leave a root
+// unchanged.
 func (r *Report) checkRoot(version string, steps []Step, root rawjson.Value) error {
 	if version != ReceiptIDLeaves && version != SeqOutputLeaves {
 		return Malformed("merkle_version %.40q is unknown", version)
@@ -81,7 +84,7 @@ func (r *Report) checkSteps(o rawjson.Object) error {
 	var steps []Step
 	for i, value := range o["steps"].Array() {
 		step := value.Object()
-		if !isSeq(step["seq"], i+1) {
+		if !isNumber(step["seq"], i+1) {
 			return Differs("step %d does not have seq %d: a step was dropped, added or moved here", i+1, i+1).At(i + 1)
 		}
 		hash := step["output_hash"]
@@ -97,22 +100,22 @@ func (r *Report) checkSteps(o rawjson.Object) error {
 	return nil
 }
 
-// checkWorkflow applies section 8.
+// checkWorkflow applies the rules of section 8.
 func (r *Report) checkWorkflow(o rawjson.Object) error {
 	r.Kind, r.ID = "AER-1 workflow receipt", o["receipt_id"].Text()
 	isWorkflow := rule{func(text string) bool { return text == workflowType }, workflowType}
-	s := (&shape{object: o}).require(isWorkflow, "type").require(nonEmpty, "version", "session_id", "goal", "status").
-		require(uuid, "workflow_id", "receipt_id").require(bareHash, "output_hash", "merkle_root").
-		require(webLink, "verify_url")
-	if s.failure != nil {
-		return s.failure
+	err := cmp.Or(isWorkflow.check(o, "type"), nonEmpty.check(o, "version", "session_id", "goal", "status"),
+		uuid.check(o, "workflow_id", "receipt_id"), bareHash.check(o, "output_hash", "merkle_root"),
+		webLink.check(o, "verify_url"))
+	if err != nil {
+		return err
 	}
-	for i, step := range o["steps"].Array() {
-		s := (&shape{object: step.Object(), where: fmt.Sprintf("step %d: ", i+1)}).
-			require(nonEmpty, "tool", "receipt_id", "status").
-			require(bareHash, "receipt_hash").require(timestamp, "started_at", "ended_at")
-		if s.failure != nil {
-			return s.failure.At(i + 1)
+	for i, value := range o["steps"].Array() {
+		step := value.Object()
+		err := cmp.Or(nonEmpty.check(step, "tool", "receipt_id", "status"), bareHash.check(step, "receipt_hash"),
+			timestamp.check(step, "started_at", "ended_at"))
+		if err != nil {
+			return inStep(i+1, err)
 		}
 	}
 	r.Skip("output_hash, the goal and the status: the format does not say what binds them")

@@ -3,6 +3,7 @@
 package checker
 
 import (
+	"bytes"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
@@ -13,8 +14,7 @@ import (
 	"hermes-tools/zambo-receipts/internal/receipt"
 )
 
-// Start is how every checker page begins.
-const Start = "<!doctype html>\n<!-- " + receipt.KeyName + " checker -->\n"
+const pageStart = "<!doctype html>\n<!-- " + receipt.KeyName + " checker -->\n"
 
 var (
 	//go:embed page.html
@@ -23,15 +23,16 @@ var (
 	pageScript string
 )
 
-// ErrNotBuilt means that the program was built without the verifier's WebAssembly.
-var ErrNotBuilt = errors.New("this build has no checker page, because a plain `go build` cannot compile its verifier")
+// IsChecker reports whether a file starts like a checker page.
+func IsChecker(start []byte) bool { return bytes.HasPrefix(start, []byte(pageStart)) }
 
-// Write writes a checker that takes any of the keys for the sender's.
+// Write writes a checker page that accepts any of the keys as the sender's.
 func Write(to io.Writer, keys []string) error {
 	if verifierGzip == "" {
-		return ErrNotBuilt
+		return errors.New("this build has no checker page, because a plain `go build` cannot compile its verifier; " +
+			"use a released binary, or run `make install` in the source tree")
 	}
-	if _, err := io.WriteString(to, Start); err != nil {
+	if _, err := io.WriteString(to, pageStart); err != nil {
 		return err
 	}
 	script := goRuntimeScript + pageScript

@@ -1,15 +1,15 @@
 package cli
 
 import (
-	"errors"
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"hermes-tools/shared/hermes"
+	"hermes-tools/zambo-receipts/internal/display"
 	"hermes-tools/zambo-receipts/internal/outbox"
-	"hermes-tools/zambo-receipts/internal/receipt"
 	"hermes-tools/zambo-receipts/internal/session"
 )
 
@@ -18,19 +18,16 @@ func (a *app) newFlush() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "flush",
 		Short: "Send what is due to Zambo",
-		Long: `Sends waiting commitments, pages and calls as far as the day's allowance goes. The hook does this
-by itself after each turn. Every idle session that still lacks a receipt gets its local one.`,
+		Long: `Sends waiting commitments, pages and calls as far as the day's allowance goes. A commitment is the
+entry that puts a receipt's log_sha256 on record. The hook does all this by itself after each turn.
+Every idle session that still lacks a receipt gets a local one.`,
 		Example: "  zambo-receipts flush",
 		Args:    arguments(0, 0),
-		RunE: func(*cobra.Command, []string) error {
-			if !background {
-				return a.inProfile(a.flush)(nil, nil)
+		RunE: func(command *cobra.Command, args []string) error {
+			if background { // The hook has set HERMES_HOME.
+				return a.inHome(func(home hermes.Home, _ []string) error { return session.Send(home) })(command, args)
 			}
-			home, err := hermes.HookHome(a.profile)
-			if err != nil {
-				return err
-			}
-			return session.Send(home)
+			return a.inProfile(a.flush)(command, args)
 		},
 	}
 	command.Flags().BoolVar(&background, "background", false, "run as a hook's sender")
@@ -39,25 +36,14 @@ by itself after each turn. Every idle session that still lacks a receipt gets it
 }
 
 func (a *app) flush(p *session.Profile, _ []string) error {
-	sent, failure := p.Flush()
-	state, err := p.OutboxState(nil)
+	done, err := p.Flush()
 	if err != nil {
-		return errors.Join(failure, err)
+		return err
 	}
-	result := struct {
-		Calls       int `json:"sent_calls"`
-		Commitments int `json:"sent_commitments"`
-		Pages       int `json:"sent_handovers"`
-		outbox.State
-		Error string `json:"error,omitzero"`
-	}{sent.Calls, sent.Commitments, sent.Pages, state, ""}
-	if failure != nil {
-		result.Error, result.Problem = failure.Error(), ""
-	}
-	return a.finish(result, func(t *text) {
-		t.field("sent", describeCounts(sent))
-		t.outbox(result.State)
-	}, result.Error)
+	return a.printPartial(done, done.Error, func(t *text) {
+		t.field("sent", describeCounts(done.Counts))
+		t.outbox(done.State)
+	})
 }
 
 func (t *text) outbox(s outbox.State) {
@@ -66,10 +52,8 @@ func (t *text) outbox(s outbox.State) {
 
 func describeCounts(n outbox.Counts) string {
 	parts := []string{
-		receipt.Count(n.Calls, "call"), receipt.Count(n.Commitments, "commitment"), receipt.Count(n.Pages, "page"),
+		display.Count(n.Calls, "call"), display.Count(n.Commitments, "commitment"), display.Count(n.Pages, "page"),
 	}
-	if parts = slices.DeleteFunc(parts, func(part string) bool { return part[0] == '0' }); len(parts) == 0 {
-		return "nothing"
-	}
-	return strings.Join(parts, ", ")
+	parts = slices.DeleteFunc(parts, func(part string) bool { return strings.HasPrefix(part, "0 ") })
+	return cmp.Or(strings.Join(parts, ", "), "nothing")
 }

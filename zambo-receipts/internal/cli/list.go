@@ -9,8 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hermes-tools/zambo-receipts/internal/receipt"
-	"hermes-tools/zambo-receipts/internal/redact"
+	"hermes-tools/zambo-receipts/internal/display"
 	"hermes-tools/zambo-receipts/internal/session"
 	"hermes-tools/zambo-receipts/internal/store"
 )
@@ -26,10 +25,15 @@ func (a *app) newList() *cobra.Command {
 		Long:    "Lists sessions with their public pages. WORD is looked for in titles, folders and summaries.",
 		Example: "  zambo-receipts list\n  zambo-receipts list acme --since 2027-01-01",
 		RunE: a.inProfile(func(p *session.Profile, words []string) error {
-			if filter.Word = strings.Join(words, " "); !all {
+			filter.Word = strings.Join(words, " ")
+			if !all {
 				filter.Limit = listLimit
 			}
-			return a.list(p, filter)
+			listing, err := p.List(filter, a.json) // Only the JSON names the receipts' files.
+			if err != nil {
+				return err
+			}
+			return a.print(listing, func(t *text) { t.listing(listing, filter) })
 		}),
 	}
 	command.Flags().BoolVar(&all, "all", false, fmt.Sprintf("list every session, not the latest %d", listLimit))
@@ -37,39 +41,38 @@ func (a *app) newList() *cobra.Command {
 	return command
 }
 
-func (a *app) list(p *session.Profile, filter store.Filter) error {
-	rows, total, err := p.List(filter, a.json)
-	if err != nil {
-		return err
+func (t *text) listing(l session.Listing, filter store.Filter) {
+	if l.Total == 0 && filter.Word == "" && filter.Since.IsZero() {
+		t.line("no sessions are recorded yet")
+		return
 	}
-	return a.print(map[string]any{"sessions": rows, "total": total}, func(t *text) {
-		if total == 0 && filter.Word == "" && filter.Since.IsZero() {
-			t.line("no sessions are recorded yet")
-			return
-		} else if total == 0 {
-			t.line("no sessions match")
-			return
+	if l.Total == 0 {
+		t.line("no sessions match")
+		return
+	}
+	const row = "%-*s  %-16s  %6v  %-9s  %s"
+	width := 24
+	for _, s := range l.Sessions {
+		width = max(width, min(len(s.Session), 40))
+	}
+	t.line(row, width, "SESSION", "LAST CALL", "CALLS", "RECEIPT", "TITLE")
+	for _, s := range l.Sessions {
+		title := display.OneLine(cmp.Or(s.Title, s.Summary), 60)
+		if s.Folder != "" {
+			title = strings.TrimSpace(title + "  (" + s.Folder + ")")
 		}
-		const format = "%-24s  %-16s  %6v  %-9s  %s"
-		t.line(format, "SESSION", "LAST CALL", "CALLS", "RECEIPT", "TITLE")
-		for _, row := range rows {
-			title := redact.Cut(strings.Join(strings.Fields(cmp.Or(row.Title, row.Summary)), " "), 60)
-			if row.Folder != "" {
-				title = strings.TrimSpace(title + "  (" + row.Folder + ")")
-			}
-			t.line("%s", strings.TrimRight(fmt.Sprintf(format,
-				row.Session, row.LastCall.Local().Format("2006-01-02 15:04"), row.Calls, row.Page, title), " "))
-			if signed := row.Receipt.Seal.Calls; signed > 0 && signed < row.Calls {
-				t.line("  its receipt holds the first %s", receipt.Count(signed, "call"))
-			}
-			for _, link := range row.Pages {
-				t.line("  %s", link)
-			}
+		line := fmt.Sprintf(row, width, s.Session, display.Time(s.LastCall), s.Calls, s.Page, title)
+		t.line("%s", strings.TrimRight(line, " "))
+		if s.Digest != "" && s.Unwrapped > 0 {
+			t.line("  it has had %s since its receipt", display.Count(s.Unwrapped, "call"))
 		}
-		if total > len(rows) {
-			t.line("and %d more; --all lists them", total-len(rows))
+		for _, link := range s.Pages {
+			t.line("  %s", link)
 		}
-	})
+	}
+	if l.Total > len(l.Sessions) {
+		t.line("and %d more; --all lists them", l.Total-len(l.Sessions))
+	}
 }
 
 func (a *app) newForget() *cobra.Command {
@@ -100,15 +103,15 @@ func (a *app) forget(p *session.Profile, args []string, before time.Time) (err e
 	if err != nil {
 		return err
 	}
-	return a.finish(done, func(t *text) {
+	return a.printPartial(done, done.Error, func(t *text) {
 		if len(done.Sessions) == 1 {
 			t.line("forgot session %s", done.Sessions[0])
 		} else {
-			t.line("forgot %s", receipt.Count(len(done.Sessions), "session"))
+			t.line("forgot %s", display.Count(len(done.Sessions), "session"))
 		}
 		t.field("still public", done.Pages...)
 		if done.Entries > 0 {
-			t.field("still public", fmt.Sprintf("the journal entries of %s", receipt.Count(done.Entries, "call")))
+			t.field("still public", fmt.Sprintf("the journal entries of %s", display.Count(done.Entries, "call")))
 		}
-	}, done.Error)
+	})
 }

@@ -8,33 +8,20 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"hermes-tools/zambo-receipts/internal/display"
+	"hermes-tools/zambo-receipts/internal/rawjson"
 	"hermes-tools/zambo-receipts/internal/receipt"
-	"hermes-tools/zambo-receipts/internal/redact"
 )
-
-// finish prints a result that may be partial, and ends the run in failure if one is named.
-func (a *app) finish(result any, render func(*text), failure string) error {
-	if err := a.print(result, render); err != nil || failure == "" {
-		return err
-	}
-	a.warn(failure)
-	return failed
-}
 
 // warn writes a diagnostic.
 func (a *app) warn(message string) {
-	fmt.Fprintf(a.err, "%s: %s\n", name, redact.Visible(message, "\n\t"))
+	fmt.Fprintf(a.err, "%s: %s\n", name, display.Escape(message, "\n\t"))
 }
 
-// print writes one result: as JSON, or as the text that render makes of it.
+// print writes a result as JSON or, without --json, as the text that render makes of it.
 func (a *app) print(result any, render func(*text)) error {
 	if a.json {
-		data, err := json.Marshal(result, json.Deterministic(true), jsontext.WithIndent("  "),
-			jsontext.AllowInvalidUTF8(true))
-		if err == nil {
-			_, err = a.out.Write(append(data, '\n'))
-		}
-		return err
+		return a.printJSON(result)
 	}
 	var t text
 	render(&t)
@@ -42,14 +29,31 @@ func (a *app) print(result any, render func(*text)) error {
 	return err
 }
 
-// text is output for a terminal or a chat. Whatever is put in it stays text, on its own lines.
+func (a *app) printJSON(result any) error {
+	data, err := json.Marshal(result, json.Deterministic(true), jsontext.WithIndent("  "), rawjson.Lenient)
+	if err == nil {
+		_, err = a.out.Write(append(data, '\n'))
+	}
+	return err
+}
+
+// printPartial is print for a result that may come with a failure, which then ends the run with status 1.
+func (a *app) printPartial(result any, failure string, render func(*text)) error {
+	if err := a.print(result, render); err != nil || failure == "" {
+		return err
+	}
+	a.warn(failure)
+	return failed
+}
+
+// text is output for a terminal or a chat. No value that is put in it can start a line or control the terminal.
 type text struct{ strings.Builder }
 
 func (t *text) line(format string, args ...any) {
-	t.WriteString(redact.Visible(fmt.Sprintf(format, args...), "") + "\n")
+	t.WriteString(display.Escape(fmt.Sprintf(format, args...), "") + "\n")
 }
 
-// field writes values under a label, leaving out the empty ones.
+// field writes values under a label, and leaves out the empty ones.
 func (t *text) field(label string, values ...string) {
 	for _, value := range values {
 		for line := range strings.Lines(value) {

@@ -1,4 +1,4 @@
-// Package cli is the command line: it alone prints, and picks the exit status.
+// Package cli is the command line. Each command parses its arguments, calls one use case and prints the result.
 package cli
 
 import (
@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hermes-tools/shared/hermes"
 	"hermes-tools/zambo-receipts/internal/session"
 )
 
@@ -23,21 +24,15 @@ type app struct {
 	json     bool
 }
 
-// exit ends a run whose result has been printed.
-type exit int
+// exitStatus is the error of a run whose result has already been printed.
+type exitStatus int
 
 const (
-	failed      exit = 1
-	notVerified exit = 2
+	failed      exitStatus = 1
+	notVerified exitStatus = 2
 )
 
-func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
-
-// hinted is an error with a next step.
-type hinted struct {
-	error
-	hint string
-}
+func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // Main runs the program and returns its exit status.
 func Main(version string, args []string, in io.Reader, out, errOut io.Writer) int {
@@ -45,28 +40,19 @@ func Main(version string, args []string, in io.Reader, out, errOut io.Writer) in
 	root := a.newRoot()
 	root.SetArgs(args)
 	err := root.Execute()
-	var status exit
-	if err == nil || errors.As(err, &status) {
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
 		return int(status)
 	}
-	var advice hinted
-	errors.As(err, &advice)
-	switch {
-	case errors.Is(err, session.ErrNoCalls), errors.Is(err, session.ErrNoSession):
-		advice.hint = fmt.Sprintf("`%s list` shows the sessions, and `%[1]s status` whether the plugin is on", name)
-	case errors.Is(err, session.ErrAmbiguous):
-		advice.hint = "give enough of a session's id to tell it from the others, as in `wrap --session ID`"
-	}
-	if a.json || slices.Contains(args, "--json") { // A mistake in usage can come before the flag is read.
-		a.json = true
-		_ = a.print(struct {
+	hinted, _ := errors.AsType[session.Hinted](err)
+	if a.json || slices.Contains(args, "--json") { // A mistake in usage can stop the parsing before that flag.
+		_ = a.printJSON(struct {
 			Error string `json:"error"`
 			Hint  string `json:"hint,omitzero"`
-		}{err.Error(), advice.hint}, nil)
+		}{err.Error(), hinted.Hint})
 	}
 	a.warn(err.Error())
-	if advice.hint != "" {
-		a.warn("hint: " + advice.hint)
+	if hinted.Hint != "" {
+		a.warn("hint: " + hinted.Hint)
 	}
 	return int(failed)
 }
@@ -75,13 +61,14 @@ func (a *app) newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   name,
 		Short: "Signed, checkable receipts for Hermes Agent sessions",
-		Long: `Records each tool call of a Hermes session in a private log, and makes of it a signed
-receipt that anyone can check. Publishing to Zambo is public; the log itself never leaves.
+		Long: `Records the tool calls of each Hermes session, and signs them into a receipt that anyone can check.
+A receipt shows a call's arguments and result only if you reveal them. What goes to Zambo is public.
 
 Exit status: 0 done or verified, 2 not verified, 1 anything else.`,
 		Example: `  zambo-receipts install
-  zambo-receipts wrap --summary "Fixed the login bug" --out receipt.html
-  zambo-receipts verify receipt.html`,
+  zambo-receipts checker --out checker.html
+  zambo-receipts show
+  zambo-receipts wrap --summary "Fixed the login bug" --reveal 6 --out receipt.html`,
 		Version: a.version, SilenceErrors: true, SilenceUsage: true,
 	}
 	root.SetIn(a.in)
@@ -96,16 +83,32 @@ Exit status: 0 done or verified, 2 not verified, 1 anything else.`,
 	return root
 }
 
-func usageError(command *cobra.Command, err error) error {
-	return hinted{err, fmt.Sprintf("see `%s --help`", command.CommandPath())}
+// runFunc is the type of a cobra command's RunE.
+type runFunc = func(*cobra.Command, []string) error
+
+// inHome returns a runFunc that finds the profile's home and calls run.
+func (a *app) inHome(run func(home hermes.Home, args []string) error) runFunc {
+	return func(_ *cobra.Command, args []string) error {
+		home, err := hermes.FindHome(a.profile)
+		if err != nil {
+			return err
+		}
+		return run(home, args)
+	}
 }
 
-// arguments accepts between least and most positional arguments.
-func arguments(least, most int) cobra.PositionalArgs {
-	return func(command *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
-			return usageError(command, fmt.Errorf("wrong number of arguments; usage: %s", command.UseLine()))
+// inProfile returns a runFunc that opens the profile, calls run, and prints the profile's warnings.
+func (a *app) inProfile(run func(p *session.Profile, args []string) error) runFunc {
+	return a.inHome(func(home hermes.Home, args []string) error {
+		p, err := session.Open(home)
+		if err != nil {
+			return err
 		}
-		return nil
-	}
+		defer p.Close()
+		err = run(p, args)
+		for _, warning := range p.Warnings {
+			a.warn(warning.Error())
+		}
+		return err
+	})
 }

@@ -2,39 +2,16 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"hermes-tools/shared/hermes"
-	"hermes-tools/zambo-receipts/internal/receipt"
 	"hermes-tools/zambo-receipts/internal/session"
 	"hermes-tools/zambo-receipts/plugin"
 )
 
-func (a *app) newKey() *cobra.Command {
-	return &cobra.Command{
-		Use:     "key",
-		Short:   "Print this profile's public key",
-		Long:    "Prints the key that signs this profile's receipts. Give it to whoever will run `verify --key`.",
-		Example: "  zambo-receipts key",
-		Args:    arguments(0, 0),
-		RunE: func(*cobra.Command, []string) error {
-			key, err := a.key()
-			if err != nil {
-				return err
-			}
-			return a.print(map[string]string{"key": key.Public}, func(t *text) { t.line("%s", key.Public) })
-		},
-	}
-}
-
-func (a *app) key() (receipt.Key, error) {
-	home, _, err := a.settings()
-	if home.Dir == "" { // A wrong setting does not matter here.
-		return receipt.Key{}, err
-	}
-	return session.Key(home)
-}
+// This file holds the commands that a user runs once.
 
 const disclosure = `Once it is enabled, tool names, times, sizes and salted digests go to Zambo, and each session that
 Hermes closes gets a page there. Published pages are public, so no secret belongs in a summary or goal.
@@ -42,7 +19,7 @@ The setting "publish: false" keeps everything on this machine. A private signing
 profiles/.` + name + ` of the Hermes root.`
 
 func (a *app) newInstall() *cobra.Command {
-	var all bool
+	var allProfiles bool
 	command := &cobra.Command{
 		Use:   "install",
 		Short: "Add the plugin to Hermes",
@@ -52,24 +29,67 @@ func (a *app) newInstall() *cobra.Command {
 ` + disclosure,
 		Example: "  zambo-receipts install\n  zambo-receipts install --all-profiles",
 		Args:    arguments(0, 0),
-		RunE:    func(*cobra.Command, []string) error { return a.install(all) },
+		RunE: a.inHome(func(home hermes.Home, _ []string) error {
+			done, err := home.Install(name, a.version, plugin.Files, allProfiles)
+			if err != nil {
+				return err
+			}
+			// The settings are read now, because `hermes plugins enable` comes next and deletes a key with no value.
+			homes := []hermes.Home{home}
+			if allProfiles {
+				homes, _ = home.Profiles() // Install has just listed them too.
+			}
+			for _, home := range homes {
+				if _, err := session.LoadSettings(home); err != nil {
+					a.warn("nothing is sent until this is fixed: " + err.Error())
+				}
+			}
+			return a.print(done, func(t *text) { fmt.Fprintf(t, "%s\n%s\n", done, disclosure) })
+		}),
 	}
-	command.Flags().BoolVar(&all, "all-profiles", false, "install in every profile")
+	command.Flags().BoolVar(&allProfiles, "all-profiles", false, "install in every profile")
 	return command
 }
 
-func (a *app) install(all bool) error {
-	home, err := hermes.FindHome(a.profile)
-	if err != nil {
-		return err
+func (a *app) newKey() *cobra.Command {
+	return &cobra.Command{
+		Use:     "key",
+		Short:   "Print this profile's public key",
+		Long:    "Prints the key that signs this profile's receipts. Give it to whoever will run `verify --key`.",
+		Example: "  zambo-receipts key",
+		Args:    arguments(0, 0),
+		RunE: a.inHome(func(home hermes.Home, _ []string) error {
+			key, err := session.PublicKey(home)
+			if err != nil {
+				return err
+			}
+			return a.print(map[string]string{"key": key}, func(t *text) { t.line("%s", key) })
+		}),
 	}
-	done, err := home.Install(name, a.version, plugin.Files, all)
-	if err != nil {
-		return err
+}
+
+func (a *app) newChecker() *cobra.Command {
+	var out string
+	var earlierKeys []string
+	command := &cobra.Command{
+		Use:   "checker --out FILE",
+		Short: "Write the page on which a client checks your receipts",
+		Long: `Writes one page that checks receipts in a browser, offline, and knows this profile's public key. Give
+it to a client once, as you would your key, and not together with a receipt.`,
+		Example: "  zambo-receipts checker --out checker.html",
+		Args:    arguments(0, 0),
+		RunE: a.inHome(func(home hermes.Home, _ []string) error {
+			keys, err := session.WriteChecker(home, out, earlierKeys)
+			if err != nil {
+				return err
+			}
+			return a.print(map[string]any{"out": out, "keys": keys}, func(t *text) {
+				t.line("wrote %s, which checks receipts that are signed by %s", out, strings.Join(keys, " or "))
+				t.line("Give it to a client once, and not together with a receipt.")
+			})
+		}),
 	}
-	// `hermes plugins enable` comes next and drops a key that has no value, after which its default would apply.
-	if _, err := session.LoadSettings(home); err != nil {
-		a.warn("mend this before you enable the plugin: " + err.Error())
-	}
-	return a.print(done, func(t *text) { fmt.Fprintf(t, "%s\n%s\n", done, disclosure) })
+	command.Flags().StringVar(&out, "out", "", "write the page to `FILE`, which ends in .html")
+	keyFlag(command, &earlierKeys, "also accept this earlier public `KEY` of yours (repeatable)")
+	return command
 }

@@ -7,27 +7,25 @@ import (
 	"github.com/spf13/cobra"
 
 	"hermes-tools/shared/hermes"
-	"hermes-tools/zambo-receipts/internal/receipt"
+	"hermes-tools/zambo-receipts/internal/display"
 	"hermes-tools/zambo-receipts/internal/session"
 	"hermes-tools/zambo-receipts/internal/store"
 )
 
 func (a *app) newStatus() *cobra.Command {
-	var ref session.Ref
 	command := &cobra.Command{
-		Use:     "status",
+		Use:     "status [SESSION]",
 		Short:   "Show a session's counts, receipt and link, and the outbox",
-		Example: "  zambo-receipts status\n  zambo-receipts status --session 20270102_100932_bd592b --json",
-		Args:    arguments(0, 0),
-		RunE: a.inProfile(func(p *session.Profile, _ []string) error {
-			s, err := p.Status(ref)
-			if err != nil {
-				return err
-			}
-			return a.print(s, func(t *text) { t.status(s) })
-		}),
+		Example: "  zambo-receipts status\n  zambo-receipts status 20270102_100932_bd592b --json",
 	}
-	sessionFlags(command, &ref)
+	ref := sessionArgument(command)
+	command.RunE = a.inProfile(func(p *session.Profile, _ []string) error {
+		s, err := p.Status(*ref)
+		if err != nil {
+			return err
+		}
+		return a.print(s, func(t *text) { t.status(s) })
+	})
 	return command
 }
 
@@ -53,7 +51,7 @@ func (t *text) status(s *session.Status) {
 	if s.LastEvent == nil {
 		t.field("last event", "none yet")
 	} else {
-		t.field("last event", s.LastEvent.Local().Format("2006-01-02 15:04:05 MST"))
+		t.field("last event", display.Time(*s.LastEvent))
 	}
 	if s.Digest != "" || s.LastLink != "" {
 		t.caveat()
@@ -61,9 +59,9 @@ func (t *text) status(s *session.Status) {
 }
 
 var bindingTexts = map[string]string{
-	session.Confirmed:   "confirmed: log_sha256 is in the hashed bytes of ",
-	session.Unconfirmed: "unconfirmed: Zambo took log_sha256, but it has not been read back",
-	session.NotYet:      "not yet: Zambo has not taken log_sha256",
+	session.BindingConfirmed:   "confirmed: Zambo's public record holds this log_sha256, at ",
+	session.BindingUnconfirmed: "unconfirmed: Zambo accepted this log_sha256, but its record has not been read back",
+	session.BindingNotYet:      "not yet: Zambo has no record of this log_sha256",
 }
 
 func (t *text) receipt(state session.ReceiptState) {
@@ -74,14 +72,14 @@ func (t *text) receipt(state session.ReceiptState) {
 	}
 	t.field("receipt", string(state.File))
 	t.field("log_sha256", r.Seal.Digest)
-	t.field("link", cmp.Or(r.Link, session.PageTexts[r.Page]))
+	t.field("link", cmp.Or(r.Link, session.WhyNoLink[r.Page]))
 	if r.Shown != nil {
-		t.field("shows", fmt.Sprintf("%d of %s", *r.Shown, receipt.Count(r.Seal.Calls, "call")))
+		t.field("page shows", fmt.Sprintf("%d of the receipt's %s", *r.Shown, display.Count(r.Seal.Calls, "call")))
 	} else if r.Link != "" {
-		t.field("shows", "unknown: the page has not been read back")
+		t.field("page shows", "unknown: it has not been read back")
 	}
-	if r.Page != store.Local {
-		t.field("bound", bindingTexts[state.Binding]+r.BoundAt)
+	if r.Page != store.PageLocal {
+		t.field("binding", bindingTexts[state.Binding]+r.BoundAt)
 	}
 	t.field("problem", r.Problem)
 }

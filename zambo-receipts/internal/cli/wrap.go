@@ -1,90 +1,93 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"hermes-tools/zambo-receipts/internal/display"
 	"hermes-tools/zambo-receipts/internal/receipt"
 	"hermes-tools/zambo-receipts/internal/session"
 )
 
-type wrapOptions struct {
-	session.WrapOptions
-	session session.Ref
-	attach  []string
-}
-
 func (a *app) newWrap() *cobra.Command {
-	var o wrapOptions
 	command := &cobra.Command{
-		Use:   "wrap",
+		Use:   "wrap [SESSION]",
 		Short: "Make a session's signed receipt",
 		Long: `Makes the receipt of a session's calls so far. It keeps the last summary, goal and attachments until
-you give others, and with nothing new it gives the last receipt again. Nothing is sent without
---publish; a published page is public, so put no secret in the summary or goal.
+you give others, and an empty value clears them. With nothing new, it gives the last receipt again.
+Nothing is sent without --publish. A published page is public, so put no secret in the summary or goal.
 
 --reveal puts the arguments and results of chosen calls into the --out file, and nowhere else. It takes
 them from Hermes's history. "show" lists the calls with their numbers.`,
 		Example: `  zambo-receipts wrap --summary "Q3 report" --attach report.pdf --out receipt.html
   zambo-receipts wrap --reveal 3,6-9,write_file --out receipt.html
-  zambo-receipts wrap --session 20270102_0915 --publish`,
-		Args: arguments(0, 0),
-		RunE: a.inProfile(func(p *session.Profile, _ []string) error { return a.wrap(p, o) }),
+  zambo-receipts wrap 20270102_0915 --publish`,
 	}
-	sessionFlags(command, &o.session)
-	flags := command.Flags()
-	flags.StringVar(&o.Summary, "summary", "", "what was done, as `TEXT`")
-	flags.StringVar(&o.Goal, "goal", "", "what it was for, as `TEXT`")
-	flags.StringArrayVar(&o.attach, "attach", nil, "bind a delivered `FILE` by its name and SHA-256 (repeatable)")
+	var o session.WrapOptions
+	ref, flags := sessionArgument(command), command.Flags()
+	textFlag(command, &o.Summary, "summary", "what was done, as `TEXT`")
+	textFlag(command, &o.Goal, "goal", "what it was for, as `TEXT`")
+	flags.Func("attach", "bind a delivered `FILE` by its name and SHA-256 (repeatable)", func(path string) (err error) {
+		o.Attachments, err = attach(o.Attachments, path)
+		return err
+	})
 	flags.StringVar(&o.Out, "out", "", "also write the receipt to `FILE`, which ends in .html or .json")
 	flags.StringSliceVar(&o.Reveal, "reveal", nil, "reveal a `LIST` of calls: numbers, ranges, tools' names or all")
 	flags.BoolVar(&o.Force, "force", false, "reveal calls even if they seem to hold a credential")
-	flags.BoolVar(&o.Publish, "publish", false, "publish the log's digest, the summary and the goal on Zambo")
+	flags.BoolVar(&o.Publish, "publish", false, "publish the receipt's log_sha256, summary and goal on Zambo")
 	flags.StringVar(&o.Earlier, "receipt", "", "give the earlier receipt whose log_sha256 starts with `DIGEST`")
 	for _, other := range []string{"summary", "goal", "attach", "publish"} {
 		command.MarkFlagsMutuallyExclusive("receipt", other)
 	}
+	command.RunE = a.inProfile(func(p *session.Profile, _ []string) error {
+		switch {
+		case len(o.Reveal) == 0:
+		case o.Out == "":
+			return errors.New("--reveal needs --out, since revealed text goes only into the file that you name")
+		case hermesSession() != "" || ref.Own != "":
+			return errors.New("only a person reveals calls: run this in your own shell, not through Hermes")
+		}
+		w, err := p.Wrap(*ref, o)
+		if err != nil {
+			return err
+		}
+		return a.printPartial(w, w.Error, func(t *text) { t.wrapped(w, o.Attachments == nil) })
+	})
 	return command
 }
 
-func (a *app) wrap(p *session.Profile, o wrapOptions) error {
-	if err := cmp.Or(checkOut(o.Out), checkReveal(o)); err != nil {
-		return err
+// attach adds a file to the attachments, among which a name must stand for one file. An empty path adds nothing, but
+// still makes a list, which then replaces the last receipt's.
+func attach(list []receipt.Attachment, path string) ([]receipt.Attachment, error) {
+	if path == "" {
+		return append([]receipt.Attachment{}, list...), nil
 	}
-	var err error
-	if o.Attachments, err = attachments(o.attach); err != nil {
-		return err
+	file, err := hashFile(path)
+	if err != nil || slices.Contains(list, file) {
+		return list, err
 	}
-	w, err := p.Wrap(o.session, o.WrapOptions)
-	if err != nil {
-		return err
+	if slices.ContainsFunc(list, func(other receipt.Attachment) bool { return other.Name == file.Name }) {
+		return list, fmt.Errorf("two attachments are named %s; a receipt holds no folders, so rename one", file.Name)
 	}
-	return a.finish(w, func(t *text) {
-		t.line("signed a receipt of %s in session %s", receipt.Count(w.Calls, "call"), w.Session)
-		t.field("summary", w.Summary)
-		for _, file := range w.Receipt.Seal.Attachments {
-			t.field("attached", file.Name)
-		}
-		t.field("revealed", session.SpellCalls(w.Revealed))
-		t.field("wrote", w.Out)
-		t.receipt(w.ReceiptState)
-		t.field("warning", w.Warnings...)
-		t.line("")
-		t.line("%s", w.Note)
-	}, w.Error)
+	return append(list, file), nil
 }
 
-// checkReveal leaves revealing to a person, by refusing it in the agent's own terminal.
-func checkReveal(o wrapOptions) error {
-	switch {
-	case len(o.Reveal) == 0:
-		return nil
-	case o.Out == "":
-		return errors.New("--reveal needs --out, since revealed text goes only into the file that you name")
-	case ownSession().Own != "" || o.session.Own != "":
-		return errors.New("only a person reveals calls: run this in your own shell, not through Hermes")
+func (t *text) wrapped(w *session.Wrapped, attachmentsAreKept bool) {
+	t.line("signed a receipt of %s in session %s", display.Count(w.Calls, "call"), w.Session)
+	t.field("summary", w.Summary)
+	for _, file := range w.Receipt.Seal.Attachments {
+		if attachmentsAreKept {
+			file.Name += ", as it was when you attached it; give --attach again if it has changed"
+		}
+		t.field("attached", file.Name)
 	}
-	return nil
+	t.field("revealed", session.FormatCalls(w.Revealed))
+	t.field("wrote", w.Out)
+	t.receipt(w.ReceiptState)
+	t.field("warning", w.Warnings...)
+	t.line("")
+	t.line("%s", w.Note)
 }

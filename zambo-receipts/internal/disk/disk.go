@@ -1,4 +1,5 @@
-// Package disk writes files so that a crash leaves the old content or the new, and locks them between processes.
+// Package disk writes files so that a crash leaves either the old content or the new, and provides locks between
+// processes.
 package disk
 
 import (
@@ -21,14 +22,23 @@ func Exists(path string) bool {
 	return err == nil
 }
 
-// Replace puts what write writes at path, whole or not at all. The folder must exist.
+// Replace puts what write writes at path, whole or not at all, even if the power is cut. The folder must exist.
 func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
 	return replace(path, mode, write, (*os.File).Sync)
 }
 
-// Cache is Replace for a private file that can be made again, and so is not worth the wait for the disk.
-func Cache(path string, write func(io.Writer) error) error {
+// ReplaceUnsynced is Replace for a private file that can be made again, and so is not worth the wait for the disk.
+// A power cut can leave the file empty.
+func ReplaceUnsynced(path string, write func(io.Writer) error) error {
 	return replace(path, Private, write, func(*os.File) error { return nil })
+}
+
+// Write is Replace for a private file whose content is at hand.
+func Write(path string, content []byte) error {
+	return Replace(path, Private, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
 }
 
 func replace(path string, mode fs.FileMode, write func(io.Writer) error, sync func(*os.File) error) error {
@@ -40,7 +50,7 @@ func replace(path string, mode fs.FileMode, write func(io.Writer) error, sync fu
 		}
 	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		err = cause.Err // The draft's name would only confuse.
+		err = cause.Err // The draft's name would only confuse the user.
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
@@ -52,15 +62,7 @@ func replace(path string, mode fs.FileMode, write func(io.Writer) error, sync fu
 	return nil
 }
 
-// Write is Replace for a private file of known content.
-func Write(path string, content []byte) error {
-	return Replace(path, Private, func(w io.Writer) error {
-		_, err := w.Write(content)
-		return err
-	})
-}
-
-// Lock waits for the lock at path. The system frees it if the process dies.
+// Lock waits for the lock at path. The system releases it if the process dies.
 func Lock(path string) (unlock func(), err error) {
 	lock := flock.New(path)
 	return func() { _ = lock.Unlock() }, lock.Lock()

@@ -1,8 +1,9 @@
-// Package history reads Hermes's state.db. That is a private format, so every answer is optional: where the file,
-// a table or a column is missing, the answer is empty.
+// Package history reads Hermes's state.db, and never writes to it. That file is a private format, so every answer is
+// optional: where the file, a table or a column is missing, the answer is empty.
 package history
 
 import (
+	"cmp"
 	"database/sql"
 	"net/url"
 	"path/filepath"
@@ -13,40 +14,79 @@ import (
 	"hermes-tools/zambo-receipts/internal/rawjson"
 )
 
-// History is a profile's state.db.
-type History struct{ db *sql.DB }
+// History is the state.db of the Hermes home that it names.
+type History struct{ Home string }
 
-// Open prepares to read the state.db of a Hermes home. It never writes to it.
-func Open(home string) *History {
-	path := (&url.URL{Path: filepath.ToSlash(filepath.Join(home, "state.db"))}).EscapedPath()
-	db, _ := sql.Open("sqlite3", "file:"+path+"?mode=ro&_busy_timeout=1000&_stmt_cache_size=4") // It connects later.
-	return &History{db}
+// query calls visit with the columns of each row, which are valid only during the call. It keeps no connection, because
+// `hermes import` may replace the file at any time.
+func (h History) query(visit func(columns []sql.RawBytes), query string, args ...any) error {
+	path := (&url.URL{Path: filepath.ToSlash(filepath.Join(h.Home, "state.db"))}).EscapedPath()
+	db, err := sql.Open("sqlite3", "file:"+path+"?mode=ro&_busy_timeout=1000")
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	rows, err := db.Query(query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	names, err := rows.Columns()
+	columns, pointers := make([]sql.RawBytes, len(names)), make([]any, len(names))
+	for i := range columns {
+		pointers[i] = &columns[i]
+	}
+	for err == nil && rows.Next() {
+		if err = rows.Scan(pointers...); err == nil {
+			visit(columns)
+		}
+	}
+	return cmp.Or(err, rows.Err())
 }
 
-// Close closes the file.
-func (h *History) Close() { h.db.Close() }
+// ids returns the first column of a query's rows.
+func (h History) ids(query string, args ...any) (ids []string) {
+	_ = h.query(func(columns []sql.RawBytes) { ids = append(ids, string(columns[0])) }, query, args...)
+	return ids
+}
 
-// Describe returns a session's title and the folder in which it ran.
-func (h *History) Describe(session string) (title, folder string) {
-	const query = "SELECT coalesce(title, ''), coalesce(cwd, '') FROM sessions WHERE id = ?"
-	_ = h.db.QueryRow(query, session).Scan(&title, &folder)
-	return title, folder
+// jsonArray turns a list into one argument of a query, which reads it with json_each.
+func jsonArray(list []string) string {
+	data, _ := json.Marshal(list, rawjson.Lenient) // Strings always encode.
+	return string(data)
+}
+
+// Description is what tells a person which session is which.
+type Description struct {
+	Title  string `json:"title"`
+	Folder string `json:"folder"` // Folder is the working directory in which the session ran.
+}
+
+// Describe returns the descriptions of the sessions, by id.
+func (h History) Describe(sessions []string) map[string]Description {
+	found := map[string]Description{}
+	_ = h.query(func(columns []sql.RawBytes) {
+		found[string(columns[0])] = Description{string(columns[1]), string(columns[2])}
+	}, "SELECT id, title, cwd FROM sessions WHERE id IN (SELECT value FROM json_each(?))", jsonArray(sessions))
+	return found
 }
 
 // Search returns the sessions whose title or folder matches a GLOB pattern.
-func (h *History) Search(pattern string) []string {
-	return h.sessions("SELECT id FROM sessions WHERE title GLOB ?1 OR cwd GLOB ?1", pattern)
+func (h History) Search(pattern string) []string {
+	return h.ids("SELECT id FROM sessions WHERE title GLOB ?1 OR cwd GLOB ?1", pattern)
 }
 
-// OfChat returns the latest sessions of a gateway's chat, newest first.
-func (h *History) OfChat(key string) []string {
-	return h.sessions("SELECT id FROM sessions WHERE session_key = ? ORDER BY started_at DESC LIMIT 20", key)
+// SessionsOfChat returns the latest sessions of a gateway's chat, newest first.
+func (h History) SessionsOfChat(key string) []string {
+	return h.ids("SELECT id FROM sessions WHERE session_key = ? ORDER BY started_at DESC LIMIT 20", key)
 }
 
-func (h *History) sessions(query string, args ...any) (ids []string) {
-	var list []byte
-	if h.db.QueryRow("SELECT json_group_array(id) FROM ("+query+")", args...).Scan(&list) == nil {
-		_ = json.Unmarshal(list, &ids, rawjson.Lenient)
-	}
-	return ids
+// EarlierIDs returns the ids that a session had before compaction gave it this one, the most recent first.
+func (h History) EarlierIDs(session string) []string {
+	return h.ids(`WITH RECURSIVE chain (id) AS (
+			SELECT ?1 UNION SELECT parent.id FROM chain
+			JOIN sessions child ON child.id = chain.id
+			JOIN sessions parent ON parent.id = child.parent_session_id AND parent.end_reason = 'compression'
+			WHERE child.model_config ->> '_branched_from' IS NOT parent.id)
+		SELECT id FROM chain WHERE id != ?1`, session)
 }

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -8,75 +9,109 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"hermes-tools/zambo-receipts/internal/disk"
+	"hermes-tools/zambo-receipts/internal/rawjson"
 	"hermes-tools/zambo-receipts/internal/store"
 	"hermes-tools/zambo-receipts/internal/zambo"
 )
 
 const (
-	// DefaultAllowance is the default of daily_calls. Only this one gives way to what Zambo is seen to grant.
+	// DefaultAllowance is the default of the setting daily_calls.
 	DefaultAllowance = 20
 	// reserved is the part of a day's allowance that single calls leave for commitments.
 	reserved = 2
+	// quotaMemory is how long a quota that Zambo was seen to have is taken into account.
+	quotaMemory = 7 * 24 * time.Hour
 )
 
-// account is what we know of our standing with the server. Only the holder of the sender's lock writes it.
+// account is our credentials for the server, and what we have used of its quota. It is the content of store.AuthFile,
+// which only the holder of the sender's lock rewrites.
 type account struct {
+	Origin string `json:"origin"`
 	zambo.Identity
-	Origin    string    `json:"origin"`
-	Day       string    `json:"day"`        // This is in UTC, and the next three fields are of that day.
-	Used      int       `json:"used"`       // It counts the journal entries that were granted.
-	Leftovers int       `json:"leftovers"`  // It counts those among them that no page will show.
-	OverQuota []string  `json:"over_quota"` // These tools were refused.
-	FailedAt  time.Time `json:"failed_at,omitzero"`
-	Problem   string    `json:"problem,omitzero"` // This is why the last flush stopped.
+	Seed string `json:"seed"` // Seed is the secret from which each session's id at Zambo is derived.
 
-	// Quota is how many entries had been granted on the last day that Zambo's quota ran out while a receipt was being
-	// published. It is 0 if that never happened, or if more have been granted since.
-	Quota int `json:"quota,omitzero"`
+	Day       string   `json:"day"`        // Day is the date in UTC that the next four fields are about.
+	Used      int      `json:"used"`       // Used counts the journal entries that Zambo accepted.
+	Leftovers int      `json:"leftovers"`  // Leftovers counts those among them that no page will show.
+	OverQuota []string `json:"over_quota"` // OverQuota lists the tools whose quota is spent.
+	PageTried bool     `json:"page_tried"` // PageTried means that the turn of a page has come.
+
+	// Quota is the number of entries that Zambo had accepted on the day of QuotaSeen, when its quota ran out while
+	// a receipt was being published. It is 0 if Zambo has accepted more on a day since.
+	Quota     int       `json:"quota,omitzero"`
+	QuotaSeen time.Time `json:"quota_seen,omitzero"`
+
+	FailedAt time.Time `json:"failed_at,omitzero"`
+	Problem  string    `json:"problem,omitzero"` // Problem is what went wrong in the last flush.
 }
 
-// account returns today's standing with the configured server.
+// account returns today's account with the configured server.
 func (o *Outbox) account() (*account, error) {
+	data, err := os.ReadFile(o.Store.Path(store.AuthFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
 	a := new(account)
-	err := o.Store.Meta("account", a)
+	_ = json.Unmarshal(data, a)                          // If the file is damaged, Zambo only issues new handles.
 	if origin := o.Server.Origin(); a.Origin != origin { // One server must not get the handles of another.
-		a = &account{Origin: origin}
+		a = &account{Origin: origin, Seed: a.Seed}
 	}
 	a.startDay(o.Now())
-	return a, err
+	return a, nil
+}
+
+// openAccount is account for a sender, which needs a seed that is safely stored before it is used.
+func (o *Outbox) openAccount() (*account, error) {
+	a, err := o.account()
+	if err != nil || a.Seed != "" {
+		return a, err
+	}
+	a.Seed = rand.Text()
+	return a, o.save(a)
+}
+
+func (o *Outbox) save(a *account) error {
+	data, err := json.Marshal(a, rawjson.Lenient)
+	if err != nil {
+		return err
+	}
+	return disk.Write(o.Store.Path(store.AuthFile), data)
 }
 
 func (a *account) startDay(now time.Time) {
 	if day := now.UTC().Format(time.DateOnly); a.Day != day {
-		a.Day, a.Used, a.Leftovers, a.OverQuota = day, 0, 0, nil
+		a.Day, a.Used, a.Leftovers, a.OverQuota, a.PageTried = day, 0, 0, nil, false
 	}
 }
 
-func (a *account) mayCall(tool string) bool { return !slices.Contains(a.OverQuota, tool) }
+func (a *account) hasQuota(tool string) bool { return !slices.Contains(a.OverQuota, tool) }
 
-// liveAllowance bounds the entries that go ahead of any commitment, since those can use up the room for it.
-func (o *Outbox) liveAllowance(a *account) int {
-	if o.Allowance == DefaultAllowance && a.Quota > 0 {
-		return min(o.Allowance, a.Quota)
+// maySendCall reports whether today's allowance has room for a single call.
+//
+// Every day may use the whole allowance. But Zambo does not say what its quota is, and calls that use it up leave
+// a page without its commitment. So where a smaller quota was seen lately, calls stay within that until the day's first
+// page has its commitment. An allowance that the user has set is taken at its word.
+func (o *Outbox) maySendCall(a *account, leftover bool) bool {
+	limit := o.Allowance
+	if limit == DefaultAllowance && a.Quota > 0 && o.Now().Sub(a.QuotaSeen) < quotaMemory && !a.PageTried {
+		limit = min(limit, a.Quota)
 	}
-	return o.Allowance
+	return o.Disclosure != store.SendNothing && a.hasQuota(zambo.JournalLog) && a.Used < limit-reserved &&
+		(!leftover || a.Leftovers < limit/4)
 }
 
-// maySend reports whether an allowance has room for a single call today.
-func (o *Outbox) maySend(a *account, allowance int, leftover bool) bool {
-	return o.Live != store.Nothing && a.mayCall(zambo.JournalLog) && a.Used < allowance-reserved &&
-		(!leftover || a.Leftovers < allowance/4)
-}
-
-// callerID returns the install's stable id, in the file and the form that the Python plugin has.
+// callerID returns the id that the install chose for itself, in the file and the form that the Python plugin used.
 func (o *Outbox) callerID() (string, error) {
 	path := o.Store.Path("caller.txt")
 	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
 	if words := strings.Fields(strings.TrimPrefix(string(data), "\uFEFF")); len(words) > 0 {
 		return words[0], os.Chmod(path, disk.Private)
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
 	}
 	uuid := store.NewUUID()
 	id := "hermes-" + uuid[len(uuid)-10:]

@@ -23,7 +23,7 @@ type rig struct {
 	*Outbox
 	zambo *zambotest.Server
 	now   time.Time
-	seen  int // It counts the server's calls that have been checked.
+	seen  int // seen counts the server's calls that have been checked.
 }
 
 func newRig(t *testing.T, behaviour zambotest.Behaviour) *rig {
@@ -33,7 +33,7 @@ func newRig(t *testing.T, behaviour zambotest.Behaviour) *rig {
 	db, err := store.Open(t.TempDir())
 	hermestest.Must(t, err)
 	t.Cleanup(db.Close)
-	r.Outbox = &Outbox{Store: db, Live: store.Hash, Allowance: 20, Now: func() time.Time { return r.now }}
+	r.Outbox = &Outbox{Store: db, Disclosure: store.SendHash, Allowance: 20, Now: func() time.Time { return r.now }}
 	r.pointAt(r.zambo.APIURL)
 	return r
 }
@@ -58,9 +58,9 @@ func (r *rig) record(id string, calls int) {
 	session := r.session(id)
 	for range calls {
 		r.now = r.now.Add(time.Millisecond)
-		call := store.Call{Result: store.NewOpening([32]byte{}), Send: r.Live, Text: "the text"}
+		call := store.Call{Result: store.NewPreimage([32]byte{}), Send: r.Disclosure, Text: "the text"}
 		call.ID, call.Tool, call.At = store.NewUUID(), fmt.Sprint(id, session.Calls+1), r.now
-		hermestest.Must(r, r.Store.Append(&session, call, true, r.now))
+		hermestest.Must(r, r.Store.Append(&session, call, r.now))
 	}
 }
 
@@ -70,9 +70,8 @@ func (r *rig) publish(id string) {
 	queued := store.Receipt{Session: session.ID}
 	queued.Seal.Digest, queued.Seal.JobID, queued.Seal.Calls = aer1.Hash([]byte(session.Head)), session.JobID,
 		session.Calls
-	queued.Summary, queued.Page, queued.Queued = "summary", store.Waiting, r.now
-	hermestest.Must(r, r.Store.AddReceipt(&queued, ""))
-	hermestest.Must(r, r.Store.SetPublication(queued))
+	queued.Summary, queued.Page, queued.Queued = "summary", store.PageWaiting, r.now
+	hermestest.Must(r, r.Store.SaveReceipt(&queued))
 }
 
 func (r *rig) nextDay() {
@@ -83,7 +82,7 @@ func (r *rig) nextDay() {
 // flush checks which calls arrive. COMMIT stands for a commitment, and a final "!" for an error.
 func (r *rig) flush(want string) {
 	r.Helper()
-	_, err := r.Flush(nil)
+	_, err := r.Flush(store.AllSessions)
 	names := zambotest.Names(r.zambo.Calls()[r.seen:])
 	r.seen += len(names)
 	if err != nil {
@@ -118,9 +117,9 @@ func (r *rig) expect(id, want string) store.Receipt {
 func (r *rig) expectCounts(id string, waiting, dropped int) {
 	r.Helper()
 	session := r.session(id)
-	all, err := r.State(nil)
+	all, err := r.State(store.AllSessions)
 	hermestest.Must(r, err)
-	own, err := r.State(&session)
+	own, err := r.State(session.ID)
 	hermestest.Must(r, err)
 	if got := session.Queued - session.Sent - own.Waiting.Calls; all.Pending != waiting || got != dropped {
 		r.Fatalf("%d waiting and %d dropped, want %d and %d", all.Pending, got, waiting, dropped)
@@ -169,7 +168,7 @@ func TestIdentity(t *testing.T) {
 	r.flush("a1")
 	r.publish("a")
 	r.flush("COMMIT handover")
-	last, secret := r.zambo.Calls()[2], r.session("a").Secret
+	last, secret := r.zambo.Calls()[2], r.zambo.Calls()[0].Arguments["_session_id"].(string)
 	got := []any{last.Arguments["_caller_handle"], last.Meta["quota_handle"], last.Header.Get("Mcp-Session-Id"),
 		last.Header.Get("X-Agent-Id"), last.Arguments["_session_id"]}
 	if diff := cmp.Diff([]any{"issued-handle-1", "issued-quota-handle", "mcp-session-2", "hermes-0123456789", secret},
@@ -190,13 +189,13 @@ func TestIdentity(t *testing.T) {
 
 func TestLostReplyNeverDuplicatesAnEntry(t *testing.T) {
 	r := newRig(t, faultOn("a1", zambotest.LoseReply))
-	r.Live = store.Full
+	r.Disclosure = store.SendFull
 	r.record("a", 2)
 	r.flush("a1 !")
 	if r.NeedsSender(false) {
 		t.Error("the next call would try again at once")
 	}
-	r.Live = store.Hash // so the retry conflicts with the first try
+	r.Disclosure = store.SendHash // so the retry conflicts with the first try
 	r.zambo.Set(faultOn(commitmentTool, zambotest.LoseReply))
 	r.flush("a1 a2")
 	r.publish("a")
@@ -299,13 +298,13 @@ func TestLeftoversLeaveRoomForEachDaysPage(t *testing.T) {
 	r := newRig(t, quota(20, 1))
 	for day, shown := range []int{18, 13, 13} {
 		id := fmt.Sprint("day", day)
-		_, err := r.Flush(nil) // The day's first turn sends what is left of the days before.
+		_, err := r.Flush(store.AllSessions) // The day's first turn sends what is left of the days before.
 		hermestest.Must(t, err)
 		r.record(id, 40)
-		_, err = r.Flush(nil)
+		_, err = r.Flush(store.AllSessions)
 		hermestest.Must(t, err)
 		r.publish(id)
-		_, err = r.Flush(nil)
+		_, err = r.Flush(store.AllSessions)
 		hermestest.Must(t, err)
 		r.expect(id, fmt.Sprint("published, confirmed, shows ", shown))
 		r.nextDay()
@@ -319,10 +318,10 @@ func TestFreeTierPagesHoldTheirDigest(t *testing.T) {
 	r := newRig(t, quota(4, 1))
 	work := func(id string) {
 		r.record(id, 10)
-		_, err := r.Flush(nil)
+		_, err := r.Flush(store.AllSessions)
 		hermestest.Must(t, err)
 		r.publish(id)
-		_, err = r.Flush(nil)
+		_, err = r.Flush(store.AllSessions)
 		hermestest.Must(t, err)
 	}
 	work("a") // Nothing tells us the quota before the first refusal.
@@ -340,8 +339,46 @@ func TestFreeTierPagesHoldTheirDigest(t *testing.T) {
 	r.zambo.Set(zambotest.Behaviour{}) // The user has bought a pass.
 	work("e")
 	r.expect("e", "published, confirmed, shows 10")
-	if state, err := r.State(nil); err != nil || state.Allowance != DefaultAllowance {
-		t.Errorf("the allowance is %d, %v", state.Allowance, err)
+	r.nextDay()
+	r.record("f", 30)
+	r.expectSent(18)
+}
+
+// expectSent flushes, and checks how many single calls Zambo accepts.
+func (r *rig) expectSent(calls int) {
+	r.Helper()
+	if sent, err := r.Flush(store.AllSessions); err != nil || sent.Calls != calls {
+		r.Fatalf("sent %d calls, %v; want %d", sent.Calls, err, calls)
+	}
+}
+
+func TestQuotaRefusalOnlyDelaysTheCallsOfLaterDays(t *testing.T) {
+	for name, release := range map[string]func(*rig){
+		"until the day's first page": func(r *rig) {
+			r.publish("short")
+			r.expectSent(15) // With the two calls and the commitment, that makes the day's 18 entries.
+		},
+		"for a week at most": func(r *rig) {
+			r.now = r.now.Add(quotaMemory - 48*time.Hour)
+			r.nextDay()
+			r.expectSent(18)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, quota(4, 1))
+			r.record("a", 4)
+			r.publish("a")
+			r.flush("COMMIT a1 a2 a3 a4 handover")
+			r.nextDay()
+			r.zambo.Set(zambotest.Behaviour{})
+			r.record("short", 1)
+			r.record("b", 30)
+			r.expectSent(2)
+			if state, err := r.State(store.AllSessions); err != nil || state.Allowance != DefaultAllowance {
+				t.Errorf("the allowance is %d, %v", state.Allowance, err)
+			}
+			release(r)
+		})
 	}
 }
 
@@ -351,7 +388,7 @@ func TestEachDayTriesAfresh(t *testing.T) {
 	r.flush("a1 a2 a3")
 	r.nextDay()
 	r.zambo.Set(zambotest.Behaviour{})
-	if sent, err := r.Flush(nil); err != nil || sent.Calls != 18 || r.NeedsSender(false) {
+	if sent, err := r.Flush(store.AllSessions); err != nil || sent.Calls != 18 || r.NeedsSender(false) {
 		t.Errorf("sent %d calls, %v; want 18 and then none", sent.Calls, err)
 	}
 }
@@ -388,14 +425,14 @@ func TestBounds(t *testing.T) {
 	r.record("a", 100)
 	r.publish("a")
 	r.record("b", 450)
-	r.expectCounts("a", MaxCalls+2, 50)
+	r.expectCounts("a", store.MaxWaitingCalls+2, 50)
 	r.flush("COMMIT handover")
-	r.expectCounts("a", MaxCalls+2, 50)
+	r.expectCounts("a", store.MaxWaitingCalls+2, 50)
 	r.record("b", 150)
-	r.expectCounts("a", MaxCalls+2, 100)
-	r.expectCounts("b", MaxCalls+2, 100)
+	r.expectCounts("a", store.MaxWaitingCalls+2, 100)
+	r.expectCounts("b", store.MaxWaitingCalls+2, 100)
 
-	r.now = r.now.Add(MaxAge)
+	r.now = r.now.Add(store.MaxWait)
 	r.nextDay()
 	r.record("b", 1)
 	r.expectCounts("b", 2, 600)
@@ -418,14 +455,15 @@ func TestReadingBackIsTriedAgain(t *testing.T) {
 
 func TestDisclosureIsTheLeastOfThenAndNow(t *testing.T) {
 	r := newRig(t, zambotest.Behaviour{})
-	for _, r.Live = range []store.Disclosure{store.Hash, store.Nothing, store.PlainHash, store.Full} {
+	levels := []store.Disclosure{store.SendHash, store.SendNothing, store.SendPlainHash, store.SendFull}
+	for _, r.Disclosure = range levels {
 		r.record("a", 1)
 	}
 	r.flush("a1 a3 a4")
 	r.record("a", 1)
-	r.Live = store.Nothing
+	r.Disclosure = store.SendNothing
 	r.flush("")
-	r.Live = store.Hash
+	r.Disclosure = store.SendHash
 	r.flush("a5")
 	var got []string
 	for _, call := range r.zambo.Calls() {

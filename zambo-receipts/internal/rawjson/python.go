@@ -2,7 +2,6 @@ package rawjson
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/hex"
 	"math"
 	"slices"
@@ -10,54 +9,66 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
+// This file writes JSON as Python's json module does, because AER-1 hashes those bytes. The jsontext package cannot
+// write them: it escapes no letters outside ASCII, sorts names by UTF-16 code units, formats floats as JavaScript
+// does, and replaces lone surrogates.
+
 // Canonical returns v as the canonical JSON of AER-1 section 7.1, which is Python's
-// json.dumps(v, sort_keys=True, separators=(",", ":")) and not RFC 8785.
+// json.dumps(v, sort_keys=True, separators=(",", ":")). An absent value gives null.
 func (v Value) Canonical() Value {
-	if v.IsString() && plainPrefix(v) == len(v) {
+	if v.IsString() && isPlain(v[1:len(v)-1]) { // Every entry of a timeline has five such strings.
 		return v
 	}
-	return style{comma: ",", colon: ":", sorted: true}.append(nil, v.decoder())
+	return encoder{comma: ",", colon: ":", sortNames: true}.append(nil, v.decoder())
 }
 
 // Dumps returns v as Python's json.dumps(v) writes it.
-func (v Value) Dumps() Value { return style{comma: ", ", colon: ": "}.append(nil, v.decoder()) }
+func (v Value) Dumps() Value { return encoder{comma: ", ", colon: ": "}.append(nil, v.decoder()) }
 
-// String returns text as a JSON string in the canonical form.
+// String returns text as a canonical JSON string. Bytes that are not UTF-8 become U+FFFD.
 func String(text string) Value { return AppendString(make([]byte, 0, len(text)+2), text) }
 
-// AppendString appends text as a JSON string in the canonical form.
+// AppendString appends text as a canonical JSON string.
 func AppendString(dst []byte, text string) []byte {
-	quoted, _ := jsontext.AppendQuote(dst, text) // What is not Unicode becomes U+FFFD.
-	if added := quoted[len(dst):]; plainPrefix(added) < len(added) {
-		return appendString(dst, bytes.Clone(added))
+	if isPlain(text) {
+		return append(append(append(dst, '"'), text...), '"')
 	}
-	return quoted
+	return appendCodePoints(dst, []rune(text))
 }
 
-type style struct {
+// isPlain reports whether no character of text needs an escape.
+func isPlain[T string | Value](text T) bool {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			return false
+		}
+	}
+	return true
+}
+
+// encoder holds the options of json.dumps.
+type encoder struct {
 	comma, colon string
-	sorted       bool
+	sortNames    bool
 }
 
-// append writes the decoder's next value. An absent one is written as null.
-func (s style) append(dst []byte, d *Decoder) []byte {
+// append writes the decoder's next value.
+func (e encoder) append(dst []byte, d *Decoder) []byte {
 	switch d.Kind() {
 	case '{':
-		return s.appendObject(dst, d)
+		return e.appendObject(dst, d)
 	case '[':
 		dst, comma := append(dst, '['), ""
-		d.Each('[', func() { dst, comma = s.append(append(dst, comma...), d), s.comma })
+		d.Each('[', func() { dst, comma = e.append(append(dst, comma...), d), e.comma })
 		return append(dst, ']')
 	}
 	switch v := d.Value(); {
 	case len(v) == 0:
 		return append(dst, "null"...)
 	case v.IsString():
-		return appendString(dst, v)
+		return appendCodePoints(dst, codePoints(v))
 	case v.Is("-0"):
 		return append(dst, '0')
 	case v[0] <= '9' && bytes.ContainsAny(v, ".eE"):
@@ -67,17 +78,20 @@ func (s style) append(dst []byte, d *Decoder) []byte {
 	}
 }
 
-func (s style) appendObject(dst []byte, d *Decoder) []byte {
-	type member struct{ name, value Value }
+func (e encoder) appendObject(dst []byte, d *Decoder) []byte {
+	type member struct {
+		name  []rune
+		value []byte
+	}
 	var members []member
-	d.Each('{', func() { members = append(members, member{d.Value(), s.append(nil, d)}) })
-	if s.sorted {
-		slices.SortStableFunc(members, func(a, b member) int { return compareStrings(a.name, b.name) })
+	d.Each('{', func() { members = append(members, member{codePoints(d.Value()), e.append(nil, d)}) })
+	if e.sortNames {
+		slices.SortStableFunc(members, func(a, b member) int { return slices.Compare(a.name, b.name) })
 	}
 	dst, comma := append(dst, '{'), ""
 	for _, m := range members {
-		dst = appendString(append(dst, comma...), m.name)
-		dst, comma = append(append(dst, s.colon...), m.value...), s.comma
+		dst = appendCodePoints(append(dst, comma...), m.name)
+		dst, comma = append(append(dst, e.colon...), m.value...), e.comma
 	}
 	return append(dst, '}')
 }
@@ -98,75 +112,60 @@ func appendFloat(dst []byte, v Value) []byte {
 	return strconv.AppendFloat(dst, number, 'f', -1, 64)
 }
 
-// appendString respells a string without unquoting it, because a lone surrogate has to stay what it is.
-func appendString(dst []byte, rest Value) []byte {
-	for {
-		plain := plainPrefix(rest)
-		if dst, rest = append(dst, rest[:plain]...), rest[plain:]; len(rest) == 0 {
-			return dst
+// A backslash before a letter of escapeLetters stands for the character at the same index of escapedCharacters.
+const escapeLetters, escapedCharacters = `"\btnfr`, "\"\\\b\t\n\f\r"
+
+// codePoints decodes a well-formed JSON string. Unlike Value.Text it keeps a lone surrogate, as Python does.
+func codePoints(v Value) []rune {
+	points := make([]rune, 0, len(v))
+	for rest := v[1 : len(v)-1]; len(rest) > 0; {
+		point, size := utf8.DecodeRune(rest)
+		if point == '\\' {
+			point, size = decodeEscape(rest)
 		}
-		point, size := codePoint(rest)
-		dst, rest = appendCodePoint(dst, point), rest[size:]
+		points, rest = append(points, point), rest[size:]
 	}
+	return points
 }
 
-// compareStrings orders two strings by code point.
-func compareStrings(a, b Value) int {
-	for a, b = a[1:len(a)-1], b[1:len(b)-1]; len(a) > 0 && len(b) > 0; {
-		pointA, sizeA := codePoint(a)
-		pointB, sizeB := codePoint(b)
-		if pointA != pointB {
-			return cmp.Compare(pointA, pointB)
-		}
-		a, b = a[sizeA:], b[sizeB:]
-	}
-	return len(a) - len(b)
-}
-
-// These are the letters of the short escapes and, at the same indexes, the characters that they stand for.
-const escapeLetters, escaped = `"\btnfr`, "\"\\\b\t\n\f\r"
-
-// codePoint decodes the character or escape with which a string's inside starts.
-func codePoint(inside []byte) (point rune, size int) {
-	unit := func(escape []byte) rune {
+// decodeEscape decodes the escape at the start of text, or the pair of them if they are a surrogate pair.
+func decodeEscape(text []byte) (point rune, size int) {
+	codeUnit := func(escape []byte) rune {
 		number, _ := strconv.ParseUint(string(escape[2:6]), 16, 16) // The string is well formed.
 		return rune(number)
 	}
 	switch {
-	case inside[0] != '\\':
-		return utf8.DecodeRune(inside)
-	case inside[1] == '/':
+	case text[1] == '/':
 		return '/', 2
-	case inside[1] != 'u':
-		return rune(escaped[strings.IndexByte(escapeLetters, inside[1])]), 2
-	case utf16.IsSurrogate(unit(inside)) && bytes.HasPrefix(inside[6:], []byte(`\u`)):
-		if pair := utf16.DecodeRune(unit(inside), unit(inside[6:])); pair != utf8.RuneError {
+	case text[1] != 'u':
+		return rune(escapedCharacters[strings.IndexByte(escapeLetters, text[1])]), 2
+	case bytes.HasPrefix(text[6:], []byte(`\u`)):
+		if pair := utf16.DecodeRune(codeUnit(text), codeUnit(text[6:])); pair != utf8.RuneError {
 			return pair, 12
 		}
 	}
-	return unit(inside), 6
+	return codeUnit(text), 6
 }
 
-// plainPrefix counts the leading bytes of a string that are the same in every spelling.
-func plainPrefix(text []byte) int {
-	for i, c := range text {
-		if c == '\\' || c >= 0x7f {
-			return i
+// appendCodePoints appends a JSON string that holds only printable ASCII.
+func appendCodePoints(dst []byte, points []rune) []byte {
+	appendCodeUnit := func(unit rune) {
+		dst = hex.AppendEncode(append(dst, `\u`...), []byte{byte(unit >> 8), byte(unit)})
+	}
+	dst = append(dst, '"')
+	for _, point := range points {
+		switch short := strings.IndexRune(escapedCharacters, point); {
+		case short >= 0:
+			dst = append(dst, '\\', escapeLetters[short])
+		case point >= ' ' && point <= '~':
+			dst = append(dst, byte(point))
+		case point > 0xffff:
+			high, low := utf16.EncodeRune(point)
+			appendCodeUnit(high)
+			appendCodeUnit(low)
+		default:
+			appendCodeUnit(point)
 		}
 	}
-	return len(text)
-}
-
-func appendCodePoint(dst []byte, point rune) []byte {
-	if i := strings.IndexRune(escaped, point); i >= 0 {
-		return append(dst, '\\', escapeLetters[i])
-	}
-	switch {
-	case point >= ' ' && point < 0x7f:
-		return append(dst, byte(point))
-	case point > 0xffff:
-		high, low := utf16.EncodeRune(point)
-		return appendCodePoint(appendCodePoint(dst, high), low)
-	}
-	return hex.AppendEncode(append(dst, `\u`...), []byte{byte(point >> 8), byte(point)})
+	return append(dst, '"')
 }

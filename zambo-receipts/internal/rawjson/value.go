@@ -1,5 +1,5 @@
-// Package rawjson looks into JSON of loose shape through jsontext, keeping every number and string as it was spelled,
-// and writes it back as Python's json module would.
+// Package rawjson reads JSON whose shape is not known in advance, and writes JSON as Python's json module does.
+// It is a thin layer over jsontext that keeps the exact text of every number and string, since hashes depend on it.
 package rawjson
 
 import (
@@ -13,13 +13,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Lenient admits the escape of a lone surrogate, as Python does.
+// Lenient is the option that accepts the escape of a lone surrogate, as Python does.
 var Lenient = jsontext.AllowInvalidUTF8(true)
 
 // maxCommas bounds the number of values in a document, and with it the memory that reading one can take.
 const maxCommas = 20_000_000
 
-// Decoder walks a document once. Its values share the document's memory, and it keeps its first error.
+// Decoder reads a document in one pass. The values that it returns share the document's memory. After an error it
+// reads no further, and Decode reports that error.
 type Decoder struct {
 	tokens *jsontext.Decoder
 	data   []byte
@@ -30,7 +31,8 @@ func newDecoder(data []byte, options ...jsontext.Options) *Decoder {
 	return &Decoder{tokens: jsontext.NewDecoder(bytes.NewBuffer(data), append(options, Lenient)...), data: data}
 }
 
-// Decode checks that data is one JSON value in UTF-8 with no repeated member name, while read consumes that value.
+// Decode calls read, which must consume one value. It fails unless data is exactly one JSON value, in UTF-8 and with
+// no repeated member name.
 func Decode(data []byte, read func(*Decoder)) error {
 	switch {
 	case len(bytes.TrimSpace(data)) == 0:
@@ -42,18 +44,17 @@ func Decode(data []byte, read func(*Decoder)) error {
 	}
 	d := newDecoder(data)
 	read(d)
-	var syntax *jsontext.SyntacticError
-	switch end := d.tokens.InputOffset(); {
-	case errors.As(d.err, &syntax) && errors.Is(d.err, jsontext.ErrDuplicateName):
+	switch syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](d.err); {
+	case isSyntax && errors.Is(d.err, jsontext.ErrDuplicateName):
 		return fmt.Errorf("member %q appears twice", syntax.JSONPointer.LastToken())
-	case errors.As(d.err, &syntax):
+	case isSyntax:
 		return fmt.Errorf("it is not JSON: %w at byte %d", syntax.Err, syntax.ByteOffset)
 	case d.err != nil:
 		return fmt.Errorf("it is not JSON: %w", d.err)
-	default:
-		if _, err := d.tokens.ReadToken(); !errors.Is(err, io.EOF) {
-			return fmt.Errorf("more follows the JSON value at byte %d", end)
-		}
+	}
+	end := d.tokens.InputOffset()
+	if _, err := d.tokens.ReadToken(); !errors.Is(err, io.EOF) {
+		return fmt.Errorf("more follows the JSON value at byte %d", end)
 	}
 	return nil
 }
@@ -80,8 +81,8 @@ func (d *Decoder) Value() Value {
 	return d.data[end-len(value) : end : end]
 }
 
-// Each consumes the next value. If it is of the given kind, '{' or '[', visit is called to consume each member's name
-// and value, or each element.
+// Each consumes the next value. If that is of the given kind, '{' or '[', Each calls visit once for each member or
+// element, and visit must consume it. A member takes two calls of Value: one for its name and one for its value.
 func (d *Decoder) Each(kind jsontext.Kind, visit func()) {
 	if d.err != nil || d.Kind() != kind {
 		d.Value()
@@ -95,14 +96,20 @@ func (d *Decoder) Each(kind jsontext.Kind, visit func()) {
 	}
 }
 
-// Value is one well-formed JSON value with no space around it. A nil Value is an absent member, and answers every
-// question with a zero value.
+// Value is one well-formed JSON value with no space around it. A nil Value stands for an absent member.
+// A method that is called on a value of another kind than it expects returns a zero result.
 type Value []byte
 
 // Object is a JSON object's members.
 type Object map[string]Value
 
 func (v Value) decoder() *Decoder { return newDecoder(v, jsontext.AllowDuplicateNames(true)) }
+
+// UnmarshalJSON lets a struct's field hold a value of any kind.
+func (v *Value) UnmarshalJSON(data []byte) error {
+	*v = bytes.Clone(data)
+	return nil
+}
 
 // IsObject reports whether v is an object.
 func (v Value) IsObject() bool { return len(v) > 0 && v[0] == '{' }
@@ -113,7 +120,7 @@ func (v Value) IsArray() bool { return len(v) > 0 && v[0] == '[' }
 // IsString reports whether v is a string.
 func (v Value) IsString() bool { return len(v) > 0 && v[0] == '"' }
 
-// Is reports whether v is spelled as literal, such as "true" or "12".
+// Is reports whether v is written exactly as literal, such as "true" or "12".
 func (v Value) Is(literal string) bool { return string(v) == literal }
 
 // Exists reports whether v is present and not null.
@@ -133,7 +140,7 @@ func (v Value) Bytes() []byte {
 	if inside := v[1 : len(v)-1]; bytes.IndexByte(inside, '\\') < 0 && utf8.Valid(inside) {
 		return inside
 	}
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(v)), v) // It only reports what it has replaced.
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(v)), v) // The error only reports replacements.
 	return text
 }
 
@@ -157,7 +164,7 @@ func (v Value) Object() Object {
 	return object
 }
 
-// Get follows a path of member names.
+// Get returns the value at a path of member names.
 func (v Value) Get(path ...string) Value {
 	for _, name := range path {
 		v = v.Object()[name]

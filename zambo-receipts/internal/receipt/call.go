@@ -1,6 +1,7 @@
 package receipt
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -17,37 +18,39 @@ import (
 	"hermes-tools/zambo-receipts/internal/rawjson"
 )
 
-// Who made a call.
+// These say who made a call.
 const (
 	ByAgent    = "agent"
 	BySubagent = "subagent"
-	ByReview   = "review" // Hermes's own background review, which is not the client's work.
+	ByReview   = "review" // ByReview is Hermes's background review, which is not part of the client's work.
 )
 
-// The statuses that mean something to us. Any other word from Hermes counts as a failure.
+// These are the statuses that are not failures. Any other word that Hermes reports counts as one.
 const (
 	StatusOK         = "ok"
-	StatusUnfinished = "unfinished" // The call began, and its end was never reported.
-	StatusUnknown    = "unknown"
+	StatusUnfinished = "unfinished" // StatusUnfinished is a call that began, and whose end was never reported.
+	StatusUnknown    = "unknown"    // StatusUnknown is a call whose outcome Hermes does not report.
 )
 
-// IsStatus reports whether text can be a status, which is public and so must be a word and not some tool's message.
+// IsStatus reports whether text can be a status. A status is public, so it must be a word and not a tool's message.
 func IsStatus(text string) bool {
 	return text != "" && len(text) <= 20 && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz_") == ""
 }
 
 // Call is what a receipt says of one tool call.
 type Call struct {
-	Seq             int       `json:"-"`
-	ID              string    `json:"-"`
-	Tool            string    `json:"tool"`
-	At              time.Time `json:"at"`
-	Status          string    `json:"status"`
-	By              string    `json:"by,omitzero"` // It is empty in calls that release 0.1.0 recorded.
-	DurationMS      *int64    `json:"duration_ms"`
-	ResultBytes     int64     `json:"result_bytes"`
-	ResultDigest    string    `json:"result_digest,omitzero"`    // It is empty if no result was reported.
-	ArgumentsDigest string    `json:"arguments_digest,omitzero"` // It is empty for the Python plugin's calls.
+	Seq         int       `json:"-"`
+	ID          string    `json:"-"`
+	Tool        string    `json:"tool"`
+	At          time.Time `json:"at"`
+	Status      string    `json:"status"`
+	By          string    `json:"by,omitzero"` // By is empty in calls that release 0.1.0 recorded.
+	DurationMS  *int64    `json:"duration_ms"`
+	ResultBytes int64     `json:"result_bytes"`
+	// The digests are salted. A call has none of its result if no result was reported, and none of its arguments if the
+	// Python plugin recorded it.
+	ResultDigest    string `json:"result_digest,omitzero"`
+	ArgumentsDigest string `json:"arguments_digest,omitzero"`
 }
 
 // Calls yields a session's calls in order. It must be possible to range over it more than once.
@@ -62,31 +65,33 @@ func (c Call) entry(jobID, signer, prev string) *aer1.Entry {
 	return aer1.NewEntry(c.Seq, c.ID, jobID, c.Tool, prev, c.appendPayload(make([]byte, 0, 512), signer))
 }
 
-// appendPayload writes the call's hashed bytes, which are canonical JSON, so the members are in sorted order.
+// appendPayload appends the call's hashed bytes. They are canonical JSON, so the members are in sorted order.
+// It runs for every call that is signed or verified, which is why it uses no encoder.
 func (c Call) appendPayload(b []byte, signer string) []byte {
-	b = appendDigest(append(b, `{"arguments_digest":`...), c.ArgumentsDigest)
+	b = appendStringOrNull(append(b, `{"arguments_digest":`...), c.ArgumentsDigest)
 	b = append(c.At.UTC().AppendFormat(append(b, `,"at":"`...), aer1.TimeLayout), '"')
 	if c.By != "" {
 		b = rawjson.AppendString(append(b, `,"by":`...), c.By)
 	}
-	if b = append(b, `,"duration_ms":`...); c.DurationMS != nil {
+	b = append(b, `,"duration_ms":`...)
+	if c.DurationMS != nil {
 		b = strconv.AppendInt(b, *c.DurationMS, 10)
 	} else {
 		b = append(b, "null"...)
 	}
 	b = strconv.AppendInt(append(b, `,"format":"`+Format+`","result_bytes":`...), c.ResultBytes, 10)
-	b = appendDigest(append(b, `,"result_digest":`...), c.ResultDigest)
+	b = appendStringOrNull(append(b, `,"result_digest":`...), c.ResultDigest)
 	b = rawjson.AppendString(append(b, `,"signer":`...), signer)
 	b = rawjson.AppendString(append(b, `,"status":`...), c.Status)
 	b = rawjson.AppendString(append(b, `,"tool":`...), c.Tool)
 	return append(b, '}')
 }
 
-func appendDigest(b []byte, digest string) []byte {
-	if digest == "" {
+func appendStringOrNull(b []byte, text string) []byte {
+	if text == "" {
 		return append(b, "null"...)
 	}
-	return rawjson.AppendString(b, digest)
+	return rawjson.AppendString(b, text)
 }
 
 // ParseCall reads a call's hashed bytes, and refuses any that we would not have written. Seq and ID are not in them.
@@ -96,12 +101,12 @@ func ParseCall(payload []byte) (c Call, signer string, err error) {
 		Signer string `json:"signer"`
 	}
 	if err := json.Unmarshal(payload, &read); err != nil {
-		return c, "", unreadable(err)
+		return c, "", explainDecodeError(err)
 	}
 	if err := read.validate(); err != nil {
 		return c, "", err
 	}
-	if string(read.appendPayload(make([]byte, 0, 512), read.Signer)) != string(payload) {
+	if !bytes.Equal(read.appendPayload(make([]byte, 0, 512), read.Signer), payload) {
 		return c, "", errNotCanonical
 	}
 	return read.Call, read.Signer, nil
@@ -109,9 +114,9 @@ func ParseCall(payload []byte) (c Call, signer string, err error) {
 
 var errNotCanonical = errors.New("its payload is not the canonical JSON of exactly the members that " + Format + " has")
 
-// unreadable names the member that could not be decoded.
-func unreadable(err error) error {
-	if wrong := (*json.SemanticError)(nil); errors.As(err, &wrong) && wrong.JSONPointer != "" {
+// explainDecodeError names the member that could not be decoded.
+func explainDecodeError(err error) error {
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok && wrong.JSONPointer != "" {
 		return fmt.Errorf("its member %.40q has a value of the wrong kind", wrong.JSONPointer.LastToken())
 	}
 	return errNotCanonical
@@ -136,18 +141,19 @@ func (c Call) validate() error {
 	return nil
 }
 
-// ArgumentsText returns the bytes that are hashed of a call's arguments, which are given as JSON.
+// ArgumentsText returns the bytes that are hashed of a call's arguments.
 func ArgumentsText(arguments []byte) []byte { return rawjson.Value(arguments).Canonical() }
 
-// ResultText returns the bytes that are hashed of a call's result, which is given as JSON.
-func ResultText(result []byte) []byte {
-	if value := rawjson.Value(result); value.IsString() {
-		return value.Bytes()
+// ResultText returns the bytes that are hashed of a call's result.
+func ResultText(result rawjson.Value) []byte {
+	if result.IsString() {
+		return result.Bytes()
 	}
-	return rawjson.Value(result).Dumps()
+	return result.Dumps()
 }
 
-// SaltedDigest hides a text's plain SHA-256, against which anyone could test guesses.
+// SaltedDigest returns the public digest of a text. Its plain SHA-256 stays private, since anyone could test guesses
+// against that.
 func SaltedDigest(salt, plain []byte) string {
 	sum := sha256.Sum256(slices.Concat(salt, plain))
 	return hex.EncodeToString(sum[:])

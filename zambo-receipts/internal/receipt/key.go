@@ -1,10 +1,10 @@
 package receipt
 
 import (
+	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"golang.org/x/mod/sumdb/note"
@@ -16,13 +16,13 @@ const KeyName = "zambo-receipts"
 // Key is an Ed25519 key pair, in the text forms of golang.org/x/mod/sumdb/note.
 type Key struct{ Public, Private string }
 
-// NewKey makes a key pair from a source of random bytes.
-func NewKey(random io.Reader) (key Key, err error) {
-	key.Private, key.Public, err = note.GenerateKey(random, KeyName)
-	return key, err
+// NewKey makes a key pair.
+func NewKey() (key Key) {
+	key.Private, key.Public, _ = note.GenerateKey(rand.Reader, KeyName) // Reading random bytes never fails.
+	return key
 }
 
-// CheckKey refuses what is not one of our public keys.
+// CheckKey returns an error unless key is a public key of our kind.
 func CheckKey(key string) error {
 	if _, err := note.NewVerifier(key); err != nil || !strings.HasPrefix(key, KeyName+"+") ||
 		strings.ContainsAny(key, "\r\n") {
@@ -44,7 +44,7 @@ func (k Key) sign(text string) (string, error) {
 	return string(signed), nil
 }
 
-// isSigned reports whether message is text, signed by key alone and in the one spelling that we write.
+// isSigned reports whether message is text, signed by key alone and encoded exactly as we would encode it.
 func isSigned(message, text, key string) bool {
 	verifier, err := note.NewVerifier(key)
 	if err != nil {

@@ -11,8 +11,8 @@ import (
 	"hermes-tools/zambo-receipts/internal/aer1"
 )
 
-// A page is what the template gives, the JSON receipt in a comment, and a signature over both in another comment.
-// Checking it needs no template.
+// A page has three parts: the HTML that people read, the JSON receipt in a comment, and a signature over those two in
+// another comment. So a page can be checked without the template that made it.
 const (
 	pageStart      = "<!doctype html>\n<!-- " + KeyName + " -->\n"
 	receiptStart   = "<!-- " + Format + " receipt\n"
@@ -23,7 +23,7 @@ const (
 
 // PageOptions is what a page says besides the receipt.
 type PageOptions struct {
-	Link     string // This is the receipt's public record, if it has one.
+	Link     string // Link is the receipt's public record, if it has one.
 	Revealed []Revealed
 }
 
@@ -64,24 +64,24 @@ func (w commentWriter) Write(data []byte) (int, error) {
 	return len(data), err
 }
 
-// pageText is what a page's signature covers.
+// pageText returns the text that a page's signature covers.
 func pageText(digest []byte) string { return fmt.Sprintf("%s page\n%x\n", Format, digest) }
 
-func isPage(data []byte) bool { return bytes.HasPrefix(bytes.TrimLeft(data, whiteSpace), []byte("<")) }
+func isHTML(data []byte) bool { return bytes.HasPrefix(bytes.TrimLeft(data, whiteSpace), []byte("<")) }
 
 // SniffLength is how many of a file's first bytes IsReceipt needs.
 const SniffLength = 512
 
 // IsReceipt reports whether a file starts like a receipt of ours, in either form.
 func IsReceipt(start []byte) bool {
-	start = bytes.Join(bytes.Fields(withoutBOM(start[:min(len(start), SniffLength)])), nil)
-	return isPage(start) && bytes.Contains(start, []byte("<!--"+KeyName+"-->")) ||
+	start = bytes.Join(bytes.Fields(decodeByBOM(start[:min(len(start), SniffLength)])), nil)
+	return isHTML(start) && bytes.Contains(start, []byte("<!--"+KeyName+"-->")) ||
 		bytes.HasPrefix(start, []byte(`{"timeline":[{"seq":1,`))
 }
 
-func (v *Verified) checkPage(page []byte) error {
-	v.Kind = "signed session receipt page"
-	if bytes.IndexByte(page, '\r') >= 0 { // We write none, and a browser shows the same page with them.
+func (r *Result) checkPage(page []byte) error {
+	r.Kind = "signed session receipt page"
+	if bytes.IndexByte(page, '\r') >= 0 { // We write no carriage return, but a mail program may add them.
 		page = bytes.ReplaceAll(page, []byte("\r\n"), []byte("\n"))
 	}
 	_, rest, found := bytes.Cut(page, []byte(receiptStart))
@@ -89,18 +89,18 @@ func (v *Verified) checkPage(page []byte) error {
 		return aer1.Malformed("it is a web page with no receipt in it")
 	}
 	embedded, rest, _ := bytes.Cut(rest, []byte(commentEnd))
-	if err := v.checkJSON(embedded); err != nil {
+	if err := r.checkJSON(embedded); err != nil {
 		return err
 	}
 	// Editors and mail programs add or drop the last line break.
 	signature, starts := strings.CutPrefix(strings.TrimRight(string(rest), whiteSpace)+"\n", signatureStart)
 	signature, ends := strings.CutSuffix(signature, commentEnd)
 	digest := sha256.Sum256(page[:len(page)-len(rest)])
-	if v.Seal == nil || !starts || !ends || !isSigned(signature, pageText(digest[:]), v.Seal.Signer) {
+	if r.Seal == nil || !starts || !ends || !isSigned(signature, pageText(digest[:]), r.Seal.Signer) {
 		return aer1.Differs("the page is not the one that was signed: " +
 			"it was edited, or saved anew by a browser or mail program")
 	}
-	v.Kind += " page"
-	v.Pass("the page's own bytes are signed by the same key")
+	r.Kind += " page"
+	r.Pass("the page's own bytes are signed by the same key")
 	return nil
 }

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"hermes-tools/shared/hermestest"
 	"hermes-tools/zambo-receipts/internal/aer1"
@@ -63,35 +65,52 @@ func TestLongPageListsFailedUnfinishedAndRevealedCalls(t *testing.T) {
 }
 
 func TestReleasedFillerGoalIsNotShown(t *testing.T) {
-	v, err := Verify(released(t, "receipt.json"))
+	v, err := Verify(readReleased(t, "receipt.json"))
 	hermestest.Must(t, err)
 	var drawn strings.Builder
-	hermestest.Must(t, v.Draw(&drawn))
+	hermestest.Must(t, v.Render(&drawn))
 	wantCounts(t, []byte(drawn.String()), map[string]int{"A sample.": 1, "Goal": 0, "checkable": 0})
+}
+
+func TestTotalsLeaveOutTheReview(t *testing.T) {
+	f := newFixture(t, "terminal", "terminal")
+	review := f.add("terminal", "{}", "")
+	review.By, review.Status, review.At = ByReview, "error", review.At.Add(time.Hour)
+	wantCounts(t, f.page(), map[string]int{
+		"Tool calls</dt><dd>2<": 1, "stopped</dt><dd>0<": 1, "last</dt><dd>1.0 s<": 1, "<b>2</b>": 1,
+		"1 more call": 1, `is-error">`: 1,
+	})
 }
 
 func TestRevealedCallsAreLaidOutForAPerson(t *testing.T) {
 	f := newFixture(t)
 	f.add("terminal", `{"background":false,"command":"make","exit_code":0}`,
-		`{"output": "a\r\nb\n", "exit_code": 2, "error": null}`)
+		`{"exit_code": 2, "output": "a\r\nb\n", "error": null}`)
 	f.add("write_file", `{"content":"é\n","path":"a.txt"}`, `{"lint": {"status": "\u00e9"}}`)
-	f.add("patch", `{"new_string":"b","old_string":"a","path":"a.txt"}`, "not JSON")
+	f.add("patch", `{"new_string":"b","path":"a.txt"}`, "not JSON")
+	f.add("execute_code", `{"code":"1"}`, `{"error": "no", "output": ""}`)
 	f.addUnfinished("other", "{}")
 	v, err := Verify(f.json(f.texts...))
 	hermestest.Must(t, err)
-	var got []Part
-	for _, detail := range v.Details {
-		got = append(got, detail.Parts...)
+	var got []Layout
+	for _, texts := range v.Revealed {
+		got = append(got, texts.Layout(v.Call(texts.Seq).Tool))
 	}
-	want := []Part{
-		{"Command", "make", "command"},
-		{"background (argument)", "false", "fact"}, {"exit_code (argument)", "0", "fact"},
-		{"Output", "a\nb", "text"}, {"Exit status", "2", "fact"},
-		{"File", "a.txt", "fact"}, {"Written", "é", "added"}, {"lint", `{"status": "é"}`, "fact"},
-		{"File", "a.txt", "fact"}, {"Replaced", "a", "removed"}, {"With", "b", "added"}, {"result", "not JSON", "fact"},
-		{"arguments", "{}", "fact"}, {"Result", "none was reported", "fact"},
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	want := []Layout{{
+		Main:  []Part{{"Command", "make", "command"}, {"Output", "a\nb", "output"}, {"Exit status", "2", "fact"}},
+		Other: []Part{{"background (argument)", "false", "fact"}, {"exit_code (argument)", "0", "fact"}},
+	}, {
+		Main:  []Part{{"File", "a.txt", "fact"}, {"Written", "é", "added"}},
+		Other: []Part{{"lint", `{"status": "é"}`, "fact"}},
+	}, {
+		Main:  []Part{{"File", "a.txt", "fact"}, {"Result", "not JSON", "text"}},
+		Other: []Part{{"new_string (argument)", "b", "fact"}},
+	}, {
+		Main: []Part{{"Script", "1", "command"}, {"Output", "(empty)", "fact"}, {"Error", "no", "text"}},
+	}, {
+		Main: []Part{{"Arguments", "{}", "fact"}, {"Result", "none was reported", "fact"}},
+	}}
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Error(diff)
 	}
 }

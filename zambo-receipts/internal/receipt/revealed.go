@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"hermes-tools/zambo-receipts/internal/aer1"
+	"hermes-tools/zambo-receipts/internal/display"
 	"hermes-tools/zambo-receipts/internal/rawjson"
 )
 
@@ -18,7 +19,7 @@ import (
 type Revealed struct {
 	Seq           int            `json:"seq"`
 	Arguments     jsontext.Value `json:"arguments"`
-	Result        *string        `json:"result"` // It is nil if no result was reported.
+	Result        *string        `json:"result"` // Result is nil if no result was reported.
 	ArgumentsSalt string         `json:"arguments_salt,omitzero"`
 	ResultSalt    string         `json:"result_salt,omitzero"`
 }
@@ -41,53 +42,53 @@ func writeRevealed(w io.Writer, revealed []Revealed) error {
 	return err
 }
 
-// checkRevealed holds each revealed text to its call's signed digest.
-func (v *Verified) checkRevealed(member rawjson.Value) error {
-	if member == nil {
-		return nil
-	}
+// checkRevealed checks each text in a receipt's member "revealed" against its call's signed digest.
+func (r *Result) checkRevealed(member rawjson.Value) error {
 	malformed := aer1.Differs("revealed is not a list of calls' arguments and results with their salts")
-	if !member.IsArray() {
+	if member != nil && !member.IsArray() {
 		return malformed
 	}
+	r.Revealed = []Revealed{} // In JSON this is an empty list, where a record of another kind has none.
 	previous := 0
 	for _, element := range member.Array() {
-		var r Revealed
-		err := json.Unmarshal(element, &r, rawjson.Lenient, json.RejectUnknownMembers(true))
-		if err != nil || r.Result == nil && element.Get("result") == nil {
+		var texts Revealed
+		err := json.Unmarshal(element, &texts, rawjson.Lenient, json.RejectUnknownMembers(true))
+		if err != nil || texts.Result == nil && element.Get("result") == nil {
 			return malformed
 		}
-		if r.Seq <= previous || r.Seq > len(v.calls) {
-			return aer1.Differs("revealed names call %d, which is out of order or not in this receipt", r.Seq)
+		if texts.Seq <= previous || texts.Seq > len(r.calls) {
+			return aer1.Differs("revealed names call %d, which is out of order or not in this receipt", texts.Seq)
 		}
-		if err := r.Check(*v.calls[r.Seq-1]); err != nil {
-			return aer1.Differs("%v", err).At(r.Seq)
+		if err := texts.Check(r.Call(texts.Seq)); err != nil {
+			return aer1.Differs("%v", err).At(texts.Seq)
 		}
-		previous, v.Revealed = r.Seq, append(v.Revealed, r)
-		v.Details = append(v.Details, describe(*v.calls[r.Seq-1], r))
+		if texts.Result == nil && element.Get("result_salt") != nil {
+			return malformed
+		}
+		previous, r.Revealed = texts.Seq, append(r.Revealed, texts)
 	}
-	if previous > 0 {
-		v.Pass("the arguments and results of " + Count(len(v.Revealed), "revealed call") + " have their signed digests")
+	if n := len(r.Revealed); n > 0 {
+		r.Pass("the arguments and results of " + display.Count(n, "revealed call") + " have their signed digests")
 	}
 	return nil
 }
 
-// Check reports how the texts differ from those that the call's digests were made of.
+// Check returns an error unless the texts are those from which the call's digests were made.
 func (r Revealed) Check(call Call) error {
-	if r.Arguments == nil || !opens(call.ArgumentsDigest, r.ArgumentsSalt, ArgumentsText(r.Arguments)) {
+	if r.Arguments == nil || !hasDigest(call.ArgumentsDigest, r.ArgumentsSalt, ArgumentsText(r.Arguments)) {
 		return errors.New("the revealed arguments are not those that were signed")
 	}
 	if call.ResultDigest == "" && r.Result == nil && r.ResultSalt == "" {
 		return nil
 	}
 	if r.Result == nil || int64(len(*r.Result)) != call.ResultBytes ||
-		!opens(call.ResultDigest, r.ResultSalt, []byte(*r.Result)) {
+		!hasDigest(call.ResultDigest, r.ResultSalt, []byte(*r.Result)) {
 		return errors.New("the revealed result is not the one that was signed")
 	}
 	return nil
 }
 
-func opens(digest, salt string, text []byte) bool {
+func hasDigest(digest, salt string, text []byte) bool {
 	saltBytes, _ := hex.DecodeString(salt) // IsHash refuses a salt that is not hex.
 	plain := sha256.Sum256(text)
 	return aer1.IsHash(salt) && SaltedDigest(saltBytes, plain[:]) == digest

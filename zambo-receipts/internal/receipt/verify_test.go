@@ -27,7 +27,7 @@ type forgery struct {
 }
 
 func takeApart(data []byte) forgery {
-	document, _ := aer1.Read(data, nil)
+	document, _ := aer1.Read(data)
 	commitment := document.Members["commitment"].Object()
 	f := forgery{nil, commitment["final_entry_digest"].Text(), commitment["published_at"].Text(), ""}
 	f.signatureJSON = string(document.Members["signature"])
@@ -54,7 +54,7 @@ func (f forgery) signed(key Key) []byte {
 	seal := Seal{JobID: f.jobID(), Digest: f.digest, Closing: Closing{At: f.at, Calls: len(f.entries) - 1}}
 	signature, _ := key.sign(seal.commitmentText())
 	f.signatureJSON = string(rawjson.String(signature))
-	return []byte(f.spellings()[0])
+	return []byte(f.variants()[0])
 }
 
 func (f forgery) jobID() string {
@@ -64,8 +64,8 @@ func (f forgery) jobID() string {
 	return f.entries[0].JobID.Text()
 }
 
-// spellings returns f as it is, without its signature, without its commitment too, and as a bare timeline.
-func (f forgery) spellings() []string {
+// variants returns f as it is, without its signature, without its commitment too, and as a bare timeline.
+func (f forgery) variants() []string {
 	var entries []string
 	for _, e := range f.entries {
 		entries = append(entries, string(e.AppendJSON(nil)))
@@ -91,13 +91,13 @@ func wantFailure(t *testing.T, what string, data []byte, reason string) {
 func TestEveryChangeAtEveryPositionFails(t *testing.T) {
 	data := newFixture(t, "a", "b", "b", "c", "d").json()
 	genuine := takeApart(data)
-	_, err := Verify([]byte(genuine.mended().spellings()[0]))
+	_, err := Verify([]byte(genuine.mended().variants()[0]))
 	hermestest.Must(t, err)
 	type entries = []aer1.Entry
 	try := func(what string, change func(entries) entries) {
 		f := genuine
 		f.entries = change(slices.Clone(f.entries))
-		for _, text := range append(f.spellings(), f.mended().spellings()...) {
+		for _, text := range append(f.variants(), f.mended().variants()...) {
 			wantFailure(t, what, []byte(text), "")
 		}
 	}
@@ -122,7 +122,7 @@ func TestEveryChangeAtEveryPositionFails(t *testing.T) {
 	for i, e := range respelled.entries {
 		respelled.entries[i].Payload = rawjson.Value(e.Payload).Dumps()
 	}
-	for _, stripped := range append(genuine.spellings()[1:], respelled.mended().spellings()[1:]...) {
+	for _, stripped := range append(genuine.variants()[1:], respelled.mended().variants()[1:]...) {
 		wantFailure(t, "without its signature", []byte(stripped), "was removed")
 	}
 }
@@ -209,13 +209,14 @@ func TestRevealedTextsAreHeldToTheirDigests(t *testing.T) {
 		{`{"seq":2,"arguments"`, `{"seq":1,"arguments"`, "out of order"},
 		{`{"seq":3,"arguments"`, `{"seq":4,"arguments"`, "not in this receipt"},
 		{`"result":null`, `"result":null,"note":"approved"`, "revealed is not"},
+		{`"result":null`, `"result":null,"result_salt":""`, "revealed is not"},
 		{`"result":null,`, ``, "revealed is not"},
 		{`(?s)"revealed":\[.*\n\],`, `"revealed":null,`, "revealed is not"},
 	} {
 		wantFailure(t, c[0], regexp.MustCompile(c[0]).ReplaceAll(data, []byte(c[1])), c[2])
 	}
 	closed, _ := Verify(f.json())
-	if open, _ := Verify(data); open.Digest != closed.Digest {
+	if open, _ := Verify(data); open.Seal.Digest != closed.Seal.Digest {
 		t.Error("revealing changed log_sha256")
 	}
 }
@@ -236,13 +237,13 @@ func TestAnotherKey(t *testing.T) {
 	}
 	rebuilt, err := Verify(resigned(0))
 	hermestest.Must(t, err)
-	if err := rebuilt.Demand(nil, nil); err != nil || !strings.Contains(rebuilt.NotChecked[0], "who holds") {
+	if err := rebuilt.Match(nil, nil); err != nil || !strings.Contains(rebuilt.NotChecked[0], "who holds") {
 		t.Errorf("rebuilt, with no key demanded: %v, %v", err, rebuilt.NotChecked)
 	}
-	if err := rebuilt.Demand([]string{owner.key.Public}, nil); err == nil {
+	if err := rebuilt.Match([]string{owner.key.Public}, nil); err == nil {
 		t.Error("a rebuilt receipt passes for the owner's key")
 	}
-	hermestest.Must(t, rebuilt.Demand([]string{owner.key.Public, thief.Public}, nil))
+	hermestest.Must(t, rebuilt.Match([]string{owner.key.Public, thief.Public}, nil))
 }
 
 func TestEveryChangedByteFails(t *testing.T) {
@@ -305,7 +306,7 @@ func FuzzVerify(f *testing.F) {
 	}
 	sample := newFixture(f, "terminal")
 	seals := map[string]*Seal{}
-	seeds := [][]byte{released(f, "receipt.json"), released(f, "receipt.html"), sample.json(sample.texts...)}
+	seeds := [][]byte{readReleased(f, "receipt.json"), readReleased(f, "receipt.html"), sample.json(sample.texts...)}
 	for _, data := range seeds {
 		v, err := Verify(data)
 		hermestest.Must(f, err)
@@ -318,7 +319,7 @@ func FuzzVerify(f *testing.F) {
 			return
 		}
 		if !cmp.Equal(v.Seal, seals[v.Seal.Signer]) ||
-			v.Revealed != nil && *v.Revealed[0].Result != *sample.texts[0].Result {
+			len(v.Revealed) > 0 && *v.Revealed[0].Result != *sample.texts[0].Result {
 			t.Errorf("a forgery passes: %s", base64.StdEncoding.EncodeToString(data))
 		}
 	})

@@ -13,13 +13,15 @@ import (
 	"unicode"
 
 	"hermes-tools/zambo-receipts/internal/aer1"
-	"hermes-tools/zambo-receipts/internal/redact"
+	"hermes-tools/zambo-receipts/internal/display"
 )
 
-//go:embed page.html
-var pageTemplate string
+// This file renders the part of a receipt that people read. A receipt's page and the checker both show it.
 
-// Style is the style sheet of a page, which Draw's HTML needs too.
+//go:embed page.html
+var pageTemplates string
+
+// Style is the style sheet for what Result.Render writes.
 //
 //go:embed page.css
 var Style string
@@ -27,108 +29,136 @@ var Style string
 // A receipt of more than listAllUpTo calls lists only listAtEachEnd at each end, and those that a reader must see.
 const listAllUpTo, listAtEachEnd = 200, 25
 
-// FillerGoal stands in where there is no goal, since Zambo makes no page without one. Release 0.1.0 also signed it.
+// FillerGoal is sent when there is no goal, since Zambo makes no page without one. Release 0.1.0 also signed it into
+// receipts, where it is not shown.
 const FillerGoal = "A checkable record of one Hermes session's tool calls."
 
-// Draw writes an intact receipt as a piece of HTML, from the verified data alone.
-func (v *Verified) Draw(to io.Writer) error {
-	return v.Seal.render(to, "receipt", v.Calls, PageOptions{Revealed: v.Revealed})
+// Render writes an intact receipt as a fragment of HTML, from the verified data alone.
+func (r *Result) Render(w io.Writer) error {
+	return r.Seal.render(w, "receipt", r.Calls, PageOptions{Revealed: r.Revealed})
 }
 
-// view is what the template shows.
+// view is what the templates show. Its totals leave out the background review, which is not part of the work.
 type view struct {
 	*Seal
-	PageOptions
-	Goal, Caveat       string
+	Link, Goal, Caveat string
 	Style              template.CSS
 	Issued, From, To   time.Time
 	Failed, Unfinished int
-	By, Tools          map[string]int
-	Rows               []row
-	Details            []Detail
+	Tools              map[string]int
+	Work               int            // Work counts the calls that are not the review's.
+	By                 map[string]int // By counts all calls by who made them.
+	Rows, Revealed     []row
 }
 
+// row is a call that the timeline lists.
 type row struct {
 	Call
-	Skipped    int // This many calls before it are not listed.
-	NewDay     bool
-	IsRevealed bool
+	Layout  *Layout // Layout is nil unless the call is revealed.
+	Skipped int     // Skipped counts the calls just before this one that are not listed.
+	NewDay  bool
 }
 
-func (s *Seal) render(to io.Writer, name string, calls Calls, options PageOptions) error {
-	page := &view{
-		Seal: s, PageOptions: options, Caveat: Caveat, Style: template.CSS(Style),
+func (s *Seal) render(w io.Writer, templateName string, calls Calls, options PageOptions) error {
+	v := &view{
+		Seal: s, Link: options.Link, Caveat: Caveat, Style: template.CSS(Style),
 		By: map[string]int{}, Tools: map[string]int{},
 	}
-	page.Issued, _ = time.Parse(aer1.TimeLayout, s.At) // Sign's caller or Verify has seen to its form.
+	v.Issued, _ = time.Parse(aer1.TimeLayout, s.At) // A seal that was signed or verified has a sound time.
 	if s.Goal != FillerGoal {
-		page.Goal = s.Goal
+		v.Goal = s.Goal
 	}
+	revealed := options.Revealed
 	for call, err := range s.covered(calls) {
 		if err != nil {
 			return err
 		}
-		page.add(call)
+		next := row{Call: call}
+		next.At = call.At.UTC()
+		if len(revealed) > 0 && revealed[0].Seq == call.Seq {
+			next.Layout, revealed = new(revealed[0].Layout(call.Tool)), revealed[1:]
+			v.Revealed = append(v.Revealed, next)
+		}
+		v.count(call)
+		v.list(next)
 	}
-	w := bufio.NewWriter(to)
-	templates := template.Must(template.New("").Funcs(templateFuncs()).Parse(pageTemplate))
-	return cmp.Or(templates.ExecuteTemplate(w, name, page), w.Flush())
+	buffered := bufio.NewWriter(w)
+	return cmp.Or(Templates().ExecuteTemplate(buffered, templateName, v), buffered.Flush())
 }
 
-func (v *view) add(call Call) {
-	call.At = call.At.UTC()
-	if call.Seq == 1 || call.At.Before(v.From) {
+func (c Call) isRoutine() bool { return c.Status == StatusOK || c.Status == StatusUnknown }
+
+// count adds a call to the totals.
+func (v *view) count(call Call) {
+	v.By[call.By]++
+	if call.By == ByReview {
+		return
+	}
+	v.Work++
+	v.Tools[call.Tool]++
+	if v.Work == 1 || call.At.Before(v.From) {
 		v.From = call.At
 	}
 	if call.At.After(v.To) {
 		v.To = call.At
 	}
-	v.By[call.By]++
-	v.Tools[call.Tool]++
-	isRoutine := call.Status == StatusOK || call.Status == StatusUnknown
 	if call.Status == StatusUnfinished {
 		v.Unfinished++
-	} else if !isRoutine {
+	} else if !call.isRoutine() {
 		v.Failed++
 	}
-	next := len(v.Details)
-	isRevealed := next < len(v.Revealed) && v.Revealed[next].Seq == call.Seq
-	if isRevealed {
-		v.Details = append(v.Details, describe(call, v.Revealed[next]))
-	}
-	if isRoutine && !isRevealed && v.Calls > listAllUpTo && min(call.Seq-1, v.Calls-call.Seq) >= listAtEachEnd {
+}
+
+// list adds a call to the timeline, unless it is a routine one in the middle of a long session.
+func (v *view) list(next row) {
+	isInMiddle := v.Calls > listAllUpTo && next.Seq > listAtEachEnd && next.Seq <= v.Calls-listAtEachEnd
+	if isInMiddle && next.isRoutine() && next.Layout == nil {
 		return
 	}
 	var previous row
 	if len(v.Rows) > 0 {
 		previous = v.Rows[len(v.Rows)-1]
 	}
-	const day = 24 * time.Hour
-	isNewDay := !call.At.Truncate(day).Equal(previous.At.Truncate(day))
-	v.Rows = append(v.Rows, row{call, call.Seq - previous.Seq - 1, isNewDay, isRevealed})
+	next.Skipped = next.Seq - previous.Seq - 1
+	next.NewDay = next.At.Format(time.DateOnly) != previous.At.Format(time.DateOnly)
+	v.Rows = append(v.Rows, next)
 }
 
-// Busiest returns the names of the tools, the most used first.
-func Busiest(counts map[string]int) []string {
+// MostUsed returns the names of the tools, the most used first.
+func MostUsed(counts map[string]int) []string {
 	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
 		return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b))
 	})
 }
 
-// Right-to-left text needs these marks. The overrides, which can make text read backwards, are always spelled out.
-const marks, embeddings = "\u061c\u200e\u200f", "\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
+// Right-to-left text needs these characters, so they are not escaped. The overrides, which can make text read
+// backwards, are not among them.
+const bidiMarks, bidiEmbeddings = "\u061c\u200e\u200f", "\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
 
-// Words cuts a name such as mcp__github__create_issue where a line may break, which a browser cannot tell.
-func Words(name string) (words []string) {
-	const separators = `_./\`
-	for name = redact.Visible(name, marks); name != ""; name = name[len(words[len(words)-1]):] {
-		rest := strings.TrimLeftFunc(name, func(r rune) bool { return !strings.ContainsRune(separators, r) })
-		words = append(words, name[:len(name)-len(strings.TrimLeft(rest, separators))])
-	}
-	return words
+// Templates parses the templates of a page, to which the checker adds its own.
+func Templates() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"prose": func(text string) string { return display.Escape(text, "\n\t"+bidiMarks+bidiEmbeddings) },
+		"code":  func(text string) string { return display.Escape(text, "\n\t"+bidiMarks) },
+		"lines": func(text string) []string { return slices.Collect(strings.Lines(text)) },
+		"words": words, "direction": direction, "mostUsed": MostUsed,
+		"count": display.Count, "size": display.Size, "millis": display.Millis, "duration": display.Duration,
+	}).Parse(pageTemplates))
 }
 
-// direction goes by most of a line's letters. A browser goes by the first, which is often that of an English term.
+// words splits a name such as mcp__github__create_issue after its separators, so that a line may break there.
+func words(name string) (list []string) {
+	const separators = `_./\`
+	for name = display.Escape(name, bidiMarks); name != ""; {
+		rest := strings.TrimLeftFunc(name, func(r rune) bool { return !strings.ContainsRune(separators, r) })
+		rest = strings.TrimLeft(rest, separators)
+		list, name = append(list, strings.TrimSuffix(name, rest)), rest
+	}
+	return list
+}
+
+// direction returns the dir attribute that suits most of a line's letters. A browser would go by the first letter,
+// which in right-to-left text is often that of an English term.
 func direction(line string) string {
 	balance := 0
 	for _, r := range line {
@@ -142,14 +172,4 @@ func direction(line string) string {
 		return "rtl"
 	}
 	return "auto"
-}
-
-func templateFuncs() template.FuncMap {
-	return template.FuncMap{
-		"prose": func(text string) string { return redact.Visible(text, "\n\t"+marks+embeddings) },
-		"code":  func(text string) string { return redact.Visible(text, "\n\t"+marks) },
-		"words": Words, "direction": direction,
-		"lines":   func(text string) []string { return slices.Collect(strings.Lines(text)) },
-		"busiest": Busiest, "count": Count, "size": Size, "took": Took, "span": duration,
-	}
 }

@@ -85,11 +85,16 @@ func TestProseKeepsAPersonsWords(t *testing.T) {
 	}
 }
 
-func TestVisibleAndCut(t *testing.T) {
-	if got, want := Visible("a\x1b[2J\r\u009b\u202eé\n", "\n"), `a\x1b[2J\r\u009b\u202eé`+"\n"; got != want {
-		t.Errorf("Visible = %q, want %q", got, want)
-	}
-	if got := Cut("été", 2) + Cut("a", 1) + Cut("b", 0); got != "éta" {
-		t.Errorf("Cut = %q", got)
+func TestSourceCodeThatComputesASecretHoldsNone(t *testing.T) {
+	for text, want := range map[string]string{
+		"token = make_token(user)":            "",
+		`password = request.form["password"]`: "",
+		"DB_PASSWORD=xk(9f2":                  "DB_PASSWORD=[masked]",
+		"password: summer(2027)":              "password: [masked]",
+		"import os\ntoken = 'abc'":            "token = '[masked]",
+	} {
+		if got := Find(text); got != want {
+			t.Errorf("Find(%q) = %q, want %q", text, got, want)
+		}
 	}
 }

@@ -13,10 +13,12 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"hermes-tools/zambo-receipts/internal/display"
 	"hermes-tools/zambo-receipts/internal/rawjson"
 	"hermes-tools/zambo-receipts/internal/receipt"
 	"hermes-tools/zambo-receipts/internal/redact"
@@ -30,19 +32,19 @@ const (
 	maxTextLength = 4000 // This many characters of a result are kept, with journal_results: full.
 )
 
-// The hooks that we use.
+// These are the hooks that we use. Despite its name, on_session_end fires after every turn.
 const (
-	callStarts      = "pre_tool_call"
-	callEnds        = "post_tool_call"
-	turnStarts      = "pre_llm_call"
-	turnEnds        = "on_session_end"
-	sessionStarts   = "on_session_start"
-	sessionEnds     = "on_session_finalize"
-	subagentStarts  = "subagent_start"
-	sessionCompacts = "post_compaction"
+	callStart     = "pre_tool_call"
+	callEnd       = "post_tool_call"
+	turnStart     = "pre_llm_call"
+	turnEnd       = "on_session_end"
+	sessionStart  = "on_session_start"
+	sessionEnd    = "on_session_finalize"
+	subagentStart = "subagent_start"
+	compaction    = "post_compaction"
 )
 
-// ownTools are not recorded, or the call that asks for a receipt would make it stale.
+// ownTools are not recorded, because the call that asks for a receipt would otherwise make it out of date.
 var ownTools = []string{"zambo_wrap_session", "zambo_verify_receipt", "zambo_session_status"}
 
 // event is one of Hermes's events, cut down to what is stored. It has this form in pending/ too.
@@ -50,21 +52,16 @@ type event struct {
 	Hook    string
 	ID      store.EventID
 	Session string
-	Task    string
 	Aliases []store.Alias
-
-	Call    store.Call
-	Key     int64 // A call's start and end have the same key.
-	Process store.Process
-	Public  bool
+	Call    store.RunningCall // In an event that is not a call's, only the Task is set.
 }
 
-// payload is an event in the shape that Hermes gives a shell hook.
-type payload struct {
-	Hook      string  `json:"hook_event_name"`
-	Session   string  `json:"session_id"`
-	Tool      string  `json:"tool_name"`
-	Arguments anyJSON `json:"tool_input"`
+// hookInput is an event in the shape that Hermes gives a shell hook.
+type hookInput struct {
+	Hook      string        `json:"hook_event_name"`
+	Session   string        `json:"session_id"`
+	Tool      string        `json:"tool_name"`
+	Arguments rawjson.Value `json:"tool_input"`
 	Extra     struct {
 		Task         string `json:"task_id"`
 		Conversation string `json:"conversation_id"`
@@ -73,116 +70,111 @@ type payload struct {
 		Child        string `json:"child_session_id"`
 		ChildTask    string `json:"child_subagent_id"`
 
-		// A value of the wrong kind in one of these must not cost us the call.
-		Result   anyJSON `json:"result"`
-		Status   anyJSON `json:"status"`
-		Duration anyJSON `json:"duration_ms"`
-		CallID   anyJSON `json:"tool_call_id"`
-		EventID  anyJSON `json:"event_id"` // The adapter adds this and the next three.
-		EndedAt  anyJSON `json:"ended_at"`
-		Origin   anyJSON `json:"origin"`
-		PID      anyJSON `json:"pid"`
+		// These take any kind of value, so that a wrong one does not cost us the call. The adapter adds the last four.
+		Result   rawjson.Value `json:"result"`
+		Status   rawjson.Value `json:"status"`
+		Duration rawjson.Value `json:"duration_ms"`
+		CallID   rawjson.Value `json:"tool_call_id"`
+		EventID  rawjson.Value `json:"event_id"`
+		EndedAt  rawjson.Value `json:"ended_at"`
+		Origin   rawjson.Value `json:"origin"`
+		PID      rawjson.Value `json:"pid"`
 	} `json:"extra"`
-}
-
-// anyJSON takes a value of any kind, as it was spelled.
-type anyJSON struct{ rawjson.Value }
-
-func (v *anyJSON) UnmarshalJSON(data []byte) error {
-	v.Value = bytes.Clone(data)
-	return nil
 }
 
 // parse returns nil for an event that we have no use for.
 func (s Settings) parse(raw []byte, now time.Time) (*event, error) {
-	var p payload
-	if err := json.Unmarshal(raw, &p, rawjson.Lenient, jsontext.AllowDuplicateNames(true)); err != nil {
+	var in hookInput
+	if err := json.Unmarshal(raw, &in, rawjson.Lenient, jsontext.AllowDuplicateNames(true)); err != nil {
 		if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
 			err = fmt.Errorf("%s is of the wrong kind", wrong.JSONPointer.LastToken())
 		}
 		return nil, fmt.Errorf("malformed event: %w", err)
 	}
-	x := &p.Extra
-	if max(len(p.Session), len(x.Conversation), len(x.OldSession), len(x.Child), len(x.ChildTask)) > maxIDBytes ||
-		p.Session == "" && len(x.Task) > maxIDBytes {
+	extra := &in.Extra
+	ids := []string{cmp.Or(in.Session, extra.Task), extra.Conversation, extra.OldSession, extra.Child, extra.ChildTask}
+	if slices.ContainsFunc(ids, func(id string) bool { return len(id) > maxIDBytes }) {
 		return nil, fmt.Errorf("malformed event: a session id is longer than %d bytes", maxIDBytes)
 	}
-	e := &event{Hook: p.Hook, Session: p.Session, Task: redact.Cut(x.Task, maxIDBytes)}
-	e.ID.Shell = !x.EventID.Exists() || x.EventID.Is(`""`)
-	switch {
-	case !e.ID.Shell:
-		e.ID.ID = hash(x.EventID.Value)
-	case p.Hook == callEnds:
-		e.ID.ID = hash(raw)
-	default: // Two of these may well have the same bytes.
-		e.ID.ID = rand.Int64()
-	}
-	e.ID.Content = e.ID.ID
-	switch p.Hook {
+	e := &event{Hook: in.Hook, ID: in.identify(raw), Session: in.Session}
+	e.Call.Task = display.Truncate(extra.Task, maxIDBytes)
+	switch in.Hook {
 	case "":
 		return nil, errors.New("malformed event: hook_event_name is missing")
-	case callStarts, callEnds:
-		if slices.Contains(ownTools, p.Tool) {
+	case callStart, callEnd:
+		if slices.Contains(ownTools, in.Tool) {
 			return nil, nil
 		}
-		s.parseCall(e, &p, now)
-	case turnStarts:
-		e.Aliases = []store.Alias{{Name: e.Task, Parent: p.Session, Task: true}}
-	case subagentStarts: // A subagent's calls inside execute_code carry only its task id.
-		parent := cmp.Or(p.Session, x.Parent)
-		e.Aliases = []store.Alias{
-			{Name: x.Child, Parent: parent, Subagent: true}, {Name: x.ChildTask, Parent: parent, Subagent: true},
+		s.parseCall(e, &in, now)
+	case turnStart:
+		e.Aliases = []store.Alias{{Name: e.Call.Task, Parent: in.Session, Task: true}}
+	case subagentStart: // A subagent's calls inside execute_code carry only its task id.
+		for _, name := range []string{extra.Child, extra.ChildTask} {
+			e.Aliases = append(e.Aliases,
+				store.Alias{Name: name, Parent: cmp.Or(in.Session, extra.Parent), Subagent: true})
 		}
-	case sessionCompacts:
-		e.Aliases = []store.Alias{{Name: p.Session, Parent: x.OldSession}}
-	case sessionEnds:
-		e.Session = cmp.Or(p.Session, x.OldSession)
-	case sessionStarts, turnEnds:
+	case compaction:
+		e.Aliases = []store.Alias{{Name: in.Session, Parent: extra.OldSession}}
+	case sessionEnd:
+		e.Session = cmp.Or(in.Session, extra.OldSession)
+	case sessionStart, turnEnd:
 	default:
 		return nil, nil
 	}
 	return e, nil
 }
 
-func (s Settings) parseCall(e *event, p *payload, now time.Time) {
-	x := &p.Extra
+// identify returns the event's identity. The adapter gives each event an id, while a shell hook's have none.
+func (in *hookInput) identify(raw []byte) store.EventID {
+	if given := in.Extra.EventID; given.Exists() && !given.Is(`""`) {
+		return store.EventID{ID: hash(given), Content: hash(given)}
+	}
+	id := rand.Int64() // Two events with the same bytes are in general two events.
+	if in.Hook == callEnd {
+		id = hash(raw) // But the end of a call has its duration and result, so the same bytes are a repeat.
+	}
+	return store.EventID{ID: id, Content: id, Shell: true}
+}
+
+// parseCall fills in the event of a call's start or end.
+func (s Settings) parseCall(e *event, in *hookInput, now time.Time) {
+	extra, c := &in.Extra, &e.Call
 	// A call inside execute_code has only a task id, which is its session's id or an alias of that.
-	e.Session, e.Public = cmp.Or(p.Session, x.Conversation, e.Task), s.Public
-	e.Aliases = []store.Alias{{Name: p.Session, Parent: x.Conversation}}
-	e.Call = newCall(p.Tool, x.EndedAt.Value, x.Duration.Value, now)
-	c := &e.Call
-	c.Arguments = store.NewOpening(sha256.Sum256(receipt.ArgumentsText(p.Arguments.Value)))
-	if x.Origin.Text() == "background_review" {
-		c.By = receipt.ByReview
+	e.Session = cmp.Or(in.Session, extra.Conversation, c.Task)
+	e.Aliases = []store.Alias{{Name: in.Session, Parent: extra.Conversation}}
+	c.Call = s.newCall(in.Tool, extra.EndedAt, extra.Duration, now)
+	c.Arguments = store.NewPreimage(sha256.Sum256(receipt.ArgumentsText(in.Arguments)))
+	c.By = receipt.ByAgent
+	if extra.Origin.Text() == "background_review" {
+		c.By, c.Publishable = receipt.ByReview, false
 	}
-	callID := x.CallID.Bytes()
-	e.Key = hash([]byte(e.Task), []byte(c.Tool), callID)
+	task, tool, callID := []byte(c.Task), []byte(c.Tool), extra.CallID.Bytes()
+	c.Key = hash(task, tool, callID)
 	if len(callID) == 0 {
-		e.Key = hash([]byte(e.Task), []byte(c.Tool), c.Arguments.SHA256())
+		c.Key = hash(task, tool, c.Arguments.SHA256())
 	}
-	if p.Hook == callEnds {
-		result := receipt.ResultText(x.Result.Value)
-		c.Result, c.ResultBytes = store.NewOpening(sha256.Sum256(result)), int64(len(result))
-		if status := x.Status.Text(); receipt.IsStatus(status) {
+	if in.Hook == callEnd {
+		result := receipt.ResultText(extra.Result)
+		setResult(&c.Call, sha256.Sum256(result), int64(len(result)), result)
+		if status := extra.Status.Text(); receipt.IsStatus(status) {
 			c.Status = status
 		}
-		disclose(c, s.Live, result)
 	} else {
-		c.Send = s.Live
-		if p.Session != "" || len(callID) > 0 {
-			c.Status = receipt.StatusUnfinished // Inside a script it stays unknown, since Hermes may report no end.
+		// Inside a script the status stays unknown, since Hermes may report no end even of a call that finishes.
+		if in.Session != "" || len(callID) > 0 {
+			c.Status = receipt.StatusUnfinished
 		}
-		pid, _ := x.PID.Number()
-		e.Process = store.Process{PID: cmp.Or(int(pid), os.Getppid()), Namespace: pidNamespace()}
+		pid, _ := extra.PID.Number()
+		c.PID, c.Namespace = cmp.Or(int(pid), os.Getppid()), pidNamespace()
 	}
-	e.ID.Content = hash([]byte(p.Hook), []byte(e.Task), []byte(c.Tool), callID, c.Arguments.SHA256(), c.Result.SHA256())
+	e.ID.Content = hash([]byte(in.Hook), task, tool, callID, c.Arguments.SHA256(), c.Result.SHA256())
 }
 
 // newCall returns a call of unknown status, arguments and result. A time that is missing or in the future gives now.
-func newCall(tool string, seconds, durationMS rawjson.Value, now time.Time) (c store.Call) {
-	c.Tool = cmp.Or(maskAndCut(tool, maxToolLength), "unknown")
-	c.At, c.Status, c.By = now, receipt.StatusUnknown, receipt.ByAgent
-	if seconds, ok := seconds.Number(); ok && seconds > 0 && seconds*1000 < float64(now.UnixMilli()) {
+func (s Settings) newCall(tool string, unixSeconds, durationMS rawjson.Value, now time.Time) store.Call {
+	c := store.Call{Send: s.Disclosure, Publishable: s.Publish}
+	c.Tool, c.At, c.Status = cmp.Or(maskAndTruncate(tool, maxToolLength), "unknown"), now, receipt.StatusUnknown
+	if seconds, ok := unixSeconds.Number(); ok && seconds > 0 && seconds*1000 < float64(now.UnixMilli()) {
 		c.At = time.UnixMilli(int64(math.Round(seconds * 1000)))
 	}
 	if ms, ok := durationMS.Number(); ok && ms >= 0 && ms < 1e15 {
@@ -191,16 +183,19 @@ func newCall(tool string, seconds, durationMS rawjson.Value, now time.Time) (c s
 	return c
 }
 
-// disclose sets how much of the call may be sent.
-func disclose(c *store.Call, send store.Disclosure, result []byte) {
-	if c.Send = send; send == store.Full {
-		c.Text = maskAndCut(string(result[:min(len(result), 8*maxTextLength)]), maxTextLength)
+// setResult records a result's digest and size, and the start of its text if that is to be sent.
+func setResult(c *store.Call, sum [32]byte, size int64, text []byte) {
+	c.Result, c.ResultBytes = store.NewPreimage(sum), size
+	if c.Send == store.SendFull {
+		const enoughBytes = 2 * maxTextLength * utf8.UTFMax // This spares us a copy of a huge result.
+		c.Text = maskAndTruncate(string(text[:min(len(text), enoughBytes)]), maxTextLength)
 	}
 }
 
-// maskAndCut masks past the cut, which might otherwise leave half of a credential unrecognised.
-func maskAndCut(text string, length int) string {
-	return redact.Cut(redact.Secrets(strings.ToValidUTF8(redact.Cut(text, 2*length), "\uFFFD")), length)
+// maskAndTruncate looks for credentials past the limit too, because half of one might not be recognised.
+func maskAndTruncate(text string, limit int) string {
+	text = strings.ToValidUTF8(display.Truncate(text, 2*limit), "\uFFFD")
+	return display.Truncate(redact.Secrets(text), limit)
 }
 
 // hash returns 64 bits of the SHA-256 of the parts, joined by zero bytes.

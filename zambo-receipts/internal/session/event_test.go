@@ -39,7 +39,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(`{"hook_event_name": "pre_tool_call", "tool_name": "\ud800", "extra": {"task_id": "t", "pid": 7}}`))
 	f.Add([]byte(`{"hook_event_name": "subagent_start", "session_id": "s", "extra": {"child_session_id": "c"}}`))
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		e, _ := Settings{Live: store.Full}.parse(raw, now)
+		e, _ := Settings{Disclosure: store.SendFull}.parse(raw, now)
 		if e == nil {
 			return
 		}

@@ -10,28 +10,27 @@ import (
 	"time"
 
 	"hermes-tools/shared/hermes"
-	"hermes-tools/zambo-receipts/internal/disk"
 )
 
 const (
-	backgroundDelay = 50 * time.Millisecond // A burst of calls starts one sender.
-	idleCheck       = 5 * time.Minute       // A gateway may get no event after its last cron run.
+	followUpDelay = 50 * time.Millisecond // The delay lets a burst of calls start only one sender.
+	idleInterval  = 5 * time.Minute       // A timer is needed because a gateway may get no event after a cron run.
 )
 
-// hook is one run of the hook command. Beside its answers, it starts senders and wraps idle sessions.
+// hook is one run of the hook command. Besides answering events, it starts senders and wraps idle sessions.
 type hook struct {
+	mu sync.Mutex // mu guards all the other fields.
 	*Profile
-	mu        sync.Mutex // It guards the database and the next two fields.
-	due       bool
-	turnEnded bool
+	followUpDue bool
+	turnEnded   bool // turnEnded means that a turn or session has ended, or a session begun, since the last follow-up.
 }
 
 // Serve records the events of in, and answers each on out. It never waits for Zambo.
 func Serve(home hermes.Home, in io.Reader, out io.Writer) {
 	settings, err := LoadSettings(home)
-	h := &hook{Profile: &Profile{Settings: settings, Home: home}}
+	h := &hook{Profile: newProfile(home, settings)}
 	if err != nil {
-		h.note(fmt.Errorf("calls are recorded, but it sends nothing until this is mended: %w", err))
+		h.warn(fmt.Errorf("calls are recorded, but it sends nothing until this is fixed: %w", err))
 	}
 	handler := h.handler()
 	handler.Apply, handler.Close = h.handle, h.close
@@ -39,13 +38,13 @@ func Serve(home hermes.Home, in io.Reader, out io.Writer) {
 	handler.Serve(in, out)
 }
 
-// watchIdle sends nothing, since the settings may have changed meanwhile. Nor does it open the database again, which
-// would bring back the folder of a profile that has been deleted or renamed.
+// watchIdle wraps idle sessions from time to time. It sends nothing, since the settings may have changed meanwhile. Nor
+// does it open the database again, which would bring back the folder of a profile that has been deleted or renamed.
 func (h *hook) watchIdle() {
-	for range time.Tick(idleCheck) {
+	for range time.Tick(idleInterval) {
 		h.mu.Lock()
-		if h.Store != nil && !h.Store.Replaced() {
-			_ = h.WrapIdle(idlePerTurn) // The next command that needs the session will report what is wrong.
+		if h.store != nil && !h.store.Replaced() {
+			_ = h.wrapIdle(idlePerTurn) // The next command that needs the session will report what is wrong.
 		}
 		h.mu.Unlock()
 	}
@@ -54,74 +53,75 @@ func (h *hook) watchIdle() {
 func (h *hook) handle(e *event, late bool) (reply hermes.Reply, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	wasOpen := h.Store != nil
-	if err = h.open(); err == nil {
-		if !wasOpen {
-			h.note(h.importPythonOutbox())
-		}
-		reply, err = h.apply(e)
+	wasClosed := h.store == nil
+	if err := h.open(); err != nil {
+		return reply, err
 	}
-	if err != nil {
-		h.closeStore() // The next try starts afresh, in case the file has been mended.
+	if wasClosed {
+		h.warn(h.takeOverPythonOutbox())
+	}
+	if reply, err = h.apply(e); err != nil {
+		h.Close() // The next try opens the file afresh, in case it has been repaired.
 		return hermes.Reply{}, err
 	}
-	if !late && len(h.Problems) > 0 && reply.Notice == "" {
-		reply.Notice, h.Problems = fmt.Sprintf("%s: %v", Plugin, errors.Join(h.Problems...)), nil
+	if !late && len(h.Warnings) > 0 && reply.Notice == "" {
+		reply.Notice, h.Warnings = fmt.Sprintf("%s: %v", Plugin, errors.Join(h.Warnings...)), nil
 	}
-	turnEnded := e.Hook == sessionStarts || e.Hook == turnEnds || e.Hook == sessionEnds
-	h.turnEnded = h.turnEnded || turnEnded
-	if !h.due && (turnEnded || e.Hook == callEnds && h.Publish) {
-		h.due = true
-		time.AfterFunc(backgroundDelay, h.background)
+	h.turnEnded = h.turnEnded || e.Hook == sessionStart || e.Hook == turnEnd || e.Hook == sessionEnd
+	if !h.followUpDue && (h.turnEnded || e.Hook == callEnd && h.settings.MaySend) {
+		h.followUpDue = true
+		time.AfterFunc(followUpDelay, h.followUp)
 	}
 	return reply, nil
 }
 
-func (h *hook) background() {
+// followUp does the work after an event that its answer should not wait for.
+func (h *hook) followUp() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.due && h.Store != nil {
-		if h.Publish && h.Outbox().NeedsSender(h.turnEnded) {
-			h.note(h.startSender())
+	if h.followUpDue && h.store != nil {
+		if h.settings.MaySend && h.outbox().NeedsSender(h.turnEnded) {
+			h.warn(h.startSender())
 		}
 		if h.turnEnded {
-			_ = h.WrapIdle(idlePerTurn)
+			_ = h.wrapIdle(idlePerTurn)
 		}
 	}
-	h.due, h.turnEnded = false, false
+	h.followUpDue, h.turnEnded = false, false
 }
 
 func (h *hook) close() {
-	h.background()
+	h.followUp()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.closeStore()
+	h.Close()
 }
 
-// startSender leaves behind a process that holds none of our pipes.
+// startSender starts a process that runs Send. It can outlive us and Hermes, and holds none of our pipes.
 func (h *hook) startSender() error {
 	self, err := os.Executable()
+	sender := exec.Command(self, "flush", "--background")
+	sender.Env, sender.SysProcAttr = append(os.Environ(), "HERMES_HOME="+h.home.Dir), detached()
 	if err == nil {
-		sender := exec.Command(self, "flush", "--background")
-		sender.Env, sender.SysProcAttr = append(os.Environ(), "HERMES_HOME="+h.Home.Dir), detached()
-		if err = sender.Start(); err == nil {
-			go func() { _ = sender.Wait() }() // Otherwise it stays a zombie for as long as we run.
-			return nil
-		}
+		err = sender.Start()
 	}
-	return fmt.Errorf("cannot start the sender: %w", err)
+	if err != nil {
+		return fmt.Errorf("cannot start the sender: %w", err)
+	}
+	go func() { _ = sender.Wait() }() // Otherwise it would stay a zombie for as long as we run.
+	return nil
 }
 
-// Send is the background process that a hook starts.
+// Send sends what is due, in the background process that a hook starts.
 func Send(home hermes.Home) error {
 	settings, err := LoadSettings(home)
-	p := &Profile{Settings: settings, Home: home}
-	if err != nil || !p.Publish || !disk.Exists(home.DataDir(Plugin)) {
+	p := newProfile(home, settings)
+	if !settings.MaySend || !p.hasData() {
 		return err
 	}
 	if err := p.open(); err != nil {
 		return err
 	}
-	defer p.closeStore()
-	return p.Outbox().FlushInBackground()
+	defer p.Close()
+	return p.outbox().FlushInBackground()
 }

@@ -18,86 +18,88 @@ import (
 	"hermes-tools/zambo-receipts/internal/receipt"
 )
 
-// keyPath returns the file of a profile's key. Hermes takes nothing beside the profiles' folders into an export or
-// a clone, while `hermes backup` does save it.
+// A profile's key is kept beside the profiles' folders, where `hermes backup` saves it but no export or clone takes
+// it. In the data folder, a reference names that profile and its public key. So a data folder that turns up under
+// another name can tell whether its profile was renamed or copied.
+
+// referenceFile is where release 0.1.0 kept the key itself. That release refuses the reference's version, and so makes
+// no second key.
+const referenceFile = "key.json"
+
+// keyFile is the content of a key's file (version 1) or of a reference (version 2).
+type keyFile struct {
+	Version int    `json:"version"`
+	Profile string `json:"profile,omitzero"`
+	Public  string `json:"public"`
+	Private string `json:"private,omitzero"`
+}
+
 func (p *Profile) keyPath(profile string) string {
-	return filepath.Join(p.Home.Root, "profiles", "."+Plugin, filepath.Base(profile)+".json")
+	return filepath.Join(p.home.Root, "profiles", "."+Plugin, filepath.Base(profile)+".json")
 }
 
-// keyOwner is what the database knows of its key, so that a copy of it can tell that it is one.
-type keyOwner struct{ Profile, Public string }
-
-// Release 0.1.0 kept the key in the data folder. The note that now stands there keeps it from making a new one.
-const (
-	oldKeyFile = "key.json"
-	movedKey   = `{"version":2,"note":"The key is in profiles/.zambo-receipts of the Hermes root."}` + "\n"
-)
-
-// Key returns a profile's key, which it makes on first use.
-func Key(home hermes.Home) (receipt.Key, error) {
-	p := &Profile{Home: home}
-	if err := p.open(); err != nil {
-		return receipt.Key{}, err
-	}
-	defer p.closeStore()
-	return p.key()
+// PublicKey returns a profile's public key, and makes the key on first use. A wrong setting does not hinder it.
+func PublicKey(home hermes.Home) (string, error) {
+	p := newProfile(home, Settings{})
+	defer p.Close()
+	err := p.open()
+	return p.signer, err
 }
 
-// key reads the key afresh, since the user may change it while a hook runs.
+// key returns the profile's key. It reads the file each time, since the user may change the key while a hook runs.
 func (p *Profile) key() (receipt.Key, error) {
-	profile := p.Home.Profile
+	profile := p.home.Profile
 	if profile == "custom" {
-		profile += "." + aer1.Hash([]byte(p.Home.Dir))[:12]
+		profile += "." + aer1.Hash([]byte(p.home.Dir))[:12]
 	}
-	var known keyOwner
-	key, err := readKey(p.keyPath(profile))
-	if err = cmp.Or(err, p.Store.Meta("key", &known)); err != nil {
-		return key, err
-	}
-	old, _ := os.ReadFile(p.Store.Path(oldKeyFile))
-	if known != (keyOwner{profile, key.Public}) || string(old) != movedKey {
-		err = p.Store.Update(func() (err error) { // The transaction is also the lock between processes.
-			key, err = p.settleKey(profile)
+	key, keyErr := readKeyFile(p.keyPath(profile))
+	reference, referenceErr := readKeyFile(p.store.Path(referenceFile))
+	err := cmp.Or(keyErr, referenceErr)
+	if err == nil && (reference.Profile != profile || reference.Public != key.Public) {
+		err = p.store.Update(func() (err error) { // The transaction is also a lock against other processes.
+			key, err = p.assignKey(profile)
 			return err
 		})
 	}
-	p.signer = cmp.Or(key.Public, p.signer)
-	return key, err
+	if err == nil {
+		p.signer = key.Public
+	}
+	return receipt.Key{Public: key.Public, Private: key.Private}, err
 }
 
-// settleKey gives the profile its key, and tells the database of it. That is the first there is of: the key of
-// release 0.1.0, the key that it had under another name, the key in its own file, and a new one.
-func (p *Profile) settleKey(profile string) (receipt.Key, error) {
-	var known keyOwner
-	current, currentErr := readKey(p.keyPath(profile))
-	released, releasedErr := readKey(p.Store.Path(oldKeyFile))
-	fresh, freshErr := receipt.NewKey(rand.Reader)
-	if err := cmp.Or(currentErr, releasedErr, freshErr, p.Store.Meta("key", &known)); err != nil {
-		return receipt.Key{}, err
+// assignKey decides which key the profile has, puts that in the profile's file, and writes the reference.
+func (p *Profile) assignKey(profile string) (key keyFile, err error) {
+	current, keyErr := readKeyFile(p.keyPath(profile))
+	reference, referenceErr := readKeyFile(p.store.Path(referenceFile))
+	if err := cmp.Or(keyErr, referenceErr); err != nil {
+		return key, err
 	}
-	former, own := p.keyBeforeRename(known, profile), current
-	// If the data folder has never belonged to this name, the file was left by a profile that has been deleted.
-	wasReset := known == keyOwner{} && disk.Exists(p.Store.Path(oldKeyFile))
-	if isNamed(profile) && known.Profile != profile && known.Public != current.Public && !wasReset {
-		own = receipt.Key{}
+	former := p.keyBeforeRename(reference, profile)
+	switch {
+	case reference.Private != "":
+		key = reference // It is the key of release 0.1.0.
+	case former.Private != "":
+		key = former
+	case reference.Profile == profile || reference.Public == current.Public || !isNamed(profile):
+		key = current // In any other case this file was left by a deleted profile of the same name.
 	}
-	key := cmp.Or(released, former, own, fresh)
+	if key.Private == "" {
+		fresh := receipt.NewKey()
+		key = keyFile{Version: 1, Public: fresh.Public, Private: fresh.Private}
+	}
 	if key != current {
-		if err := writeKey(p.keyPath(profile), key); err != nil {
-			return key, err
-		}
+		err = p.installKey(profile, key)
 	}
-	if known.Public != "" && known.Public != key.Public {
-		// In a clone or an import, it is for the original profile to send what waits.
-		if err := p.Store.CancelOutbox(); err != nil {
-			return key, err
-		}
+	if err == nil && reference.Public != "" && reference.Public != key.Public {
+		err = p.store.CancelOutbox() // In a clone, it is for the original profile to send what was waiting.
 	}
-	if key == former {
-		_ = os.Remove(p.keyPath(known.Profile)) // It has just been written under the new name.
+	if err == nil {
+		err = writeKeyFile(p.store.Path(referenceFile), keyFile{Version: 2, Profile: profile, Public: key.Public})
 	}
-	return key, errors.Join(
-		disk.Write(p.Store.Path(oldKeyFile), []byte(movedKey)), p.Store.SetMeta("key", keyOwner{profile, key.Public}))
+	if err == nil && key == former {
+		_ = os.Remove(p.keyPath(reference.Profile))
+	}
+	return key, err
 }
 
 // isNamed reports whether the profile is one that Hermes can rename or delete.
@@ -105,46 +107,52 @@ func isNamed(profile string) bool {
 	return profile != "default" && !strings.HasPrefix(profile, "custom.")
 }
 
-// keyBeforeRename returns the key of the profile that the database belonged to, if that profile is gone.
-// If it is still there, the database is a copy.
-func (p *Profile) keyBeforeRename(known keyOwner, profile string) receipt.Key {
-	isGone := isNamed(known.Profile) && !disk.Exists(filepath.Join(p.Home.Root, "profiles", known.Profile))
-	if isGone && known.Profile != profile {
-		if key, _ := readKey(p.keyPath(known.Profile)); key.Public == known.Public {
+// keyBeforeRename returns the key of the profile that the reference names, if that is another profile and it is gone.
+// If it is still there, the data folder is a copy.
+func (p *Profile) keyBeforeRename(reference keyFile, profile string) keyFile {
+	isGone := isNamed(reference.Profile) && !disk.Exists(filepath.Join(p.home.Root, "profiles", reference.Profile))
+	if isGone && reference.Profile != profile {
+		if key, _ := readKeyFile(p.keyPath(reference.Profile)); key.Public == reference.Public {
 			return key
 		}
 	}
-	return receipt.Key{}
+	return keyFile{}
 }
 
-// writeKey never overwrites a key, but keeps it under another name.
-func writeKey(path string, key receipt.Key) error {
+// installKey writes a profile's key. A key that is already there is not overwritten, but kept under another name.
+func (p *Profile) installKey(profile string, key keyFile) error {
+	path := p.keyPath(profile)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
 	if err := os.Rename(path, path+".replaced-"+rand.Text()[:8]); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return disk.Write(path, fmt.Appendf(nil, `{"version":1,"public":%q,"private":%q}`+"\n", key.Public, key.Private))
+	return writeKeyFile(path, key)
 }
 
-// readKey returns an empty key if the file is missing or says that the key has moved.
-func readKey(path string) (receipt.Key, error) {
+func writeKeyFile(path string, content keyFile) error {
+	data, err := json.Marshal(content)
+	if err != nil {
+		return err
+	}
+	return disk.Write(path, append(data, '\n'))
+}
+
+// readKeyFile returns the zero keyFile if the file is missing.
+func readKeyFile(path string) (content keyFile, err error) {
 	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || string(data) == movedKey {
-		return receipt.Key{}, nil
+	if errors.Is(err, fs.ErrNotExist) {
+		return content, nil
 	} else if err != nil {
-		return receipt.Key{}, err
+		return content, err
 	}
-	_ = os.Chmod(path, disk.Private) // `hermes import` restores it open to other users.
-	var stored struct {
-		Version int
-		receipt.Key
+	_ = os.Chmod(path, disk.Private) // `hermes import` restores the file open to other users.
+	switch err := json.Unmarshal(data, &content); {
+	case content.Version > 1 && content.Profile == "":
+		return keyFile{}, fmt.Errorf("%s has version %d, which needs a newer %s", path, content.Version, Plugin)
+	case err != nil || receipt.CheckKey(content.Public) != nil:
+		return keyFile{}, fmt.Errorf("%s is damaged; restore it, or remove it to get a new key", path)
 	}
-	if err = json.Unmarshal(data, &stored, json.MatchCaseInsensitiveNames(true)); stored.Version > 1 {
-		return receipt.Key{}, fmt.Errorf("%s has version %d, which needs a newer %s", path, stored.Version, Plugin)
-	} else if err != nil || receipt.CheckKey(stored.Public) != nil {
-		return receipt.Key{}, fmt.Errorf("%s is damaged; restore it, or remove it to get a new key", path)
-	}
-	return stored.Key, nil
+	return content, nil
 }

@@ -2,6 +2,7 @@
 package session
 
 import (
+	"strings"
 	"time"
 
 	"hermes-tools/shared/hermes"
@@ -16,89 +17,117 @@ const Plugin = "zambo-receipts"
 
 // Profile is a Hermes home with its settings and our data in it.
 type Profile struct {
-	Settings
-	Home    hermes.Home
-	Store   *store.Store
-	History *history.History
+	// Warnings lists what went wrong along the way without stopping the command or the event at hand.
+	Warnings []error
 
-	// Problems lists what went wrong while the profile was opened, and need not stop a command.
-	Problems []error
-
-	signer string
+	home     hermes.Home
+	settings Settings
+	history  history.History
+	store    *store.Store // store is nil while the database is not open.
+	signer   string       // signer is the public key, as it was when the key was last read.
 }
 
-// Open opens a profile for a command, and first catches up on what no event may have come to do.
-func Open(home hermes.Home, settings Settings) (_ *Profile, err error) {
-	p := &Profile{Settings: settings, Home: home, History: history.Open(home.Dir)}
-	if dir := home.DataDir(Plugin); !disk.Exists(dir) {
-		p.Store, err = store.Empty(dir)
+func newProfile(home hermes.Home, settings Settings) *Profile {
+	return &Profile{home: home, settings: settings, history: history.History{Home: home.Dir}}
+}
+
+// Open opens a profile for a command. It first stores the events that are waiting, and wraps a few idle sessions.
+func Open(home hermes.Home) (*Profile, error) {
+	settings, err := LoadSettings(home)
+	if err != nil {
+		return nil, err
+	}
+	p := newProfile(home, settings)
+	if !p.hasData() {
+		p.store, err = store.Empty(home.DataDir(Plugin))
 		return p, err
 	}
 	if err = p.open(); err == nil {
-		p.note(p.importPythonOutbox()) // This comes first, so that old calls stand before new ones.
+		p.warn(p.takeOverPythonOutbox()) // This comes first, so that old calls stand before new ones.
 		err = p.handler().TakeIn()
 	}
 	if err != nil {
 		p.Close()
-		return nil, err
+		backlog := hermes.ReadBacklog(home.PendingDir(Plugin)).Lines()
+		return nil, Hinted{err, strings.Join(backlog, " ")}
 	}
-	p.note(p.WrapIdle(idlePerCommand))
+	p.warn(p.wrapIdle(idlePerCommand))
 	return p, nil
 }
 
-// open opens the database, unless it is open and still in its place.
+func (p *Profile) hasData() bool { return disk.Exists(p.home.DataDir(Plugin)) }
+
+// open opens the database, unless it is open and its file has not been replaced.
 func (p *Profile) open() (err error) {
-	if p.Store != nil && !p.Store.Replaced() {
+	if p.store != nil && !p.store.Replaced() {
 		return nil
 	}
-	p.closeStore()
-	if p.Store, err = store.Open(p.Home.DataDir(Plugin)); err != nil {
+	p.Close()
+	if p.store, err = store.Open(p.home.DataDir(Plugin)); err != nil {
 		return err
 	}
-	if _, err = p.key(); err != nil {
-		p.closeStore()
+	if _, err := p.key(); err != nil {
+		p.Close()
+		return err
 	}
-	return err
+	return nil
 }
 
-func (p *Profile) note(problem error) {
-	if problem != nil {
-		p.Problems = append(p.Problems, problem)
-	}
-}
-
-func (p *Profile) closeStore() {
-	if p.Store != nil {
-		p.Store.Close()
-		p.Store = nil
-	}
-}
-
-// Close closes the profile's databases.
+// Close closes the database.
 func (p *Profile) Close() {
-	p.closeStore()
-	p.History.Close()
+	if p.store != nil {
+		p.store.Close()
+		p.store = nil
+	}
 }
 
-// Outbox returns the profile's outbox.
-func (p *Profile) Outbox() *outbox.Outbox {
-	return &outbox.Outbox{Store: p.Store, Server: p.Server, Live: p.Live, Allowance: p.DailyCalls, Now: time.Now}
+func (p *Profile) warn(err error) {
+	if err != nil {
+		p.Warnings = append(p.Warnings, err)
+	}
 }
 
-// OutboxState describes what waits of one session, or of all if that is nil.
-func (p *Profile) OutboxState(only *store.Session) (outbox.State, error) {
-	state, err := p.Outbox().State(only)
-	if !p.Publish {
+// Hinted is an error that comes with a next step for the user.
+type Hinted struct {
+	Err  error
+	Hint string
+}
+
+func (h Hinted) Error() string { return h.Err.Error() }
+
+func (p *Profile) outbox() *outbox.Outbox {
+	return &outbox.Outbox{
+		Store: p.store, Server: p.settings.Server, Disclosure: p.settings.Disclosure, Allowance: p.settings.DailyCalls,
+		Now: time.Now,
+	}
+}
+
+// outboxState describes what waits of the session with the given row, or of store.AllSessions.
+func (p *Profile) outboxState(session int64) (outbox.State, error) {
+	state, err := p.outbox().State(session)
+	if !p.settings.MaySend {
 		state.Held, state.Problem = "publish is false, so nothing is sent", ""
 	}
 	return state, err
 }
 
+// Flushed is the result of Flush.
+type Flushed struct {
+	outbox.Counts
+	outbox.State
+	Error string `json:"error,omitzero"` // Error is why the flush stopped early.
+}
+
 // Flush wraps every idle session, and sends what is due.
-func (p *Profile) Flush() (outbox.Counts, error) {
-	p.note(p.WrapIdle(-1))
-	if !p.Publish || !disk.Exists(p.Store.Path()) {
-		return outbox.Counts{}, nil
+func (p *Profile) Flush() (done Flushed, err error) {
+	p.warn(p.wrapIdle(-1))
+	var sendErr error
+	if p.settings.MaySend && p.hasData() {
+		done.Counts, sendErr = p.outbox().Flush(store.AllSessions)
 	}
-	return p.Outbox().Flush(nil)
+	done.State, err = p.outboxState(store.AllSessions)
+	if sendErr != nil {
+		done.Error, done.Problem = sendErr.Error(), ""
+	}
+	return done, err
 }

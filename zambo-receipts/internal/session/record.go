@@ -2,7 +2,12 @@ package session
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
 	"time"
 
 	"hermes-tools/shared/hermes"
@@ -10,113 +15,162 @@ import (
 	"hermes-tools/zambo-receipts/internal/store"
 )
 
-// noSession is the name under which calls without a session are kept.
-const noSession = "default"
+// defaultSession is the name under which calls without a session are kept.
+const defaultSession = "default"
 
 func (p *Profile) handler() hermes.Handler[event] {
 	return hermes.Handler[event]{
-		Pending: p.Home.PendingDir(Plugin),
-		Parse:   func(raw []byte) (*event, error) { return p.parse(raw, time.Now()) },
+		Pending: p.home.PendingDir(Plugin),
+		Parse:   func(raw []byte) (*event, error) { return p.settings.parse(raw, time.Now()) },
 		Apply:   func(e *event, _ bool) (hermes.Reply, error) { return p.apply(e) },
 	}
 }
 
-// apply stores an event. It is tried again only if the database is unavailable, or it would hold up all later ones.
+// apply stores an event in one transaction. It asks for another try only if the database is unavailable, because an
+// event that always fails would hold up all later ones.
 func (p *Profile) apply(e *event) (reply hermes.Reply, err error) {
-	var ended store.Session
-	err = p.Store.Update(func() (err error) {
-		ended, err = p.storeEvent(e)
+	err = p.store.Update(func() (err error) {
+		reply.Notice, err = p.storeEvent(e)
 		return err
 	})
-	if err == nil && ended.ID != 0 && p.AutoWrap {
-		if reply.Notice, err = p.wrapEnded(ended.ID); err != nil && !store.IsUnavailable(err) {
-			reply.Notice, err = fmt.Sprintf("%s: %v", Plugin, err), nil
-		}
-		if err == nil {
-			err = p.Store.MarkSeen(ended, e.ID)
-		}
-	}
 	if err != nil && !store.IsUnavailable(err) {
 		err = hermes.Unstorable(err)
 	}
 	return reply, err
 }
 
-// storeEvent returns the session that the event ends, if any. It needs a transaction.
-func (p *Profile) storeEvent(e *event) (ended store.Session, err error) {
+// storeEvent may return a notice for the user.
+func (p *Profile) storeEvent(e *event) (notice string, err error) {
 	for _, alias := range e.Aliases {
-		if err := p.Store.Link(alias); err != nil {
-			return ended, err
+		if err := p.store.AddAlias(alias); err != nil {
+			return "", err
 		}
 	}
-	session, subagent, err := p.Store.Resolve(cmp.Or(e.Session, noSession))
+	session, subagent, err := p.resolve(cmp.Or(e.Session, defaultSession), true)
 	if err != nil {
-		return ended, err
+		return "", err
 	}
 	switch e.Hook {
-	case callStarts, callEnds:
-		return ended, p.record(e, session, subagent)
-	case turnStarts, turnEnds:
-		err = p.closeStarts(func(s store.Start) bool {
-			return s.Session == session.ID && (s.Task == e.Task || isAbandoned(s))
-		})
-		if err == nil && e.Hook == turnEnds {
-			err = p.Store.UnlinkTask(e.Task)
+	case callStart, callEnd:
+		if subagent && e.Call.By == receipt.ByAgent {
+			e.Call.By = receipt.BySubagent
 		}
-	case sessionEnds: // It may be sent again after the session has been resumed.
-		var seen bool
-		if seen, err = p.Store.Seen(session, e.ID); err == nil && !seen && !subagent {
-			ended = session
-			// The review and subagents may outlive the session's end, and then report their own.
-			err = p.closeStarts(func(s store.Start) bool {
-				return s.Session == session.ID && (s.By == receipt.ByAgent || isAbandoned(s))
-			})
+		return "", p.recordCall(e, session)
+	case turnStart, turnEnd:
+		err = p.finishRunningCalls(func(c store.RunningCall) bool {
+			return c.Session == session.ID && (c.Task == e.Call.Task || isAbandoned(c))
+		})
+		if err == nil && e.Hook == turnEnd {
+			err = p.store.DeleteTaskAlias(e.Call.Task)
+		}
+	case sessionEnd:
+		if session.ID != 0 && !subagent {
+			notice, err = p.endSession(e, session)
 		}
 	}
 	if err != nil {
-		return ended, err
+		return "", err
 	}
-	return ended, p.Store.SetMeta("last_event", time.Now())
+	return notice, p.store.SetLastEvent(time.Now())
 }
 
-// record stores the start or the end of a call, unless it has been reported before.
-func (p *Profile) record(e *event, session store.Session, subagent bool) error {
+// recordCall stores the start or the end of a call, unless it has been reported before.
+func (p *Profile) recordCall(e *event, session store.Session) error {
 	if session.ID == 0 {
-		if err := p.Store.Create(&session); err != nil {
+		if err := p.store.Create(&session); err != nil {
 			return err
 		}
-	} else if seen, err := p.Store.Seen(session, e.ID); err != nil || seen {
-		return err
 	}
-	if err := p.Store.MarkSeen(session, e.ID); err != nil {
+	if isNew, err := p.store.MarkSeen(session, e.ID); err != nil || !isNew {
 		return err
 	}
 	call := e.Call
-	if subagent && call.By == receipt.ByAgent {
-		call.By = receipt.BySubagent
+	call.Session = session.ID
+	if e.Hook == callStart {
+		return p.store.AddRunningCall(call)
 	}
-	publishable := e.Public && call.By != receipt.ByReview
-	if e.Hook == callStarts {
-		return p.Store.AddStart(store.Start{
-			Call: call, Session: session.ID, Key: e.Key, Task: e.Task, Process: e.Process, Publishable: publishable,
-		})
-	}
-	err := p.Store.EndStart(session, e.Key)
+	err := p.store.EndRunningCall(session, call.Key)
 	if err == nil && call.Tool == "execute_code" { // The script's own calls are over too, and stand before it.
-		err = p.closeStarts(func(s store.Start) bool {
-			return s.Session == session.ID && s.Task == e.Task && s.Status == receipt.StatusUnknown
+		err = p.finishRunningCalls(func(c store.RunningCall) bool {
+			return c.Session == session.ID && c.Task == call.Task && c.Status == receipt.StatusUnknown
 		})
-		if err == nil {
-			session, err = p.Store.Session(session.ID)
-		}
 	}
 	if err != nil {
 		return err
 	}
-	return p.append(session, call, publishable)
+	return p.append(call)
 }
 
-func (p *Profile) append(session store.Session, call store.Call, publishable bool) error {
+// append adds a call to its session's chain.
+func (p *Profile) append(call store.RunningCall) error {
+	session, err := p.store.Session(call.Session)
+	if err != nil {
+		return err
+	}
 	call.ID, call.Signer = store.NewUUID(), p.signer
-	return p.Store.Append(&session, call, publishable, time.Now())
+	return p.store.Append(&session, call.Call, time.Now())
 }
+
+// endSession handles the end of a session, unless the event is a repeat that comes after the session was resumed.
+func (p *Profile) endSession(e *event, session store.Session) (notice string, err error) {
+	if isNew, err := p.store.MarkSeen(session, e.ID); err != nil || !isNew {
+		return "", err
+	}
+	// The review and subagents may outlive the session, and then report the ends of their own calls.
+	err = p.finishRunningCalls(func(c store.RunningCall) bool {
+		return c.Session == session.ID && (c.By == receipt.ByAgent || isAbandoned(c))
+	})
+	if err != nil || !p.settings.AutoWrap {
+		return "", err
+	}
+	notice, err = p.wrapEnded(session)
+	if err != nil && !store.IsUnavailable(err) { // The event itself is sound, though the session cannot be signed.
+		return fmt.Sprintf("%s: %v", Plugin, err), nil
+	}
+	return notice, err
+}
+
+// finishRunningCalls moves into their chains the running calls that isOver selects, whose ends will never be reported.
+func (p *Profile) finishRunningCalls(isOver func(store.RunningCall) bool) error {
+	calls, err := p.store.RunningCalls()
+	for _, call := range calls {
+		if err == nil && isOver(call) {
+			err = cmp.Or(p.append(call), p.store.DeleteRunningCall(call))
+		}
+	}
+	return err
+}
+
+// finishAbandonedCalls finishes the calls that were running when their Hermes died.
+func (p *Profile) finishAbandonedCalls() error {
+	// There are usually none, and then a command that only reads need not wait for the write lock.
+	if calls, err := p.store.RunningCalls(); err != nil || !slices.ContainsFunc(calls, isAbandoned) {
+		return err
+	}
+	return p.store.Update(func() error { return p.finishRunningCalls(isAbandoned) })
+}
+
+// maxRunning ends the wait for a process that is in another container, or whose id has gone to another program.
+const maxRunning = 6 * time.Hour
+
+// isAbandoned reports whether the Hermes process that began a call is gone.
+func isAbandoned(call store.RunningCall) bool {
+	if time.Since(call.At) > maxRunning {
+		return true
+	}
+	if call.Namespace != pidNamespace() {
+		return false
+	}
+	process, err := os.FindProcess(call.PID)
+	if err != nil {
+		return true
+	}
+	defer func() { _ = process.Release() }()
+	return errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
+}
+
+// pidNamespace names the namespace of our process ids. It returns "" on systems other than Linux.
+var pidNamespace = sync.OnceValue(func() string {
+	name, _ := os.Readlink("/proc/self/ns/pid")
+	return name
+})

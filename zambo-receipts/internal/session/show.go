@@ -2,8 +2,11 @@ package session
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/hex"
+	"strings"
 
+	"hermes-tools/zambo-receipts/internal/rawjson"
 	"hermes-tools/zambo-receipts/internal/receipt"
 	"hermes-tools/zambo-receipts/internal/store"
 )
@@ -16,25 +19,25 @@ type Shown struct {
 	Receipts []ShownReceipt `json:"receipts"`
 }
 
-// ShownCall is a call's public payload, with what opens its digests.
+// ShownCall is what a receipt says of a call, with the salts and plain digests behind that.
 type ShownCall struct {
 	Seq int `json:"seq"`
 	receipt.Call
-	Subject   string   `json:"subject,omitzero"` // This is its command, path or the like, if Hermes still has it.
-	Result    *opening `json:"result"`
-	Arguments *opening `json:"arguments"`
+	Subject   string    `json:"subject,omitzero"` // Subject is the command, path or the like, if Hermes still has it.
+	Result    *preimage `json:"result"`
+	Arguments *preimage `json:"arguments"`
 }
 
-type opening struct {
+type preimage struct {
 	Salt   string `json:"salt"`
 	SHA256 string `json:"sha256"`
 }
 
-func showOpening(o store.Opening) *opening {
-	if len(o) == 0 {
+func inHex(p store.Preimage) *preimage {
+	if len(p) == 0 {
 		return nil
 	}
-	return &opening{hex.EncodeToString(o.Salt()), hex.EncodeToString(o.SHA256())}
+	return &preimage{hex.EncodeToString(p.Salt()), hex.EncodeToString(p.SHA256())}
 }
 
 // ShownReceipt is a receipt that was issued.
@@ -47,26 +50,47 @@ type ShownReceipt struct {
 
 // Show returns the calls and receipts of the session that is meant.
 func (p *Profile) Show(ref Ref) (*Shown, error) {
-	session, err := p.find(ref)
-	if err != nil || session.Calls == 0 {
-		return nil, cmp.Or(err, ErrNoCalls)
-	}
-	shown := &Shown{Session: session.Name, JobID: session.JobID, Calls: make([]ShownCall, 0, session.Calls)}
-	subjects, err := p.findSubjects(session)
+	session, err := p.findWithCalls(ref)
 	if err != nil {
 		return nil, err
 	}
-	for c, err := range p.Store.Calls(session) {
+	ids, idsErr := p.store.HermesIDs(session)
+	receipts, receiptsErr := p.store.Receipts(session)
+	if err := cmp.Or(idsErr, receiptsErr); err != nil {
+		return nil, err
+	}
+	subjects := map[string]string{} // The key is the raw SHA-256 of a call's arguments.
+	// If Hermes's history cannot be read, the calls are shown without their subjects.
+	_ = p.history.EachArguments(ids, func(arguments []byte) {
+		digest := sha256.Sum256(receipt.ArgumentsText(arguments))
+		subjects[string(digest[:])] = subjectOf(rawjson.Value(arguments).Object())
+	})
+	shown := &Shown{Session: session.Name, JobID: session.JobID, Calls: make([]ShownCall, 0, session.Calls)}
+	for c, err := range p.store.Calls(session) {
 		if err != nil {
 			return nil, err
 		}
-		shown.Calls = append(shown.Calls, ShownCall{
-			c.Seq, c.Call, subjects[string(c.Arguments.SHA256())], showOpening(c.Result), showOpening(c.Arguments),
-		})
+		subject := subjects[string(c.Arguments.SHA256())]
+		shown.Calls = append(shown.Calls, ShownCall{c.Seq, c.Call, subject, inHex(c.Result), inHex(c.Arguments)})
 	}
-	receipts, err := p.Store.Receipts(session)
 	for _, r := range receipts {
 		shown.Receipts = append(shown.Receipts, ShownReceipt{r.Seal.Digest, r.Seal.At, r.Seal.Calls, r.Link})
 	}
-	return shown, err
+	return shown, nil
+}
+
+// subjectArguments are the arguments that best tell what a call was about, the best first.
+var subjectArguments = strings.Fields("command pattern path patch url urls query code goal name action")
+
+const maxSubjectLength = 1000
+
+func subjectOf(arguments rawjson.Object) string {
+	for _, name := range subjectArguments {
+		if value := arguments[name]; value.Exists() && !value.Is(`""`) {
+			// After its first line, a patch names its file.
+			text := strings.TrimPrefix(cmp.Or(value.Text(), string(value)), "*** Begin Patch\n*** ")
+			return strings.Clone(maskAndTruncate(text, maxSubjectLength)) // The clone lets a long text be freed.
+		}
+	}
+	return ""
 }

@@ -2,26 +2,21 @@ package session
 
 import (
 	"cmp"
-	"errors"
-	"slices"
+	"fmt"
 	"time"
 
 	"hermes-tools/shared/hermes"
+	"hermes-tools/zambo-receipts/internal/display"
 	"hermes-tools/zambo-receipts/internal/outbox"
 	"hermes-tools/zambo-receipts/internal/receipt"
+	"hermes-tools/zambo-receipts/internal/store"
 )
 
 // Status describes a session, the outbox and the plugin.
 type Status struct {
-	Session   string   `json:"session"`
-	Calls     int      `json:"calls"`
-	Running   int      `json:"calls_running"`
-	Journaled int      `json:"journaled_live"`
-	Dropped   int      `json:"outbox_dropped"`
-	Unwrapped int      `json:"calls_since_receipt"`
-	PageID    Nullable `json:"wrapped_receipt"`
-	Link      Nullable `json:"receipt_url"`
-	ReceiptState
+	Overview
+	Running int `json:"calls_running"`
+	Dropped int `json:"outbox_dropped"`
 	outbox.State
 	LastLink  Nullable        `json:"last_url"`
 	Profile   string          `json:"profile"`
@@ -38,52 +33,38 @@ func (p *Profile) Status(ref Ref) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	receipts, receiptsErr := p.Store.Receipts(session)
-	running, runningErr := p.running(session)
-	waiting, outboxErr := p.OutboxState(&session)
-	plugin, pluginErr := p.Home.PluginState(Plugin)
-	if err := cmp.Or(receiptsErr, runningErr, outboxErr, pluginErr); err != nil {
+	overviews, overviewErr := p.overviews([]store.Session{session}, true)
+	running, runningErr := p.store.CountRunningCalls(session)
+	state, outboxErr := p.outboxState(session.ID)
+	plugin, pluginErr := p.home.PluginState(Plugin)
+	if err := cmp.Or(overviewErr, runningErr, outboxErr, pluginErr); err != nil {
 		return nil, err
 	}
-	last, page := latest(receipts), lastPage(receipts)
 	s := &Status{
-		Session: session.Name, Calls: session.Calls, Running: running, Journaled: session.Sent,
-		Dropped:   max(session.Queued-session.Sent-waiting.Waiting.Calls, 0),
-		Unwrapped: max(session.Calls-last.Seal.Calls, 0),
-		PageID:    Nullable(page.PageID), Link: Nullable(page.Link), LastLink: Nullable(page.Link),
-		ReceiptState: describe(last), State: waiting, Profile: p.Home.Profile, Plugin: pluginWord(plugin),
+		Overview: overviews[0], Running: running, Dropped: max(session.Queued-session.Sent-state.Waiting.Calls, 0),
+		State: state, LastLink: overviews[0].Link, Profile: p.home.Profile, Plugin: describePlugin(plugin),
 		Note: receipt.Caveat,
 	}
-	s.File = p.latestFile(session, receipts)
 	if s.Calls == 0 {
-		s.Note = ErrNoCalls.Error()
+		s.Note = ref.noCalls().Error()
 	}
 	lastEvent := session.LastCall
-	if ref.Own == "" {
-		lastEvent, err = p.describeProfile(s, ref)
-	} else if s.Pending == 0 {
-		s.State.Problem = "" // It must be another session's.
+	if ref.Own == "" { // What follows concerns all sessions.
+		s.Backlog, s.Damaged = new(hermes.ReadBacklog(p.home.PendingDir(Plugin))), p.store.Damaged()
+		s.State, outboxErr = p.outboxState(store.AllSessions)
+		lastEvent, err = p.store.LastEvent()
 	}
-	if lastEvent.Unix() > 0 {
-		s.LastEvent = new(lastEvent.UTC().Truncate(time.Second))
+	if ref == (Ref{}) {
+		link, linkErr := p.store.LastLink()
+		s.LastLink, err = Nullable(link), cmp.Or(err, linkErr)
 	}
-	return s, err
+	if !lastEvent.IsZero() {
+		s.LastEvent = new(lastEvent.Truncate(time.Second))
+	}
+	return s, cmp.Or(err, outboxErr)
 }
 
-// describeProfile adds what concerns all sessions, and returns the time of the latest event.
-func (p *Profile) describeProfile(s *Status, ref Ref) (lastEvent time.Time, err error) {
-	s.Backlog, s.Damaged = new(hermes.ReadBacklog(p.Home.PendingDir(Plugin))), p.Store.Damaged()
-	link, linkErr := p.Store.LastLink()
-	if ref.Typed == "" {
-		s.LastLink = Nullable(link)
-	}
-	newest, findErr := p.find(Ref{})
-	s.State, err = p.OutboxState(nil)
-	err = errors.Join(err, linkErr, findErr, p.Store.Meta("last_event", &lastEvent))
-	return slices.MaxFunc([]time.Time{lastEvent, newest.LastCall}, time.Time.Compare), err
-}
-
-func pluginWord(state hermes.PluginState) string {
+func describePlugin(state hermes.PluginState) string {
 	switch {
 	case state.Foreign:
 		return "foreign"
@@ -93,4 +74,53 @@ func pluginWord(state hermes.PluginState) string {
 		return "not enabled"
 	}
 	return "enabled"
+}
+
+// Chat answers /receipt for a session, or for a gateway's chat. It speaks of an earlier session only if that belongs to
+// the same chat.
+func (p *Profile) Chat(sessionID, chatKey string) (string, error) {
+	var candidates []string
+	if sessionID != "" {
+		candidates = append(candidates, sessionID)
+	}
+	if chatKey != "" {
+		candidates = append(candidates, p.history.SessionsOfChat(chatKey)...)
+	} else if sessionID == "" {
+		return "Hermes does not say here which session this is, so I cannot tell which receipt is yours. " +
+			"Ask the agent for this session's receipt.", nil
+	}
+	for i, name := range candidates {
+		session, err := p.find(Ref{Own: name})
+		if err != nil {
+			return "", err
+		}
+		if session.Calls == 0 {
+			continue
+		}
+		overviews, err := p.overviews([]store.Session{session}, false)
+		if err != nil {
+			return "", err
+		}
+		return p.chatAnswer(overviews[0], i == 0), nil
+	}
+	return "No tool calls are recorded for this chat yet, so it has no receipt.", nil
+}
+
+func (p *Profile) chatAnswer(o Overview, isCurrent bool) string {
+	calls := "this session's " + display.Count(o.Calls, "tool call")
+	if !isCurrent {
+		calls = fmt.Sprintf("the %s of an earlier session in this chat", display.Count(o.Calls, "tool call"))
+	}
+	switch {
+	case o.pageCalls == o.Calls:
+		return fmt.Sprintf("The receipt for %s is at %s\n%s", calls, o.Link, receipt.Caveat)
+	case o.Link != "":
+		return fmt.Sprintf("The receipt for the first %d of %s is at %s\n%s", o.pageCalls, calls, o.Link,
+			receipt.Caveat)
+	case !p.settings.MaySend:
+		return fmt.Sprintf("Publishing is off, so there is no link for %s. Ask whoever runs this agent.", calls)
+	case o.Receipt.Page == store.PageWaiting:
+		return fmt.Sprintf("The receipt for %s is signed and waits to be published. Try /receipt again later.", calls)
+	}
+	return fmt.Sprintf("There is no link yet for %s. Ask the agent to publish the receipt.", calls)
 }

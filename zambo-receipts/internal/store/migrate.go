@@ -7,31 +7,28 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"hermes-tools/zambo-receipts/internal/disk"
 )
 
-// Release 0.1.0 kept a folder of files for each session. The folder that holds them all is renamed as the migration
-// goes on, so that one that was killed continues where it stopped.
+// Release 0.1.0 kept a folder of files for each session, all inside v1Dir. The migration renames that folder after
+// each of its stages, so that a run that was killed continues where it stopped.
 const (
-	releasedDir  = "sessions"
+	v1Dir        = "sessions"
 	migratingDir = "sessions.migrating"
 	migratedDir  = "sessions.migrated"
-	damagedDir   = "damaged"
-	reasonFile   = "reason.txt"
 )
 
-// SenderLock is held by whoever sends to Zambo, in this release and in the one before.
-const SenderLock = "sender.lock"
+// A session's folder that cannot be read is moved into damagedDir, with a file that gives the reason.
+const damagedDir, reasonFile = "damaged", "reason.txt"
 
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
 }
 
+// migrate moves the files of release 0.1.0 into the database, if there are any.
 func (s *Store) migrate() error {
-	if !isDir(s.Path(releasedDir)) && !isDir(s.Path(migratingDir)) && !isDir(s.Path(migratedDir)) {
+	if !isDir(s.Path(v1Dir)) && !isDir(s.Path(migratingDir)) && !isDir(s.Path(migratedDir)) {
 		return nil
 	}
 	unlock, err := disk.Lock(s.Path(SenderLock))
@@ -47,8 +44,8 @@ func (s *Store) migrate() error {
 			return err
 		}
 	}
-	for _, name := range []string{"unwrapped", "unsent", "unpublished", "latest", "new-commitment", "key.lock",
-		"zambo.json", migratedDir} {
+	obsolete := []string{"unwrapped", "unsent", "unpublished", "latest", "new-commitment", "key.lock", migratedDir}
+	for _, name := range obsolete {
 		if err := os.RemoveAll(s.Path(name)); err != nil {
 			return err
 		}
@@ -59,9 +56,10 @@ func (s *Store) migrate() error {
 // lockOutOldHooks makes every write of a running 0.1.0 hook fail. Its adapter then saves each event in pending/,
 // where this release finds it.
 func (s *Store) lockOutOldHooks() error {
-	sessions, latest := s.Path(releasedDir), s.Path("latest")
+	sessions, latest := s.Path(v1Dir), s.Path("latest")
 	if isDir(sessions) && !isDir(s.Path(migratingDir)) {
-		// An old hook writes the file "latest" before each call, so with a folder there it stores no call.
+		// An old hook writes the file "latest" before it stores a call, and fails if there is a folder of that name.
+		// It may write the file again between our two steps.
 		for !isDir(latest) {
 			_ = os.Remove(latest)
 			if err := os.Mkdir(latest, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -72,7 +70,8 @@ func (s *Store) lockOutOldHooks() error {
 			return err
 		}
 	}
-	const note = "The sessions are in " + fileName + ". This file keeps zambo-receipts 0.1.0 from writing here.\n"
+	// A file takes the place of the folder, which an old hook may have made again, empty, in the meantime.
+	const note = "The sessions are in " + databaseFile + ". This file keeps zambo-receipts 0.1.0 from writing here.\n"
 	for {
 		err := os.WriteFile(sessions, []byte(note), disk.Private)
 		if !isDir(sessions) {
@@ -96,6 +95,9 @@ func (s *Store) importFolders() error {
 		dir := s.Path(migratingDir, folder.Name())
 		session := Session{Name: "with the hash " + folder.Name()}
 		err := s.Update(func() error { return s.importFolder(dir, &session) })
+		if errors.Is(err, errImported) {
+			continue
+		}
 		if err != nil && !IsUnavailable(err) {
 			err = s.setAside(dir, fmt.Sprintf("session %s could not be migrated: %v", session.Name, err))
 		}
@@ -103,14 +105,10 @@ func (s *Store) importFolders() error {
 			return err
 		}
 	}
-	// Without this file Zambo only issues new handles, so a damaged one is passed over.
-	var account jsontext.Value
-	if readJSON(s.Path("zambo.json"), &account) == nil && account.Kind() == '{' {
-		if err := s.SetMeta("account", account); err != nil {
-			return err
-		}
+	if err := os.Rename(s.Path("zambo.json"), s.Path(AuthFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	if err := s.checkpoint(); err != nil { // The old files must outlast a power cut until the database does.
+	if err := s.checkpoint(); err != nil { // The old files may go only once the database is safely on disk.
 		return err
 	}
 	return os.Rename(s.Path(migratingDir), s.Path(migratedDir))
@@ -129,7 +127,7 @@ func (s *Store) setAside(dir, reason string) error {
 	return os.Rename(dir, aside)
 }
 
-// DamagedDir returns where the migration puts a session's folder if it cannot read it.
+// DamagedDir returns the path to which the migration moves a session's folder if it cannot read it.
 func (s *Store) DamagedDir(name string) string { return s.Path(damagedDir, hashName(name)) }
 
 // Damaged describes each session that the migration set aside.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"hermes-tools/zambo-receipts/internal/receipt"
@@ -8,150 +9,137 @@ import (
 
 // Receipt is a receipt that was issued. With the session's calls, it gives the receipt's bytes again.
 type Receipt struct {
-	Row     int64
+	Row     int64 // Row is 0 until the receipt is stored.
 	Session int64
-	Seal    receipt.Seal // It has no signature if release 0.1.0 published the receipt and its file was lost.
+	Seal    receipt.Seal // Seal has no signature if release 0.1.0 published the receipt and its file was lost.
 	Publication
 }
 
 // PageState is what became of the request for a receipt's public page.
 type PageState string
 
-// Only a page that is Waiting is ever sent.
+// Only a page in the state PageWaiting is ever sent.
 const (
-	Local     PageState = "" // Nobody asked to publish the receipt.
-	Waiting   PageState = "waiting"
-	Published PageState = "published"
-	Unknown   PageState = "unknown" // The request went out and no answer came.
-	Refused   PageState = "refused"
-	Expired   PageState = "expired" // It left the outbox unsent.
+	PageLocal     PageState = "" // PageLocal means that nobody asked to publish the receipt.
+	PageWaiting   PageState = "waiting"
+	PagePublished PageState = "published"
+	PageUnknown   PageState = "unknown" // PageUnknown means that the request went out and no answer came.
+	PageRefused   PageState = "refused"
+	PageExpired   PageState = "expired" // PageExpired means that the page left the outbox unsent.
 )
 
-// Publication is a receipt's way to Zambo: first its commitment, then its page, then reading both back.
+// Publication is the progress of publishing a receipt, which has three steps. First its commitment, a journal entry
+// that holds its digest, is sent. Then its page is made. Last, both are read back from Zambo's public records.
 type Publication struct {
-	Summary string    `json:"summary,omitzero"` // With Goal, this is the text of the public page.
+	Summary string    `json:"summary,omitzero"` // Summary and Goal are the text of the public page.
 	Goal    string    `json:"goal,omitzero"`
 	Queued  time.Time `json:"queued,omitzero"`
+	Problem string    `json:"problem,omitzero"`
 
 	Committed    bool   `json:"committed,omitzero"`
-	RefusedOn    string `json:"refused_on,omitzero"`    // This is the day on which the commitment was last refused.
-	CommitmentID string `json:"commitment_id,omitzero"` // This is its id at Zambo, or else its operation key.
+	RefusedOn    string `json:"refused_on,omitzero"`    // RefusedOn is the day of the commitment's last refusal.
+	CommitmentID string `json:"commitment_id,omitzero"` // CommitmentID is its id at Zambo, or else its operation key.
 
 	Page       PageState `json:"page,omitzero"`
 	PageID     string    `json:"page_id,omitzero"`
 	HandoverID string    `json:"handover_id,omitzero"`
 	Link       string    `json:"link,omitzero"`
 
-	Unread  bool   `json:"unread,omitzero"`   // Something was published and has not been read back.
-	BoundAt string `json:"bound_at,omitzero"` // This is the link of a record whose hashed bytes hold the digest.
-	Shown   *int   `json:"shown,omitzero"`    // It counts the calls that the page shows.
-	Problem string `json:"problem,omitzero"`
+	Unread  bool   `json:"unread,omitzero"`   // Unread means that something published has not been read back.
+	BoundAt string `json:"bound_at,omitzero"` // BoundAt is the link of a record whose hashed bytes hold the digest.
+	Shown   *int   `json:"shown,omitzero"`    // Shown counts the calls that the page shows.
 }
 
-func (s *Store) receipts(clauses string, args ...any) ([]Receipt, error) {
-	columns := func(r *Receipt) []any { return []any{&r.Row, &r.Session, asJSON{&r.Seal}, asJSON{&r.Publication}} }
-	return all(s, columns, "SELECT id, session, seal, publication FROM receipts "+clauses, args...)
-}
+// Receipts is a list of one session's receipts, oldest first.
+type Receipts []Receipt
 
-// Receipts returns the session's receipts, oldest first.
-func (s *Store) Receipts(session Session) ([]Receipt, error) {
-	return s.receipts("WHERE session = ? ORDER BY id", session.ID)
-}
-
-// AddReceipt stores a new receipt. The summary is the one that somebody gave, if any.
-func (s *Store) AddReceipt(r *Receipt, summary string) error {
-	err := s.get("INSERT INTO receipts (session, calls, seal) VALUES (?, ?, ?) RETURNING id",
-		[]any{r.Session, r.Seal.Calls, asJSON{&r.Seal}}, &r.Row)
-	if err != nil {
-		return err
+// Last returns the last receipt that matches, or the zero Receipt.
+func (list Receipts) Last(matches func(Receipt) bool) Receipt {
+	for _, r := range slices.Backward(list) {
+		if matches(r) {
+			return r
+		}
 	}
-	return s.exec("UPDATE sessions SET summary = ? WHERE id = ?", summary, r.Session)
+	return Receipt{}
 }
 
-// SetPublication stores r's publication, and keeps the receipt in the outbox for as long as a step is left.
-func (s *Store) SetPublication(r Receipt) error {
-	waiting := r.Page != Local && (!r.Committed || r.Page == Waiting || r.Unread)
-	return s.exec("UPDATE receipts SET publication = ?, waiting = ?, published_at = iif(?, ?, NULL) WHERE id = ?",
-		asJSON{&r.Publication}, waiting, r.Page == Published, r.Queued.UnixMilli(), r.Row)
+// Latest returns the last receipt that can be written again, or the zero Receipt.
+func (list Receipts) Latest() Receipt {
+	return list.Last(func(r Receipt) bool { return r.Seal.Signature != "" })
 }
 
-// Reload reads r's publication again.
+// LastPublished returns the last receipt that has a public page, or the zero Receipt.
+func (list Receipts) LastPublished() Receipt {
+	return list.Last(func(r Receipt) bool { return r.Link != "" })
+}
+
+// Links returns the links of all the public pages.
+func (list Receipts) Links() (links []string) {
+	for _, r := range list {
+		if r.Link != "" {
+			links = append(links, r.Link)
+		}
+	}
+	return links
+}
+
+const selectReceipts = "SELECT id, session, seal, publication FROM receipts "
+
+func (r *Receipt) fields() []any {
+	return []any{&r.Row, &r.Session, asJSON{&r.Seal}, asJSON{&r.Publication}}
+}
+
+// Receipts returns the receipts of one session.
+func (s *Store) Receipts(session Session) (Receipts, error) {
+	return all(s, (*Receipt).fields, selectReceipts+"WHERE session = ? ORDER BY id", session.ID)
+}
+
+// ReceiptsBySession returns the receipts of many sessions, by each session's row.
+func (s *Store) ReceiptsBySession(sessions []Session) (map[int64]Receipts, error) {
+	bySession := make(map[int64]Receipts, len(sessions))
+	const query = selectReceipts + "WHERE session IN (SELECT value FROM json_each(?)) ORDER BY session, id"
+	for r, err := range rows(s, (*Receipt).fields, query, asJSON{rowIDs(sessions)}) {
+		if err != nil {
+			return nil, err
+		}
+		bySession[r.Session] = append(bySession[r.Session], r)
+	}
+	return bySession, nil
+}
+
+// Reload reads a receipt again, since another process may have got on with its publication.
 func (s *Store) Reload(r *Receipt) error {
 	r.Publication = Publication{}
-	return s.get("SELECT publication FROM receipts WHERE id = ?", []any{r.Row}, asJSON{&r.Publication})
+	return s.get(selectReceipts+"WHERE id = ?", []any{r.Row}, r.fields()...)
 }
 
-// UpdatePublication applies a change to the publication as it is stored now, which another process may have changed.
+// SaveReceipt stores a receipt, and gives a new one its Row. The receipt is in the outbox while a step of its
+// publication is left.
+func (s *Store) SaveReceipt(r *Receipt) error {
+	waiting := r.Page != PageLocal && (!r.Committed || r.Page == PageWaiting || r.Unread)
+	return s.get("REPLACE INTO receipts VALUES (nullif(?, 0), ?, ?, ?, ?, iif(?, ?, NULL)) RETURNING id",
+		append(r.fields(), waiting, r.Page == PagePublished, r.Queued.UnixMilli()), &r.Row)
+}
+
+// UpdatePublication reloads a receipt, calls change and saves the receipt, all in one transaction.
 func (s *Store) UpdatePublication(r *Receipt, change func()) error {
 	return s.Update(func() error {
 		if err := s.Reload(r); err != nil {
 			return err
 		}
 		change()
-		return s.SetPublication(*r)
+		return s.SaveReceipt(r)
 	})
 }
 
-// LastLink returns the profile's latest public page.
+// SetSummary sets the Summary of a session, by which a Filter can find it.
+func (s *Store) SetSummary(session Session, summary string) error {
+	return s.exec("UPDATE sessions SET summary = ? WHERE id = ?", summary, session.ID)
+}
+
+// LastLink returns the link of the profile's latest public page, or "".
 func (s *Store) LastLink() (link string, err error) {
 	err = s.get(`SELECT publication ->> 'link' FROM receipts WHERE published_at IS NOT NULL
 		ORDER BY published_at DESC LIMIT 1`, nil, &link)
 	return link, err
-}
-
-// WaitingReceipts returns the receipts in the outbox that were stored after the given row, oldest first.
-func (s *Store) WaitingReceipts(after int64) ([]Receipt, error) {
-	return s.receipts("WHERE waiting AND id > ? ORDER BY id", after)
-}
-
-// WaitingCall is a call in the outbox.
-type WaitingCall struct {
-	Call
-	Row      int64
-	Session  int64
-	Leftover bool // The page that would have shown it has been made.
-}
-
-// WaitingCalls returns the newest calls in the outbox, up to limit and none from before since, oldest first.
-func (s *Store) WaitingCalls(since time.Time, limit int) ([]WaitingCall, error) {
-	columns := func(c *WaitingCall) []any { return append(c.columns(), &c.Row, &c.Session, &c.Leftover) }
-	calls, err := all(s, columns, `SELECT `+callColumns+`, id, session, EXISTS (
-			SELECT 1 FROM receipts r WHERE r.session = c.session AND r.calls >= c.seq AND r.published_at)
-		FROM (SELECT * FROM calls WHERE send > 0 AND at >= ? ORDER BY id DESC LIMIT ?) c ORDER BY id`,
-		since.UnixMilli(), limit)
-	for i := range calls {
-		calls[i].setSaltedDigests()
-	}
-	return calls, err
-}
-
-// TrimOutbox drops the calls that WaitingCalls leaves out. They stay in their chains.
-func (s *Store) TrimOutbox(since time.Time, limit int) error {
-	return s.exec(`UPDATE calls SET send = 0, text = '' WHERE send > 0 AND id NOT IN (
-		SELECT id FROM calls WHERE send > 0 AND at >= ? ORDER BY id DESC LIMIT ?)`, since.UnixMilli(), limit)
-}
-
-// Dequeue takes a call out of the outbox, because it was sent or because Zambo refused it.
-func (s *Store) Dequeue(call WaitingCall, sent bool) error {
-	return s.Update(func() error {
-		return s.exec(`UPDATE calls SET send = 0, text = '' WHERE id = ?;
-			UPDATE sessions SET sent = sent + ? WHERE id = ?`, call.Row, sent, call.Session)
-	})
-}
-
-// HasWaiting reports whether anything is in the outbox.
-func (s *Store) HasWaiting() (waiting bool, err error) {
-	err = s.get("SELECT EXISTS (SELECT 1 FROM calls WHERE send > 0) OR EXISTS (SELECT 1 FROM receipts WHERE waiting)",
-		nil, &waiting)
-	return waiting, err
-}
-
-// CancelOutbox sees to it that nothing recorded so far is sent, unless somebody asks to publish it.
-func (s *Store) CancelOutbox() error {
-	return s.exec(`UPDATE calls SET send = 0, text = '' WHERE send > 0;
-		UPDATE starts SET send = 0, public = 0;
-		UPDATE sessions SET publishable = 0;
-		UPDATE receipts SET publication = json_set(publication, '$.page', 'expired')
-			WHERE waiting AND publication ->> 'page' = 'waiting';
-		UPDATE receipts SET waiting = 0 WHERE waiting`)
 }

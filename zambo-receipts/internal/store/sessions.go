@@ -1,10 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 	"unicode"
@@ -14,57 +13,38 @@ import (
 
 // Session is one chain of calls.
 type Session struct {
-	ID          int64  // It is 0 until the session is stored.
-	Name        string // This is Hermes's id for the session, which never leaves the machine.
-	JobID       string // This is the chain's public id.
-	Secret      string // This is the session's id at Zambo, and the seed of its operation keys.
+	ID          int64  // ID is the session's row, or 0 until it is stored.
+	Name        string // Name is Hermes's id for the session, which is never sent or put in a receipt.
+	JobID       string // JobID is the chain's public id.
+	ZamboID     string // ZamboID is the private id at Zambo that release 0.1.0 chose. Later sessions derive theirs.
 	Calls       int
-	Head        string // This is the last call's digest.
+	Head        string // Head is the digest of the last call's entry.
 	LastCall    time.Time
-	Queued      int    // It counts the calls that were ever put in the outbox.
-	Sent        int    // It counts those that Zambo took.
-	Publishable int    // This is the number of the last call that is a reason for a public page.
-	Summary     string // This is the last summary that somebody gave.
+	Queued      int    // Queued counts the calls that were ever put in the outbox.
+	Sent        int    // Sent counts the calls that Zambo accepted.
+	Publishable int    // Publishable is the number of the last call that was Publishable.
+	Summary     string // Summary is the latest receipt's summary, unless that was generated.
 }
 
-const sessionColumns = "id, name, job_id, secret, calls, head, last_call, queued, sent, publishable, summary"
+const selectSessions = "SELECT id, name, job_id, zambo_id, calls, head, last_call, queued, sent, publishable, " +
+	"summary FROM sessions "
 
-func (s *Session) columns() []any {
-	return []any{&s.ID, &s.Name, &s.JobID, &s.Secret, &s.Calls, &s.Head, asMillis{&s.LastCall},
+func (s *Session) fields() []any {
+	return []any{&s.ID, &s.Name, &s.JobID, &s.ZamboID, &s.Calls, &s.Head, asMillis{&s.LastCall},
 		&s.Queued, &s.Sent, &s.Publishable, &s.Summary}
 }
 
-func (s *Store) sessions(clauses string, args ...any) ([]Session, error) {
-	return all(s, (*Session).columns, "SELECT "+sessionColumns+" FROM sessions "+clauses, args...)
-}
-
-// Session returns the session with that row id.
+// Session returns the session that has the given row.
 func (s *Store) Session(id int64) (session Session, err error) {
-	err = s.get("SELECT "+sessionColumns+" FROM sessions WHERE id = ?", []any{id}, session.columns()...)
+	err = s.get(selectSessions+"WHERE id = ?", []any{id}, session.fields()...)
 	return session, err
 }
 
-// hashName makes a Hermes id fit for a file's name.
-func hashName(name string) string { return aer1.Hash([]byte(name))[:32] }
-
-// Resolve returns the session to which the calls of a Hermes id go, and whether the id is a subagent's.
-func (s *Store) Resolve(name string) (session Session, subagent bool, err error) {
-	session.Name = name
-	err = s.get("SELECT session, subagent FROM aliases WHERE hash = ?", []any{hashName(name)}, &session.Name, &subagent)
-	if err == nil {
-		err = s.get("SELECT "+sessionColumns+" FROM sessions WHERE name = ?", []any{session.Name}, session.columns()...)
-	}
-	return session, subagent, err
-}
-
-// Create stores a new session, and gives it any ids that it lacks.
+// Create stores a new session, and gives it a JobID if it has none.
 func (s *Store) Create(session *Session) error {
-	if session.JobID == "" {
-		session.JobID, session.Secret = NewUUID(), fmt.Sprintf("hermes-%x", random(16))
-	}
-	session.Head = aer1.Genesis
-	return s.get("INSERT INTO sessions VALUES (NULL, ?, ?, ?, 0, ?, 0, 0, ?, 0, '', NULL) RETURNING id",
-		[]any{session.Name, session.JobID, session.Secret, session.Head, session.Sent}, &session.ID)
+	session.JobID, session.Head = cmp.Or(session.JobID, NewUUID()), aer1.Genesis
+	return s.get("INSERT INTO sessions (name, job_id, zambo_id, head, sent) VALUES (?, ?, ?, ?, ?) RETURNING id",
+		[]any{session.Name, session.JobID, session.ZamboID, session.Head, session.Sent}, &session.ID)
 }
 
 // NewUUID returns a random UUID.
@@ -76,83 +56,46 @@ func random(size int) []byte {
 	return b
 }
 
-// Alias is another Hermes id for a session.
-type Alias struct {
-	Name, Parent string
-	Subagent     bool
-	Task         bool // A task id lasts for one turn.
-}
-
-// Link sends an id's calls to where its parent's go. An id that has calls or an alias keeps them.
-func (s *Store) Link(a Alias) error {
-	if a.Name == "" || a.Parent == "" || a.Name == a.Parent {
-		return nil
-	}
-	own, _, err := s.Resolve(a.Name)
-	if err != nil || own.ID != 0 || own.Name != a.Name {
-		return err
-	}
-	parent, subagent, err := s.Resolve(a.Parent)
-	if err != nil || parent.Name == a.Name {
-		return err
-	}
-	return s.addAlias(hashName(a.Name), Alias{a.Name, parent.Name, a.Subagent || subagent, a.Task})
-}
-
-// addAlias also redirects the aliases that led to this one, so that Resolve never needs a second step.
-func (s *Store) addAlias(hash string, a Alias) error {
-	err := s.exec("INSERT OR IGNORE INTO aliases VALUES (?, ?, ?, ?, ?)", hash, a.Name, a.Parent, a.Subagent, a.Task)
-	if err != nil {
-		return err
-	}
-	return s.exec("UPDATE aliases SET session = ?, subagent = subagent OR ? WHERE session = ?",
-		a.Parent, a.Subagent, a.Name)
-}
-
-// UnlinkTask drops the alias of a turn that has ended.
-func (s *Store) UnlinkTask(name string) error {
-	return s.exec("DELETE FROM aliases WHERE hash = ? AND task", hashName(name))
-}
-
-// HermesIDs returns the session's own id and its aliases, but for those that release 0.1.0 stored.
-func (s *Store) HermesIDs(session Session) ([]string, error) {
-	return all(s, func(name *string) []any { return []any{name} },
-		"SELECT ?1 UNION ALL SELECT name FROM aliases WHERE session = ?1 AND name != ''", session.Name)
-}
-
-// Filter picks sessions that have calls. Its zero value picks all of them.
+// Filter selects among the sessions that have calls. Its zero value selects all of them.
 type Filter struct {
-	Since, Before time.Time // These bound the last call.
-	Word          string    // The summary holds it, in any case, or else the session is among Names.
-	Names         []string
-	Limit         int
+	Prefix        string    // Prefix is the start of the session's name.
+	Since, Before time.Time // Since and Before bound the time of the last call.
+	// If Word is set, the session's summary must contain it, in any case, or else its name must be among Names.
+	Word  string
+	Names []string
+	Limit int
 }
 
-// List returns the sessions that the filter picks, newest first, and how many there are without its limit.
-func (s *Store) List(f Filter) (list []Session, total int, err error) {
-	where, args := "WHERE calls > 0", []any{}
-	if !f.Since.IsZero() {
-		where, args = where+" AND last_call >= ?", append(args, f.Since.UnixMilli())
+func (f Filter) where() (clause string, args []any) {
+	clause = "WHERE calls > 0"
+	and := func(isWanted bool, condition string, values ...any) {
+		if isWanted {
+			clause, args = clause+" AND "+condition, append(args, values...)
+		}
 	}
-	if !f.Before.IsZero() {
-		where, args = where+" AND last_call < ?", append(args, f.Before.UnixMilli())
-	}
-	if f.Word != "" {
-		where += " AND (summary GLOB ? OR name IN (SELECT value FROM json_each(?)))"
-		args = append(args, Containing(f.Word), asJSON{f.Names})
-	}
-	if f.Limit == 0 {
-		f.Limit = -1
-	}
-	list, err = s.sessions(where+" ORDER BY last_call DESC, id DESC LIMIT ?", append(args, f.Limit)...)
-	if total = len(list); err == nil && total == f.Limit && total > 1 {
-		err = s.get("SELECT count(*) FROM sessions "+where, args, &total)
-	}
-	return list, total, err
+	and(f.Prefix != "", "name >= ? AND name < ?", f.Prefix, f.Prefix+"\xff")
+	and(!f.Since.IsZero(), "last_call >= ?", f.Since.UnixMilli())
+	and(!f.Before.IsZero(), "last_call < ?", f.Before.UnixMilli())
+	and(f.Word != "", "(summary GLOB ? OR name IN (SELECT value FROM json_each(?)))", Glob(f.Word), asJSON{f.Names})
+	return clause, args
 }
 
-// Containing returns a GLOB pattern for text that holds word in any case. LIKE would fold only ASCII letters.
-func Containing(word string) string {
+// Sessions returns the sessions that the filter selects, the one with the latest call first.
+func (s *Store) Sessions(f Filter) ([]Session, error) {
+	where, args := f.where()
+	return all(s, (*Session).fields, selectSessions+where+" ORDER BY last_call DESC, id DESC LIMIT ?",
+		append(args, cmp.Or(f.Limit, -1))...)
+}
+
+// CountSessions counts the sessions that the filter would select without its limit.
+func (s *Store) CountSessions(f Filter) (count int, err error) {
+	where, args := f.where()
+	err = s.get("SELECT count(*) FROM sessions "+where, args, &count)
+	return count, err
+}
+
+// Glob returns a GLOB pattern for text that contains word in any case. LIKE would fold only ASCII letters.
+func Glob(word string) string {
 	var pattern strings.Builder
 	for _, r := range word {
 		if unicode.SimpleFold(r) == r && !strings.ContainsRune("*?[", r) {
@@ -164,40 +107,39 @@ func Containing(word string) string {
 	return "*" + pattern.String() + "*"
 }
 
-// WithPrefix returns up to limit sessions whose names start with prefix.
-func (s *Store) WithPrefix(prefix string, limit int) ([]Session, error) {
-	return s.sessions("WHERE name >= ? AND name < ? ORDER BY name DESC LIMIT ?", prefix, prefix+"\xff", limit)
+// IdleSessions returns the sessions whose last call is in no receipt and was stored before the given time.
+// It returns the newest first, and at most limit of them unless that is negative.
+func (s *Store) IdleSessions(before time.Time, limit int) ([]Session, error) {
+	return all(s, (*Session).fields, selectSessions+"WHERE idle_since < ? ORDER BY idle_since DESC LIMIT ?",
+		before.UnixMilli(), limit)
 }
 
-// Idle returns up to limit sessions, newest first, that have calls in no receipt and none stored since that time.
-func (s *Store) Idle(since time.Time, limit int) ([]Session, error) {
-	return s.sessions("WHERE idle_since < ? ORDER BY idle_since DESC LIMIT ?", since.UnixMilli(), limit)
-}
-
-// MarkWrapped takes the session off the list of idle ones, unless it has got further calls.
+// MarkWrapped keeps the session out of IdleSessions until its next call.
 func (s *Store) MarkWrapped(session Session) error {
-	return s.exec("UPDATE sessions SET idle_since = NULL WHERE id = ? AND calls = ? AND idle_since IS NOT NULL",
-		session.ID, session.Calls)
+	return s.exec("UPDATE sessions SET idle_since = NULL WHERE id = ? AND idle_since IS NOT NULL", session.ID)
 }
 
-// Delete removes all that is stored of the sessions.
+// Delete removes every row of the sessions. Until Compact has run, the database's files may hold traces of them.
 func (s *Store) Delete(sessions []Session) error {
+	const deleted = "(SELECT value FROM json_each(?))"
+	ids := asJSON{rowIDs(sessions)}
 	return s.Update(func() error {
-		if err := s.exec("PRAGMA secure_delete = ON"); err != nil { // Compact needs room that the disk may lack.
-			return err
+		err := s.exec("DELETE FROM aliases WHERE session IN (SELECT name FROM sessions WHERE id IN "+deleted+")", ids)
+		for _, table := range []string{"calls", "running_calls", "events", "receipts"} {
+			err = cmp.Or(err, s.exec("DELETE FROM "+table+" WHERE session IN "+deleted, ids))
 		}
-		for _, session := range sessions {
-			for _, table := range []string{"calls", "starts", "events", "receipts"} {
-				if err := s.exec("DELETE FROM "+table+" WHERE session = ?", session.ID); err != nil {
-					return err
-				}
-			}
-			err := s.exec("DELETE FROM aliases WHERE session = ?; DELETE FROM sessions WHERE id = ?", session.Name,
-				session.ID)
-			if err := errors.Join(err, os.RemoveAll(s.DamagedDir(session.Name))); err != nil {
-				return err
-			}
-		}
-		return nil
+		return cmp.Or(err, s.exec("DELETE FROM sessions WHERE id IN "+deleted, ids))
 	})
 }
+
+func rowIDs(sessions []Session) []int64 {
+	ids := make([]int64, len(sessions))
+	for i, session := range sessions {
+		ids[i] = session.ID
+	}
+	return ids
+}
+
+// Compact rewrites the database and empties its write-ahead log. SQLite overwrites the rows that it deletes, but not
+// the stale copies that it left in a page's unused space when it moved those rows earlier.
+func (s *Store) Compact() error { return cmp.Or(s.exec("VACUUM"), s.checkpoint()) }

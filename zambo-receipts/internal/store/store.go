@@ -2,225 +2,73 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
-	_ "embed"
-	"encoding/binary"
+	"database/sql/driver"
 	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
-	_ "github.com/mattn/go-sqlite3"
+	"github.com/go-json-experiment/json"
 
-	"hermes-tools/zambo-receipts/internal/disk"
+	"hermes-tools/zambo-receipts/internal/rawjson"
 )
 
-//go:embed schema.sql
-var schema string
-
+// These files lie in the data folder.
 const (
-	fileName = "receipts.db"
-	version  = 1
-	options  = "?_busy_timeout=10000&_synchronous=NORMAL&_mutex=no&_stmt_cache_size=32"
+	databaseFile = "receipts.db"
+	// AuthFile holds the install's credentials for Zambo. Hermes leaves files of this name out of a profile's export.
+	AuthFile = "auth.json"
+	// SenderLock is held by whoever sends to Zambo, in this release and in release 0.1.0.
+	SenderLock = "sender.lock"
 )
 
 // Store is one connection to a profile's database. It is not safe for concurrent use.
 type Store struct {
-	dir  string
-	file os.FileInfo
-	db   *sql.DB
-	conn *sql.Conn
-}
-
-// Open opens the database in dir, and makes both if need be. It moves the files of release 0.1.0 into it.
-// A process must have only one Store for a folder, because reading the file's header drops SQLite's locks on it.
-func Open(dir string) (*Store, error) {
-	s := &Store{dir: dir}
-	err := s.open()
-	if err == nil {
-		err = s.migrate()
-	}
-	if err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
-}
-
-// Empty returns a store in memory, so that looking at an unused profile makes no files.
-func Empty(dir string) (*Store, error) {
-	s := &Store{dir: dir}
-	if err := s.connect(":memory:"); err != nil {
-		return nil, err
-	}
-	return s, s.exec(schema)
-}
-
-func (s *Store) open() error {
-	path := s.Path(fileName)
-	unused, err := s.isUnused()
-	if unused {
-		if err := os.MkdirAll(s.dir, 0o700); err != nil {
-			return err
-		}
-		unlock, lockErr := disk.Lock(s.Path("setup.lock"))
-		if lockErr != nil {
-			return lockErr
-		}
-		defer unlock()
-		unused, err = s.isUnused()
-	}
-	if unused {
-		// A write-ahead log that lies here belongs to another file, and SQLite would replay it into this one.
-		file, createErr := os.OpenFile(path, os.O_CREATE, disk.Private)
-		err = errors.Join(createErr, file.Close(), os.RemoveAll(path+"-wal"), os.RemoveAll(path+"-shm"),
-			os.Chmod(path, disk.Private), os.Chmod(s.dir, 0o700))
-	}
-	if err != nil {
-		return err
-	}
-	if s.file, err = os.Stat(path); err != nil {
-		return err
-	}
-	if err := s.connect("file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + options); err != nil {
-		return err
-	}
-	var found int
-	switch err := s.get("PRAGMA user_version", nil, &found); {
-	case err != nil:
-		return err
-	case found > version:
-		return fmt.Errorf("%s has version %d, which needs a newer zambo-receipts", path, found)
-	case found == 0:
-		return s.exec("BEGIN;" + schema + "COMMIT; PRAGMA journal_mode = WAL")
-	case unused: // A page that was waiting at the time of the backup may have been made since.
-		return s.exec(`UPDATE receipts SET publication = json_set(publication, '$.page', 'unknown')
-				WHERE waiting AND publication ->> 'page' = 'waiting';
-			PRAGMA schema_version = 2; PRAGMA journal_mode = WAL; PRAGMA wal_checkpoint(TRUNCATE)`)
-	}
-	return nil
-}
-
-// isUnused reports whether the file is missing, half made, or a backup that we have not opened since it was restored.
-// SQLite's backup, which `hermes backup` uses, sets the schema counter of its copy to 1, and ours is always higher.
-func (s *Store) isUnused() (bool, error) {
-	file, err := os.Open(s.Path(fileName))
-	if err != nil {
-		return errors.Is(err, fs.ErrNotExist), err
-	}
-	defer file.Close()
-	const journalMode, wal, schemaCounter = 18, 2, 40 // See https://sqlite.org/fileformat.html.
-	header := make([]byte, 100)
-	if n, _ := file.Read(header); n > 0 && !strings.HasPrefix(string(header), "SQLite format 3\x00") {
-		return false, s.wrap(errors.New("file is not a database"))
-	}
-	return header[journalMode] != wal || binary.BigEndian.Uint32(header[schemaCounter:]) <= 1, nil
-}
-
-func (s *Store) connect(source string) (err error) {
-	if s.db, err = sql.Open("sqlite3", source); err == nil {
-		s.conn, err = s.db.Conn(context.Background())
-	}
-	return s.wrap(err)
-}
-
-// Close closes the database.
-func (s *Store) Close() {
-	if s.conn != nil {
-		s.conn.Close()
-	}
-	if s.db != nil {
-		s.db.Close()
-	}
-}
-
-// Replaced reports whether the file has been moved away, or restored from a backup, since it was opened.
-func (s *Store) Replaced() bool {
-	now, err := os.Stat(s.Path(fileName))
-	return err != nil || !os.SameFile(now, s.file)
+	dir           string
+	file          os.FileInfo
+	db            *sql.DB
+	conn          *sql.Conn
+	inTransaction bool
+	// failure is the first error of a statement in the current transaction, after which no further one runs. SQLite may
+	// have rolled back because of that error, and would then commit each later statement by itself.
+	failure error
 }
 
 // Path returns the path of a file in the data folder.
 func (s *Store) Path(name ...string) string { return filepath.Join(s.dir, filepath.Join(name...)) }
 
-// Update runs change in one transaction, which is rolled back if change fails.
+// Update runs change in a transaction, which is rolled back if change fails. Inside another Update, change becomes
+// part of that one's transaction.
 func (s *Store) Update(change func() error) error {
+	if s.inTransaction {
+		return change()
+	}
 	if err := s.exec("BEGIN IMMEDIATE"); err != nil {
 		return err
 	}
-	err := change()
-	if err == nil {
-		err = s.exec("COMMIT")
+	s.inTransaction = true
+	committed := false
+	defer func() {
+		s.inTransaction, s.failure = false, nil
+		if !committed {
+			_ = s.exec("ROLLBACK") // SQLite may have rolled back already.
+		}
+	}()
+	if err := change(); err != nil {
+		return err
 	}
-	if err != nil {
-		_ = s.exec("ROLLBACK") // SQLite may have done so already.
-	}
+	err := s.exec("COMMIT")
+	committed = err == nil
 	return err
 }
 
-func (s *Store) exec(statement string, args ...any) error {
-	_, err := s.conn.ExecContext(context.Background(), statement, args...)
-	return s.wrap(err)
-}
-
-// get reads a query's first row, and leaves into as it is if there is none.
-func (s *Store) get(query string, args []any, into ...any) error {
-	err := s.conn.QueryRowContext(context.Background(), query, args...).Scan(into...)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil
-	}
-	return s.wrap(err)
-}
-
-// rows yields a query's rows. The columns function names the fields of a T in the order of the query's columns.
-func rows[T any](s *Store, columns func(*T) []any, query string, args ...any) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		var row, zero T
-		result, err := s.conn.QueryContext(context.Background(), query, args...)
-		if err == nil {
-			defer result.Close()
-			for into := columns(&row); err == nil && result.Next(); row = zero {
-				if err = result.Scan(into...); err == nil && !yield(row, nil) {
-					return
-				}
-			}
-			err = errors.Join(err, result.Err())
-		}
-		if err != nil {
-			yield(zero, s.wrap(err))
-		}
-	}
-}
-
-// all is rows for a result that fits in memory.
-func all[T any](s *Store, columns func(*T) []any, query string, args ...any) (list []T, err error) {
-	for row, err := range rows(s, columns, query, args...) {
-		if err != nil {
-			return nil, err
-		}
-		list = append(list, row)
-	}
-	return list, nil
-}
-
-// Meta reads a value of the whole profile, and leaves into as it is if there is none.
-func (s *Store) Meta(name string, into any) error {
-	return s.get("SELECT value FROM meta WHERE name = ?", []any{name}, asJSON{into})
-}
-
-// SetMeta stores a value of the whole profile.
-func (s *Store) SetMeta(name string, value any) error {
-	return s.exec("INSERT OR REPLACE INTO meta VALUES (?, ?)", name, asJSON{value})
-}
-
-// Compact leaves nothing of deleted rows in the database's free pages or its write-ahead log.
-func (s *Store) Compact() error { return cmp.Or(s.exec("VACUUM"), s.checkpoint()) }
+// Sync makes what is stored outlast a power cut, as far as it can without waiting for other processes.
+func (s *Store) Sync() { _ = s.exec("PRAGMA wal_checkpoint(PASSIVE)") }
 
 // checkpoint moves the write-ahead log into the database, syncs that, and empties the log.
 func (s *Store) checkpoint() error {
@@ -232,5 +80,113 @@ func (s *Store) checkpoint() error {
 	return err
 }
 
-// Sync makes what is stored outlast a power cut, as far as it can without waiting for anyone.
-func (s *Store) Sync() { _ = s.exec("PRAGMA wal_checkpoint(PASSIVE)") }
+func (s *Store) exec(statement string, args ...any) error {
+	return s.run(func() error {
+		_, err := s.conn.ExecContext(context.Background(), statement, args...)
+		return err
+	})
+}
+
+// get reads a query's first row. If there is none, it leaves into as it is.
+func (s *Store) get(query string, args []any, into ...any) error {
+	return s.run(func() error { return s.conn.QueryRowContext(context.Background(), query, args...).Scan(into...) })
+}
+
+func (s *Store) run(statement func() error) error {
+	if s.failure != nil {
+		return s.failure
+	}
+	err := statement()
+	if err == nil || errors.Is(err, sql.ErrNoRows) {
+		return nil
+	}
+	if s.inTransaction {
+		s.failure = s.wrap(err)
+	}
+	return s.wrap(err)
+}
+
+// rows yields a query's rows. The function fields returns pointers into a T, in the order of the query's columns.
+func rows[T any](s *Store, fields func(*T) []any, query string, args ...any) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var row, zero T
+		result, err := s.conn.QueryContext(context.Background(), query, args...)
+		if err != nil {
+			yield(zero, s.wrap(err))
+			return
+		}
+		defer result.Close()
+		for into := fields(&row); result.Next(); row = zero {
+			if err := result.Scan(into...); !yield(row, s.wrap(err)) || err != nil {
+				return
+			}
+		}
+		if err := result.Err(); err != nil {
+			yield(zero, s.wrap(err))
+		}
+	}
+}
+
+// all is rows for a result that fits in memory.
+func all[T any](s *Store, fields func(*T) []any, query string, args ...any) (list []T, err error) {
+	for row, err := range rows(s, fields, query, args...) {
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, row)
+	}
+	return list, nil
+}
+
+// asJSON stores a value as JSON text.
+type asJSON struct{ value any }
+
+func (j asJSON) Value() (driver.Value, error) {
+	data, err := json.Marshal(j.value, rawjson.Lenient)
+	return string(data), err
+}
+
+func (j asJSON) Scan(column any) error {
+	text, _ := column.(string)
+	return json.Unmarshal([]byte(text), j.value)
+}
+
+// asMillis stores a time as milliseconds since 1970. It reads 0 and NULL as the zero time.
+type asMillis struct{ time *time.Time }
+
+func (m asMillis) Value() (driver.Value, error) { return m.time.UnixMilli(), nil }
+
+func (m asMillis) Scan(column any) error {
+	if ms, _ := column.(int64); ms != 0 {
+		*m.time = time.UnixMilli(ms).UTC()
+	}
+	return nil
+}
+
+// databaseError is an error of SQLite, or of decoding one of its values.
+type databaseError struct {
+	path string
+	err  error
+}
+
+func (e *databaseError) Error() string {
+	if cause := e.err.Error(); strings.Contains(cause, "malformed") || strings.Contains(cause, "not a database") {
+		return fmt.Sprintf("%s is damaged (%s); restore it with `hermes import`, or move it aside to start a new one "+
+			"with the same key. New calls wait in pending/ until then", e.path, cause)
+	}
+	return fmt.Sprintf("%s: %v", e.path, e.err)
+}
+
+func (s *Store) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &databaseError{s.Path(databaseFile), err}
+}
+
+// IsUnavailable reports whether err comes from the database's own state, such as a lock, a full disk or a damaged
+// file. Any other error concerns only the row that was being read or written, so trying again would not help.
+func IsUnavailable(err error) bool {
+	failure, ok := errors.AsType[*databaseError](err)
+	return ok && !concernsOneRow(failure.err)
+}

@@ -4,101 +4,67 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"hermes-tools/zambo-receipts/internal/aer1"
+	"hermes-tools/zambo-receipts/internal/display"
 	"hermes-tools/zambo-receipts/internal/outbox"
 	"hermes-tools/zambo-receipts/internal/receipt"
-	"hermes-tools/zambo-receipts/internal/redact"
 	"hermes-tools/zambo-receipts/internal/zambo"
 )
 
-// Verdict is what was found of a record.
+// Verdict is the result of a check, with the outcome in the words that AER-1 gives to it.
 type Verdict struct {
 	Verdict  string `json:"verdict"`
 	Verified bool   `json:"verified"`
+	Headline string `json:"-"` // Headline is the verdict as one line for a person.
 	Reason   string `json:"reason,omitzero"`
 	Entry    int    `json:"entry,omitzero"`
-	aer1.Report
-	IDVerdict string   `json:"id_verdict,omitzero"`
-	Found     *bool    `json:"record_found,omitzero"`
-	Link      string   `json:"url,omitzero"`
-	Digest    string   `json:"log_sha256,omitzero"`
-	Binds     []string `json:"binds_log_sha256,omitzero"`
+	receipt.Result
+	IDVerdict string `json:"id_verdict,omitzero"`
+	Found     *bool  `json:"record_found,omitzero"`
+	Link      string `json:"url,omitzero"`
+
+	// What a record says of itself is given only if it has passed.
 	*receipt.Closing
-	Revealed []revealedCall `json:"revealed,omitzero"`
-	Excerpt  string         `json:"payload,omitzero"`
-	Note     string         `json:"note"`
-	Error    string         `json:"error,omitzero"`
+	Digest  string   `json:"log_sha256,omitzero"`
+	Binds   []string `json:"binds_log_sha256,omitzero"`
+	Excerpt string   `json:"payload,omitzero"`
 
-	Headline string           `json:"-"`
-	Details  []receipt.Detail `json:"-"`
-}
-
-type revealedCall struct {
-	Seq       int            `json:"seq"`
-	Arguments jsontext.Value `json:"arguments"`
-	Result    *string        `json:"result"`
+	Sentence string `json:"note"`           // Sentence is the headline, the notes and the caveat together.
+	Error    string `json:"error,omitzero"` // Error is set if there was no record to judge.
 }
 
 const excerptLength = 2000
 
-func (v *Verdict) lookedUp(server zambo.Server, id string, report *aer1.Report, finding error) {
-	v.Link = server.Link(id)
-	if report.Kind == aer1.HandoverKind {
-		v.Link = server.Origin() + "/handover/" + id
-	}
-	switch {
-	case errors.Is(finding, zambo.ErrUnreachable):
-		return // Nobody knows whether there is a record.
-	case report.ID == id:
-		v.IDVerdict = "matched"
-	case report.ID == "":
-		v.IDVerdict = "absent"
-	default:
-		v.IDVerdict = "mismatched"
-	}
-	v.Found = new(report.ID == id)
-}
-
-// conclude puts a finding in AER-1's words. What a failed record says of itself is not shown.
-func (v *Verdict) conclude(checked *receipt.Verified, finding error) {
-	if v.Report = checked.Report; v.ID != "" && v.IDVerdict == "" {
-		v.IDVerdict = "unverified"
-	}
-	if finding != nil {
-		v.fail(finding)
-		return
-	}
-	v.Verdict, v.Verified, v.Digest = "verified", true, checked.Digest
-	if checked.Seal != nil {
-		v.Closing, v.Revealed, v.Details = &checked.Seal.Closing, []revealedCall{}, checked.Details
-	}
-	for _, r := range checked.Revealed {
-		v.Revealed = append(v.Revealed, revealedCall{r.Seq, r.Arguments, r.Result})
-	}
-	v.Binds, v.Excerpt = outbox.BoundDigests(&checked.Report), redact.Cut(string(checked.Payload), excerptLength)
-	if checked.Closing != "" && v.Binds == nil {
-		v.Report.Note("no session log's digest is in this record's hashed bytes")
-	}
-	if v.Headline = "verified: " + v.Kind; v.Refused {
+func (v *Verdict) pass() {
+	v.Verdict, v.Verified, v.Headline = "verified", true, "verified: "+v.Kind
+	if v.Refused {
 		v.Headline = "verified: the intact receipt of a refused call, which was not executed"
 	}
-	v.Note = strings.Join(append([]string{v.Headline}, v.Notes...), "; ") + ". " + receipt.Caveat
+	v.Digest, v.Binds = v.FinalDigest, outbox.CommittedDigests(&v.Report)
+	v.Excerpt = display.Truncate(string(v.Payload), excerptLength)
+	if v.Seal != nil {
+		v.Closing = &v.Seal.Closing
+	}
+	for i := range v.Revealed { // The salts have done their job, and would only be noise.
+		v.Revealed[i].ArgumentsSalt, v.Revealed[i].ResultSalt = "", ""
+	}
+	if v.ClosingID != "" && v.Binds == nil {
+		v.Note("no session log's digest is in this record's hashed bytes")
+	}
+	v.Sentence = strings.Join(append([]string{v.Headline}, v.Notes...), "; ") + ". " + receipt.Caveat
 }
 
-func (v *Verdict) fail(finding error) {
-	v.Reason, v.NotChecked = finding.Error(), []string{"all that is not listed as checked"}
-	var failure *aer1.Failure
-	switch {
-	case errors.Is(finding, zambo.ErrNotFound):
+func (v *Verdict) fail(err error) {
+	v.Reason, v.NotChecked, v.Revealed = err.Error(), []string{"all that is not listed as checked"}, nil
+	switch failure, isFailure := errors.AsType[*aer1.Failure](err); {
+	case errors.Is(err, zambo.ErrNotFound):
 		v.Verdict, v.Error, v.Headline = "absent", v.Reason, v.Reason
-	case !errors.As(finding, &failure):
+	case !isFailure:
 		v.Verdict, v.Error, v.Headline = "not checked", v.Reason, v.Reason
 	case failure.Malformed:
 		v.Verdict, v.Entry, v.Headline = "rejected: "+v.Reason, failure.Entry, "rejected as malformed: "+v.Reason
 	default:
 		v.Verdict, v.Entry, v.Headline = "verification failed", failure.Entry, "verification failed: "+v.Reason
 	}
-	v.Note = v.Headline
+	v.Sentence = v.Headline
 }

@@ -16,86 +16,114 @@ import (
 
 // Request names a record, and what its reader knows of it from elsewhere.
 type Request struct {
-	Subject string // It is a path, "-" for Stdin, an id or a link.
-	IDOnly  bool   // The subject comes from a chat or a model, and must never be taken for a path.
+	Subject string // Subject is a path, "-" for Stdin, an id or a link.
+	IDOnly  bool   // IDOnly is set for a subject from a chat or a model, which must never be taken for a path.
 	Keys    []string
 	Files   []receipt.Attachment
 
-	Stdin  io.Reader
-	Server func() (zambo.Server, error) // It is asked only for an id or link, so checking a file needs no Hermes.
+	Stdin io.Reader
+	// Server is called only for an id or a link, so that a file can be checked on a machine without Hermes.
+	Server func() (zambo.Server, error)
 }
 
 // Check fetches or reads the record, and recomputes it.
 func (r Request) Check() *Verdict {
-	result := new(Verdict)
-	var checked *receipt.Verified
-	var finding error
-	if _, err := os.Stat(r.Subject); r.IDOnly || IsRecord(r.Subject) && err != nil {
-		checked, finding = r.lookUp(result)
+	v := new(Verdict)
+	check := r.checkFile
+	if _, err := os.Stat(r.Subject); r.IDOnly || err != nil && IsIDOrLink(r.Subject) {
+		check = r.checkPublished
+	}
+	err := check(v)
+	if err == nil {
+		err = v.Match(r.Keys, r.Files)
+	}
+	if v.ID != "" && v.IDVerdict == "" {
+		v.IDVerdict = "unverified"
+	}
+	if err != nil {
+		v.fail(err)
 	} else {
-		checked, finding = r.checkFile()
+		v.pass()
 	}
-	if finding == nil {
-		finding = checked.Demand(r.Keys, r.Files)
-	}
-	result.conclude(checked, finding)
-	return result
+	return v
 }
 
-// IsRecord reports whether text is plainly a link or an id, and not some word or file name.
-func IsRecord(text string) bool {
+// IsIDOrLink reports whether text is plainly a record's id or link, and not some word or file name.
+func IsIDOrLink(text string) bool {
 	ref, ok := zambo.ParseRef(text)
 	return ok && (ref.Host != "" || aer1.IsUUID(ref.ID))
 }
 
-// lookUp checks a published record, and notes in result where it looked.
-func (r Request) lookUp(result *Verdict) (*receipt.Verified, error) {
-	checked := new(receipt.Verified)
+func (r Request) checkPublished(v *Verdict) error {
 	ref, ok := zambo.ParseRef(r.Subject)
 	if !ok {
-		return checked, errors.New("that is not a receipt id or link")
+		return errors.New("that is not a receipt id or link")
 	}
-	checked.ID = ref.ID
+	v.ID = ref.ID
 	server, err := r.Server()
 	if err != nil {
-		return checked, err
+		return err
 	}
 	report, err := server.Lookup(ref)
-	result.lookedUp(server, ref.ID, report, err)
-	checked.Report, checked.ID = *report, ref.ID
-	return checked, err
+	v.Report = *report
+	v.ID, v.Link = ref.ID, server.Link(ref.ID)
+	if report.Kind == aer1.HandoverKind {
+		v.Link = server.Origin() + "/handover/" + ref.ID
+	}
+	switch {
+	case errors.Is(err, zambo.ErrUnreachable):
+		return err // Nobody knows whether there is a record.
+	case report.ID == ref.ID:
+		v.IDVerdict = "matched"
+	case report.ID == "":
+		v.IDVerdict = "absent"
+	default:
+		v.IDVerdict = "mismatched"
+	}
+	v.Found = new(report.ID == ref.ID)
+	return err
 }
 
-func (r Request) checkFile() (*receipt.Verified, error) {
-	data, err := read(r.Subject, r.Stdin)
+func (r Request) checkFile(v *Verdict) error {
+	data, err := r.read()
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%w: %s is no file, receipt id or link", zambo.ErrNotFound, r.Subject)
+		return fmt.Errorf("%w: %s is no file, receipt id or link", zambo.ErrNotFound, r.Subject)
+	} else if err != nil {
+		return err
 	}
-	if err != nil {
-		return new(receipt.Verified), err
-	}
-	return receipt.Verify(data)
+	result, err := receipt.Verify(data)
+	v.Result = *result
+	return err
 }
 
-// maxStreamBytes is lower than the limit for a file, because a stream has to be held before it can be refused.
-const maxStreamBytes = 256 << 20
+const (
+	maxFileBytes   = 1 << 30   // This has room for more than a million calls.
+	maxStreamBytes = 256 << 20 // This is lower, because a stream has to be held in memory before it can be refused.
+)
 
-// read refuses too large an input without judging it, since it may well be a genuine receipt.
-func read(path string, stream io.Reader) ([]byte, error) {
-	if path != "-" {
-		if info, err := os.Stat(path); err == nil && info.Size() > receipt.MaxBytes {
-			return nil, fmt.Errorf("%s is larger than %d MiB, the most that can be checked", path, receipt.MaxBytes>>20)
-		} else if err == nil && info.Mode().IsRegular() {
-			return os.ReadFile(path)
-		}
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		stream = file
+// read returns the subject's content. Too large an input is an error and not a verdict, since it may be genuine.
+func (r Request) read() ([]byte, error) {
+	if r.Subject == "-" {
+		return readStream(r.Stdin)
 	}
-	// The system backs this buffer only as it fills. One that grew would need twice the memory on the way.
+	switch info, err := os.Stat(r.Subject); {
+	case err != nil:
+		return nil, err
+	case info.Size() > maxFileBytes:
+		return nil, fmt.Errorf("%s is larger than %d MiB, the most that can be checked", r.Subject, maxFileBytes>>20)
+	case info.Mode().IsRegular():
+		return os.ReadFile(r.Subject)
+	}
+	pipe, err := os.Open(r.Subject)
+	if err != nil {
+		return nil, err
+	}
+	defer pipe.Close()
+	return readStream(pipe)
+}
+
+func readStream(stream io.Reader) ([]byte, error) {
+	// The system gives this buffer memory only as it fills. A buffer that grew would need twice as much on the way.
 	data := make([]byte, maxStreamBytes+1)
 	length, err := io.ReadFull(stream, data)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {

@@ -1,4 +1,4 @@
-// Package zambo speaks HTTP to one Zambo server: it calls its tools and reads its public records.
+// Package zambo is an HTTP client for one Zambo server. It calls the server's tools and reads its public records.
 package zambo
 
 import (
@@ -19,7 +19,8 @@ import (
 	"hermes-tools/zambo-receipts/internal/rawjson"
 )
 
-// The tools that we call.
+// These are the tools that we call. A journal entry is a small public record, and a handover makes a public page of
+// all the entries of a job.
 const (
 	JournalLog = "journal_log"
 	Handover   = "handover"
@@ -32,10 +33,10 @@ const (
 	maxReplyBytes   = 64 << 20
 )
 
-// Server is a Zambo's MCP endpoint. Every request and link uses its origin.
+// Server is the MCP endpoint of a Zambo server. Every request and link uses its origin.
 type Server struct{ url *url.URL }
 
-// ParseServer reads the api_url setting.
+// ParseServer parses the setting api_url.
 func ParseServer(endpoint string) (Server, error) {
 	parsed, err := url.Parse(endpoint)
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
@@ -47,10 +48,10 @@ func ParseServer(endpoint string) (Server, error) {
 // Origin returns the scheme and host.
 func (s Server) Origin() string { return s.url.Scheme + "://" + s.url.Host }
 
-// Link returns the page of a receipt.
+// Link returns the address of the page that shows a record.
 func (s Server) Link(id string) string { return s.Origin() + "/run/" + id }
 
-// do follows redirects only within the origin.
+// do sends a request, and follows redirects only within the origin.
 func (s Server) do(request *http.Request) (*http.Response, error) {
 	request.Header.Set("User-Agent", "zambo-receipts")
 	client := http.Client{CheckRedirect: func(next *http.Request, via []*http.Request) error {
@@ -69,52 +70,53 @@ func (s Server) do(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// Identity is what a server knows this install by. All of it is private.
+// Identity holds the private handles by which a server knows this install.
 type Identity struct {
-	CallerHandle string `json:"caller_handle"` // We keep the first that the server issues.
+	CallerHandle string `json:"caller_handle"` // CallerHandle is the first that the server issued.
 	QuotaHandle  string `json:"quota_handle"`
 }
 
 // Client calls a server's tools.
 type Client struct {
 	Server
-	*Identity        // The replies update it.
-	AgentID   string // This is the install's own id.
+	*Identity        // The client updates Identity from the server's replies.
+	AgentID   string // AgentID is the id that the install chose for itself.
 
-	greeted  bool
-	session  string // It goes in the header Mcp-Session-Id.
-	requests int
+	initialized bool
+	mcpSession  string
+	lastID      int
 }
 
 // Args are a tool's arguments.
 type Args = map[string]any
 
-// Greet opens the MCP session, once. A server that answers but will not open one may still take calls.
-func (c *Client) Greet() error {
-	if c.greeted {
+// Initialize opens the MCP session, unless it is open. It fails only if the server is down, because a server that
+// refuses a session may still take calls.
+func (c *Client) Initialize() error {
+	if c.initialized {
 		return nil
 	}
-	answer, err := c.post("initialize", Args{
+	response, err := c.post("initialize", Args{
 		"protocolVersion": "2025-03-26", "capabilities": Args{},
 		"clientInfo": Args{"name": "zambo-receipts", "version": "1"},
 	}, callTimeout)
 	if err != nil {
 		return err
 	}
-	if answer.status >= 500 { // The same answer to a handover would leave its outcome open.
-		return fmt.Errorf("%s answered HTTP %d", c.Origin(), answer.status)
+	if response.status >= 500 { // It is better to learn this now than from a handover, whose outcome would be unknown.
+		return fmt.Errorf("%s answered HTTP %d", c.Origin(), response.status)
 	}
 	_, _ = c.post("notifications/initialized", nil, callTimeout) // Nothing depends on its answer.
-	c.greeted = true
+	c.initialized = true
 	return nil
 }
 
-// Call runs a tool in the job that session names.
-func (c *Client) Call(tool, session string, arguments Args) Answer {
-	if err := c.Greet(); err != nil {
+// Call runs a tool in the job that has the given private id.
+func (c *Client) Call(tool, job string, arguments Args) Answer {
+	if err := c.Initialize(); err != nil {
 		return Answer{Outcome: NotExecuted, Problem: err.Error()}
 	}
-	arguments["_session_id"], arguments["_caller_handle"] = session, cmp.Or(c.CallerHandle, c.AgentID)
+	arguments["_session_id"], arguments["_caller_handle"] = job, cmp.Or(c.CallerHandle, c.AgentID)
 	params, timeout := Args{"name": tool, "arguments": arguments}, callTimeout
 	if c.QuotaHandle != "" {
 		params["_meta"] = Args{"quota_handle": c.QuotaHandle}
@@ -135,12 +137,12 @@ func (c *Client) Call(tool, session string, arguments Args) Answer {
 // errNoReply means that a request went out, and so may have been executed.
 var errNoReply = errors.New("no reply")
 
-// post fails only if no HTTP answer came.
+// post sends a JSON-RPC request, or a notification if params is nil. It fails only if no HTTP response came.
 func (c *Client) post(method string, params Args, timeout time.Duration) (reply, error) {
 	message := Args{"jsonrpc": "2.0", "method": method}
 	if params != nil {
-		c.requests++
-		message["id"], message["params"] = c.requests, params
+		c.lastID++
+		message["id"], message["params"] = c.lastID, params
 	}
 	body, err := json.Marshal(message, json.Deterministic(true), rawjson.Lenient)
 	if err != nil {
@@ -156,8 +158,8 @@ func (c *Client) post(method string, params Args, timeout time.Duration) (reply,
 		"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 		"X-Agent-Id": {c.AgentID}, "X-Agent-Name": {"zambo-receipts"},
 	}
-	if c.session != "" {
-		request.Header.Set("Mcp-Session-Id", c.session)
+	if c.mcpSession != "" {
+		request.Header.Set("Mcp-Session-Id", c.mcpSession)
 	}
 	response, err := c.do(request)
 	if err != nil && written.Load() {
@@ -167,13 +169,13 @@ func (c *Client) post(method string, params Args, timeout time.Duration) (reply,
 	}
 	defer response.Body.Close()
 	limited := io.LimitReader(response.Body, maxReplyBytes)
-	answer := reply{response.StatusCode, readMessage(response.Header.Get("Content-Type"), limited)}
-	c.learn(response.Header, answer.message.Get("result"))
-	return answer, nil
+	rpcReply := readMessage(response.Header.Get("Content-Type"), limited)
+	c.keepHandles(response.Header, rpcReply.Get("result"))
+	return reply{response.StatusCode, rpcReply}, nil
 }
 
-func (c *Client) learn(header http.Header, result rawjson.Value) {
-	c.session = cmp.Or(header.Get("Mcp-Session-Id"), c.session)
+func (c *Client) keepHandles(header http.Header, result rawjson.Value) {
+	c.mcpSession = cmp.Or(header.Get("Mcp-Session-Id"), c.mcpSession)
 	c.QuotaHandle = cmp.Or(result.Get("_meta", "quota_handle").Text(), c.QuotaHandle)
 	c.CallerHandle = cmp.Or(c.CallerHandle, header.Get("X-Zambo-Caller-Handle"),
 		result.Get("_meta", "caller_handle").Text(), result.Get("structuredContent", "caller_handle").Text())

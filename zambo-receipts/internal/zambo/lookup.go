@@ -13,7 +13,7 @@ import (
 	"hermes-tools/zambo-receipts/internal/aer1"
 )
 
-// The two ways in which a record cannot be had. Neither says anything about the record.
+// These are the two reasons why a record cannot be fetched. Neither is a verdict on the record.
 var (
 	ErrNotFound    = errors.New("not found")
 	ErrUnreachable = errors.New("unreachable")
@@ -22,8 +22,8 @@ var (
 // Ref is a record's id, as given alone or in a link.
 type Ref struct {
 	ID     string
-	Folder string // It is "run", "receipt", "handover" or "workflow", if the link says so.
-	Host   string // The link's host is only reported, and never contacted.
+	Folder string // Folder is "run", "receipt", "handover" or "workflow", if the link says so.
+	Host   string // Host is the link's own host, which is only reported and never contacted.
 }
 
 func isID(text string) bool {
@@ -31,7 +31,7 @@ func isID(text string) bool {
 		strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789_-") == ""
 }
 
-// ParseRef reads an id or link as people paste them.
+// ParseRef parses an id or link as people paste it, with any brackets, quotes or punctuation around it.
 func ParseRef(text string) (ref Ref, ok bool) {
 	text = strings.TrimLeft(strings.TrimRight(text, " \t\r\n>)\"'`.,;"), " \t\r\n<(\"'`")
 	link, err := url.Parse(text)
@@ -49,14 +49,14 @@ func ParseRef(text string) (ref Ref, ok bool) {
 	return ref, isID(ref.ID) && (strings.EqualFold(ref.ID, text) || ref.Host != "" || ref.Folder != "")
 }
 
-// Lookup fetches a record from this server and recomputes it. A closing receipt brings in the
-// handover that it closes. The error is ErrNotFound, ErrUnreachable or that of aer1.Report.Check.
+// Lookup fetches a record from this server and recomputes it. For a closing receipt it also checks the handover that
+// the receipt closes. The report is never nil. The error is ErrNotFound, ErrUnreachable or as for aer1.Report.Check.
 func (s Server) Lookup(ref Ref) (*aer1.Report, error) {
 	report, err := s.find(ref)
 	if err == nil && report.ID != ref.ID {
 		err = aer1.Differs("the server answered with a record of another id")
 	}
-	if err == nil && report.Closing == "" && isID(report.Handover) {
+	if err == nil && report.ClosingID == "" && isID(report.HandoverID) {
 		err = s.addHandover(report)
 	}
 	if ref.Host != "" && !strings.EqualFold(ref.Host, s.url.Host) {
@@ -92,18 +92,19 @@ func (s Server) Receipt(id string) (*aer1.Report, error) {
 	return s.fetch("/api/v2/receipt/" + id + "/verify")
 }
 
+// addHandover checks the handover that a closing receipt names, and adds the findings to that receipt's report.
 func (s Server) addHandover(closing *aer1.Report) error {
-	handover, err := s.handover(closing.Handover)
+	handover, err := s.handover(closing.HandoverID)
 	switch {
 	case handover.Kind != aer1.HandoverKind:
 		closing.Skip("the handover that this receipt closes, which could not be fetched")
 		return nil
 	case err != nil:
 		return fmt.Errorf("its handover: %w", err)
-	case handover.Closing != closing.ID || string(handover.Payload) != string(closing.Payload):
+	case handover.ClosingID != closing.ID || string(handover.Payload) != string(closing.Payload):
 		return aer1.Differs("the handover that this receipt names was closed by another receipt")
 	}
-	closing.Journal, closing.Closing, closing.NotChecked = handover.Journal, handover.Closing, handover.NotChecked
+	closing.Journal, closing.ClosingID, closing.NotChecked = handover.Journal, closing.ID, handover.NotChecked
 	closing.Pass(handover.Checked...)
 	return nil
 }
@@ -131,7 +132,7 @@ func (s Server) fetch(path string) (*aer1.Report, error) {
 	case len(body) > maxReplyBytes:
 		return report, aer1.Malformed("the server's answer is larger than %d MiB", maxReplyBytes>>20)
 	}
-	document, err := aer1.Read(body, nil)
+	document, err := aer1.Read(body)
 	if err != nil {
 		return report, aer1.Malformed("the server's answer is no record: %v", err)
 	}

@@ -10,33 +10,34 @@ import (
 	"slices"
 	"strings"
 
+	"hermes-tools/zambo-receipts/internal/display"
 	"hermes-tools/zambo-receipts/internal/rawjson"
-	"hermes-tools/zambo-receipts/internal/redact"
 )
 
 // Outcome is what became of a call.
 type Outcome int
 
-// The outcomes.
+// Zambo's replies have no one form, so reply.answer sorts them into these.
 const (
 	Done        Outcome = iota
-	NotExecuted         // The reason may pass.
-	Unknown             // The call may have been executed.
-	OverQuota           // The day's quota for the tool is spent.
-	Refused             // It would be refused again.
-	Conflict            // Its operation key has been used, with other arguments.
+	NotExecuted         // NotExecuted has a passing reason, so the call can be made again.
+	Unknown             // Unknown means that the call may have been executed.
+	OverQuota           // OverQuota means that the day's quota for the tool is spent.
+	Refused             // Refused means that the same call would be refused again.
+	Conflict            // Conflict means that the call's operation key has been used with other arguments.
 )
 
-// Answer is what came of a call.
+// Answer is Zambo's answer to a call.
 type Answer struct {
-	Outcome           Outcome
-	Problem           string // It is empty if the call is done.
-	Receipt, Handover string // These are the ids that a success names, if any.
+	Outcome               Outcome
+	Problem               string // Problem is empty if the outcome is Done.
+	ReceiptID, HandoverID string // The ids are set if the outcome is Done and the reply names them.
 }
 
+// reply is an HTTP response to a JSON-RPC request.
 type reply struct {
 	status  int
-	message rawjson.Value // It is nil if the body held no JSON.
+	message rawjson.Value // message is nil if the body held no JSON.
 }
 
 // readMessage returns the JSON-RPC answer from a plain body or an event stream, which may stay open after it.
@@ -62,7 +63,7 @@ func readMessage(contentType string, body io.Reader) rawjson.Value {
 	return nil
 }
 
-// content returns a tool result's object, and failing that its text.
+// content returns the object in a tool's result or, if it has none, its first text.
 func content(result rawjson.Value) (object rawjson.Value, text string) {
 	if structured := result.Get("structuredContent"); structured.IsObject() {
 		return structured, ""
@@ -80,8 +81,8 @@ func truthy(v rawjson.Value) bool {
 	return v.Exists() && !slices.Contains([]string{"false", "0", `""`, "{}", "[]"}, string(v))
 }
 
-// answer reads the body whatever the status. A refusal has a receipt and a link too, so only the
-// absence of every sign of one means success. A result that says nothing at all is no success either.
+// answer interprets a reply. Zambo may send a result under any HTTP status, and gives a receipt and a link even for a
+// call that it refuses. So a success is a result that is not empty and has no sign of a refusal.
 func (r reply) answer() Answer {
 	result := r.message.Get("result")
 	object, text := content(result)
@@ -93,12 +94,13 @@ func (r reply) answer() Answer {
 		o["execution_status"].Text() == "not_executed" || truthy(o["rejection"]) || truthy(o["error"])
 	declined := r.status == http.StatusPaymentRequired || r.status == http.StatusTooManyRequests
 	if result.IsObject() && (len(o) > 0 || text != "") && !refused && !declined {
-		return Answer{Receipt: findReceiptID(o), Handover: firstID(o["handover_id"], o["ids"].Get("handover_id"))}
+		return Answer{ReceiptID: findReceiptID(o), HandoverID: firstID(o["handover_id"], o["ids"].Get("handover_id"))}
 	}
 	code := firstText(o["error"].Get("code"), o["error"], o["rejection"].Get("code"), o["rejection"], o["code"])
-	said := cmp.Or(firstText(o["error"].Get("message"), o["message"], o["human_line"]), text)
-	reason := cmp.Or(strings.Trim(code+": "+said, ": "), fmt.Sprintf("HTTP %d with no result", r.status))
-	return Answer{Outcome: r.classify(code, said, o, refused), Problem: "Zambo answered " + redact.Cut(reason, 200)}
+	explanation := cmp.Or(firstText(o["error"].Get("message"), o["message"], o["human_line"]), text)
+	reason := cmp.Or(strings.Trim(code+": "+explanation, ": "), fmt.Sprintf("HTTP %d with no result", r.status))
+	problem := "Zambo answered " + display.Truncate(reason, 200)
+	return Answer{Outcome: r.classify(code, explanation, o, refused), Problem: problem}
 }
 
 func firstText(values ...rawjson.Value) string {
@@ -110,29 +112,30 @@ func firstText(values ...rawjson.Value) string {
 	return ""
 }
 
-// A rate limit is not among these, because it passes in moments and a quota does not.
+// quotaSigns are the words by which a quota refusal is known. A rate limit is not one, because it passes in moments.
 var quotaSigns = []string{"payment_required", "quota", "daily_free", "daily limit", "daily calls"}
 
-func speaksOfQuota(texts ...string) bool {
+func mentionsQuota(texts ...string) bool {
 	all := strings.ToLower(strings.Join(texts, " "))
 	return slices.ContainsFunc(quotaSigns, func(sign string) bool { return strings.Contains(all, sign) })
 }
 
-// JSON-RPC's codes for a request that it did not run.
+// These are JSON-RPC's error codes for a request that it did not run.
 const invalidRequest, methodNotFound, invalidParams = "-32600", "-32601", "-32602"
 
-func (r reply) classify(code, said string, o rawjson.Object, refused bool) Outcome {
+// classify returns the outcome of a call that did not succeed.
+func (r reply) classify(code, explanation string, o rawjson.Object, refused bool) Outcome {
 	switch rpcCode := o["error"].Get("code"); {
 	case code == "idempotency_conflict":
 		return Conflict
 	case r.status == http.StatusPaymentRequired,
-		speaksOfQuota(code, said, string(o["rejection"]), o["human_line"].Text(), o["reason"].Text(),
+		mentionsQuota(code, explanation, string(o["rejection"]), o["human_line"].Text(), o["reason"].Text(),
 			o["status"].Text()):
 		return OverQuota
 	case r.status >= 500 && !o["executed"].Is("false"):
 		return Unknown
 	case r.status >= 500 || r.status == http.StatusTooManyRequests,
-		strings.Contains(strings.ReplaceAll(strings.ToLower(code+" "+said), "_", " "), "rate limit"):
+		strings.Contains(strings.ReplaceAll(strings.ToLower(code+" "+explanation), "_", " "), "rate limit"):
 		return NotExecuted
 	case refused && r.message.Get("result").IsObject() || rpcCode.Is(invalidParams):
 		return Refused
@@ -142,7 +145,7 @@ func (r reply) classify(code, said string, o rawjson.Object, refused bool) Outco
 	return Unknown
 }
 
-// findReceiptID takes only the id from a reply's link, never its host.
+// findReceiptID returns the id of the receipt that a reply names. Of a link it takes only the id, and never the host.
 func findReceiptID(o rawjson.Object) string {
 	for _, name := range []string{"workflow_receipt_url", "receipt_url"} {
 		if ref, ok := ParseRef(o[name].Text()); ok && ref.Folder == "run" {

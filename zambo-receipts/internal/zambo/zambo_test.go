@@ -56,7 +56,7 @@ func TestReplies(t *testing.T) {
 		for kind, body := range map[string]string{"application/json": c.body,
 			"text/event-stream; charset=utf-8": stream} {
 			got := reply{c.status, readMessage(kind, strings.NewReader(body))}.answer()
-			if got.Outcome != c.outcome || got.Receipt != c.id {
+			if got.Outcome != c.outcome || got.ReceiptID != c.id {
 				t.Errorf("%d %s as %s: got %+v, want %d, %q", c.status, c.body, kind, got, c.outcome, c.id)
 			}
 		}
@@ -76,7 +76,7 @@ func FuzzReply(f *testing.F) {
 	f.Fuzz(func(t *testing.T, status int, body string, stream bool) {
 		kind := map[bool]string{true: "text/event-stream"}[stream]
 		got := reply{status, readMessage(kind, strings.NewReader(body))}.answer()
-		if got.Receipt != "" && (got.Outcome != Done || !isID(got.Receipt)) {
+		if got.ReceiptID != "" && (got.Outcome != Done || !isID(got.ReceiptID)) {
 			t.Errorf("got %+v", got)
 		}
 	})

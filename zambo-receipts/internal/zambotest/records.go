@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"hermes-tools/zambo-receipts/internal/aer1"
+	"hermes-tools/zambo-receipts/internal/display"
 	"hermes-tools/zambo-receipts/internal/rawjson"
-	"hermes-tools/zambo-receipts/internal/redact"
 )
 
 // Links in replies name a host that does not exist, so a client that trusts them shows.
@@ -80,7 +80,7 @@ func (s *store) journal(call Call, key string) Object {
 	metadata := maps.Clone(call.Metadata())
 	for name, value := range metadata {
 		if text, ok := value.(string); ok {
-			metadata[name] = redact.Cut(text, 500)
+			metadata[name] = display.Truncate(text, 500)
 		}
 	}
 	output := Object{"status": "logged", "provenance_class": aer1.LoggedByAgent, "entry": Object{

@@ -12,23 +12,36 @@ import (
 	"hermes-tools/zambo-receipts/internal/zambo"
 )
 
-// This file holds all that we put in a request's arguments, and how it is found again in a record.
+// This file holds all that we put in a request's arguments, and finds it again in a public record.
 
 const (
-	executor       = "hermes-agent" // This is public, so it is not the caller id.
+	executor       = "hermes-agent" // Zambo publishes the executor, so it must not be the caller id.
 	commitmentTool = "session_log_digest"
 )
 
-// operationKey is the same on every try, so that Zambo stores an entry once. Whoever has it can
-// fetch the entry, so it comes from the session's secret.
-func operationKey(session store.Session, subject string) string {
-	sum := sha256.Sum256([]byte(session.Secret + "\n" + subject))
+// job is a session as Zambo knows it.
+type job struct {
+	publicID string
+	// privateID groups the session's entries for its page. Whoever knows it can add entries, so it is not kept in the
+	// database, which goes into a profile's export.
+	privateID string
+}
+
+func newJob(session store.Session, seed string) job {
+	derived := "hermes-" + aer1.Hash([]byte(seed + "\n" + session.JobID))[:32]
+	return job{publicID: session.JobID, privateID: cmp.Or(session.ZamboID, derived)}
+}
+
+// operationKey is the same on every try to send an entry, so that Zambo stores the entry once. Whoever has the key can
+// fetch the entry, so it is derived from the private id.
+func (j job) operationKey(subject string) string {
+	sum := sha256.Sum256([]byte(j.privateID + "\n" + subject))
 	return aer1.UUID([16]byte(sum[:]))
 }
 
-func journalArgs(session store.Session, subject, tool string, metadata zambo.Args) zambo.Args {
-	key := operationKey(session, subject)
-	metadata["format"], metadata["log_id"] = receipt.Format, session.JobID
+func (j job) journalArgs(subject, tool string, metadata zambo.Args) zambo.Args {
+	key := j.operationKey(subject)
+	metadata["format"], metadata["log_id"] = receipt.Format, j.publicID
 	return zambo.Args{
 		"job_id": key, "inputs": zambo.Args{"operation": key}, "tool_name": tool,
 		"executor_identity": executor, "external_executor": executor, "metadata": metadata,
@@ -36,25 +49,26 @@ func journalArgs(session store.Session, subject, tool string, metadata zambo.Arg
 }
 
 // callArgs discloses no more than was allowed when the call was recorded, and no more than is allowed now.
-func callArgs(session store.Session, call store.Call, allowed store.Disclosure) zambo.Args {
+func (j job) callArgs(call store.Call, allowed store.Disclosure) zambo.Args {
 	metadata := zambo.Args{
 		"seq": call.Seq, "entry_digest": call.EntryDigest, "hermes_tool": call.Tool,
 		"at": call.At.Format(aer1.TimeLayout), "status": call.Status, "duration_ms": call.DurationMS,
 		"result_bytes": call.ResultBytes, "result_digest": call.ResultDigest, "arguments_digest": call.ArgumentsDigest,
 		"by": call.By,
 	}
-	if allowed = min(allowed, call.Send); allowed >= store.PlainHash {
+	allowed = min(allowed, call.Send)
+	if allowed >= store.SendPlainHash {
 		metadata["result_sha256"] = hex.EncodeToString(call.Result.SHA256())
 	}
-	if allowed >= store.Full {
+	if allowed >= store.SendFull {
 		metadata["result"] = call.Text
 	}
 	maps.DeleteFunc(metadata, func(_ string, value any) bool { return value == "" })
-	return journalArgs(session, call.ID, call.Tool, metadata)
+	return j.journalArgs(call.ID, call.Tool, metadata)
 }
 
-func commitmentArgs(session store.Session, seal receipt.Seal) zambo.Args {
-	return journalArgs(session, seal.Digest, commitmentTool, zambo.Args{
+func (j job) commitmentArgs(seal receipt.Seal) zambo.Args {
+	return j.journalArgs(seal.Digest, commitmentTool, zambo.Args{
 		"log_sha256": seal.Digest, "calls": seal.Calls, "entry_count": seal.Calls + 1,
 		"published_at": seal.At, "signer": seal.Signer,
 	})
@@ -68,8 +82,8 @@ func handoverArgs(r *store.Receipt) zambo.Args {
 	}
 }
 
-// BoundDigests returns the log digests among a record's hashed journal entries.
-func BoundDigests(report *aer1.Report) (digests []string) {
+// CommittedDigests returns the receipts' digests that are among a record's hashed journal entries.
+func CommittedDigests(report *aer1.Report) (digests []string) {
 	for _, entry := range report.Journal {
 		digest := entry.Get("metadata", "log_sha256").Text()
 		if digest != "" && entry.Get("tool_name").Text() == commitmentTool {
@@ -79,8 +93,8 @@ func BoundDigests(report *aer1.Report) (digests []string) {
 	return digests
 }
 
-// shownCalls counts the receipt's calls among a record's hashed journal entries.
-func shownCalls(report *aer1.Report, seal receipt.Seal) int {
+// countShownCalls counts the receipt's calls among a record's hashed journal entries.
+func countShownCalls(report *aer1.Report, seal receipt.Seal) int {
 	shown := map[float64]bool{}
 	for _, entry := range report.Journal {
 		metadata := entry.Get("metadata")

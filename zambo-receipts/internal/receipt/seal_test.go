@@ -30,9 +30,7 @@ type fixture struct {
 }
 
 func newFixture(t testing.TB, tools ...string) *fixture {
-	key, err := NewKey(rand.Reader)
-	hermestest.Must(t, err)
-	f := &fixture{TB: t, key: key, seal: Seal{JobID: uuid("job"), ID: uuid("closing")}}
+	f := &fixture{TB: t, key: NewKey(), seal: Seal{JobID: uuid("job"), ID: uuid("closing")}}
 	f.seal.At, f.seal.Summary = "2027-01-02T10:00:00.000Z", "An honest summary."
 	for _, tool := range tools {
 		f.add(tool, `{"command":"make test"}`, `{"output": "6 passed", "exit_code": 0}`)
@@ -69,9 +67,15 @@ func (f *fixture) addUnfinished(tool, arguments string) {
 	f.texts[call.Seq-1].Result, f.texts[call.Seq-1].ResultSalt = nil, ""
 }
 
-func (f *fixture) calls(yield func(Call, error) bool) { (&Verified{calls: f.list}).Calls(yield) }
+func (f *fixture) calls(yield func(Call, error) bool) {
+	for _, call := range f.list {
+		if !yield(*call, nil) {
+			return
+		}
+	}
+}
 
-// write signs the calls, and returns what to makes of them after checking that it verifies.
+// write signs the calls, and returns what the given function writes, which must verify.
 func (f *fixture) write(to func(io.Writer) error) []byte {
 	f.Helper()
 	var data bytes.Buffer
@@ -93,7 +97,7 @@ func (f *fixture) page(revealed ...Revealed) []byte {
 	return f.write(func(w io.Writer) error { return f.seal.WritePage(w, f.calls, f.key, options) })
 }
 
-func released(t testing.TB, name string) []byte {
+func readReleased(t testing.TB, name string) []byte {
 	data, err := os.ReadFile("../../testdata/v1/" + name)
 	hermestest.Must(t, err)
 	return data
@@ -101,11 +105,11 @@ func released(t testing.TB, name string) []byte {
 
 func TestReleasedReceiptIsWrittenAgainByteForByte(t *testing.T) {
 	for _, name := range []string{"receipt.json", "receipt.html"} {
-		v, err := Verify(released(t, name))
+		v, err := Verify(readReleased(t, name))
 		hermestest.Must(t, err)
 		var again strings.Builder
 		hermestest.Must(t, v.Seal.WriteJSON(&again, v.Calls))
-		if diff := cmp.Diff(string(released(t, "receipt.json")), again.String()); diff != "" {
+		if diff := cmp.Diff(string(readReleased(t, "receipt.json")), again.String()); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
@@ -137,7 +141,11 @@ func TestCallsComeBackAsTheyWereSigned(t *testing.T) {
 	f.addUnfinished("terminal", `{"command":"deploy"}`)
 	v, err := Verify(f.page(f.texts...))
 	hermestest.Must(t, err)
-	if diff := cmp.Diff(f.list, v.calls) + cmp.Diff(f.texts, v.Revealed); diff != "" {
+	var signed []Call
+	for call := range f.calls {
+		signed = append(signed, call)
+	}
+	if diff := cmp.Diff(signed, v.calls) + cmp.Diff(f.texts, v.Revealed); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -16,10 +16,10 @@ import (
 
 const takenOverPrefix = "outbox.taken-over-"
 
-// importPythonOutbox records the calls in the Python plugin's outbox, which get salts and new ids like any others.
-// The old file is kept under another name, and lines that could not be read are reported once the others are safe.
-func (p *Profile) importPythonOutbox() error {
-	path := p.Store.Path("outbox.jsonl")
+// takeOverPythonOutbox records the calls that the Python plugin had not yet sent, which get salts and new ids like any
+// others. It keeps the old file under another name, and reports unreadable lines once the others are stored.
+func (p *Profile) takeOverPythonOutbox() error {
+	path := p.store.Path("outbox.jsonl")
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -36,9 +36,9 @@ func (p *Profile) importPythonOutbox() error {
 			unreadable = append(unreadable, i+1)
 		}
 	}
-	kept := p.Store.Path(takenOverPrefix + time.Now().UTC().Format("20060102T150405") + ".jsonl")
+	kept := p.store.Path(takenOverPrefix + time.Now().UTC().Format("20060102T150405") + ".jsonl")
 	if err := os.Rename(path, kept); errors.Is(err, fs.ErrNotExist) {
-		return nil // Another process did the same, and each call is stored once.
+		return nil // Another process has done the same, and the events' ids kept each call from being stored twice.
 	} else if err != nil {
 		return err
 	}
@@ -49,18 +49,18 @@ func (p *Profile) importPythonOutbox() error {
 		len(unreadable), kept, unreadable[0])
 }
 
+// parsePythonEntry turns a line of that outbox into the event of a call's end. It returns nil for a damaged line.
 func (p *Profile) parsePythonEntry(index int, line []byte) *event {
 	entry, _ := rawjson.Parse(line) // A damaged line has no digest, and is refused below.
 	metadata := entry.Get("metadata").Object()
 	sum, err := hex.DecodeString(metadata["result_sha256"].Text())
 	id := hash(fmt.Appendf(nil, "%d %s", index, line))
-	e := &event{Hook: callEnds, ID: store.EventID{ID: id, Content: id}, Session: entry.Get("session_key").Text()}
+	e := &event{Hook: callEnd, ID: store.EventID{ID: id, Content: id}, Session: entry.Get("session_key").Text()}
 	if err != nil || len(sum) != 32 || len(e.Session) > maxIDBytes {
 		return nil
 	}
 	size, _ := metadata["result_bytes"].Number()
-	e.Call, e.Public = newCall(entry.Get("tool").Text(), entry.Get("ts"), metadata["duration_ms"], time.Now()), p.Public
-	e.Call.Result, e.Call.ResultBytes, e.Call.By = store.NewOpening([32]byte(sum)), max(int64(size), 0), ""
-	disclose(&e.Call, p.Live, metadata["result"].Bytes())
+	e.Call.Call = p.settings.newCall(entry.Get("tool").Text(), entry.Get("ts"), metadata["duration_ms"], time.Now())
+	setResult(&e.Call.Call, [32]byte(sum), max(int64(size), 0), metadata["result"].Bytes())
 	return e
 }

@@ -4,6 +4,7 @@ package receipt
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -20,7 +21,7 @@ import (
 // Format is named in every hashed payload, so that a receipt stripped of its signature shows.
 const Format = "zambo-receipts/1"
 
-// Caveat goes wherever a receipt is shown.
+// Caveat is the sentence that is shown with every receipt.
 const Caveat = "A receipt proves that the record is unchanged, not that the work is good or the log complete."
 
 // Attachment binds a delivered file by its plain digest.
@@ -30,8 +31,8 @@ type Attachment struct {
 	SHA256 string `json:"sha256"`
 }
 
-// Attach hashes a file's content. The name should have no folder in it.
-func Attach(name string, content io.Reader) (Attachment, error) {
+// NewAttachment hashes a file's content. The name should have no folder in it.
+func NewAttachment(name string, content io.Reader) (Attachment, error) {
 	hash := sha256.New()
 	size, err := io.Copy(hash, content)
 	return Attachment{strings.ToValidUTF8(name, "\uFFFD"), size, hex.EncodeToString(hash.Sum(nil))}, err
@@ -55,19 +56,20 @@ func (c *Closing) payload() []byte {
 	return rawjson.Value(data).Canonical()
 }
 
-// Seal is all that a receipt holds besides its calls. With them it gives the same bytes again, without the key.
+// Seal is all that a receipt holds besides its calls. From a seal and its calls the receipt's JSON can be written
+// again, byte for byte and without the private key.
 type Seal struct {
 	JobID string `json:"job_id"`
-	ID    string `json:"id"` // This is the closing entry's id.
+	ID    string `json:"id"` // ID is the closing entry's id.
 	Closing
-	Digest    string `json:"log_sha256"`
+	Digest    string `json:"log_sha256"` // Digest is the closing entry's digest, which names the receipt.
 	Signature string `json:"signature"`
 }
 
 // ErrChanged means that a seal was given other calls than those that it was signed over.
 var ErrChanged = errors.New("the stored calls are no longer those that the receipt was signed over")
 
-// Sign seals all the calls. The caller sets JobID, ID, At, Summary, Goal and Attachments, and Sign sets the rest.
+// Sign signs all the calls. The caller sets JobID, ID, At, Summary, Goal and Attachments, and Sign sets the rest.
 func (s *Seal) Sign(calls Calls, key Key) (err error) {
 	s.Format, s.Signer, s.Calls = Format, key.Public, 0
 	digest := aer1.Genesis
@@ -95,12 +97,12 @@ func (s *Seal) closingEntry(prev string) *aer1.Entry {
 	return entry
 }
 
-// commitmentText is what a receipt's signature covers.
+// commitmentText returns the text that a receipt's signature covers.
 func (s *Seal) commitmentText() string {
 	return fmt.Sprintf("%s commitment\n%s\n%d\n%s\n%s\n", Format, s.JobID, s.Calls+1, s.Digest, s.At)
 }
 
-// covered leaves out the calls that came after the seal was made.
+// covered yields the calls that the seal covers, and leaves out those that came after it was made.
 func (s *Seal) covered(calls Calls) Calls {
 	return func(yield func(Call, error) bool) {
 		for call, err := range calls {
@@ -111,13 +113,11 @@ func (s *Seal) covered(calls Calls) Calls {
 	}
 }
 
-const jsonStart = "{\"timeline\":[\n"
-
-// WriteJSON writes the receipt, an entry to a line, and holds one call in memory at a time.
+// WriteJSON writes the receipt with one entry on each line. It holds only one call in memory at a time.
 // After an error, what it wrote must be thrown away.
 func (s *Seal) WriteJSON(to io.Writer, calls Calls, revealed ...Revealed) error {
-	w := bufio.NewWriterSize(to, 256<<10) // It keeps its first error for Flush.
-	_, _ = w.WriteString(jsonStart)
+	w := bufio.NewWriterSize(to, 256<<10) // Flush returns the first error of any write.
+	_, _ = w.WriteString(`{"timeline":[` + "\n")
 	digest := aer1.Genesis
 	for call, err := range s.covered(calls) {
 		if err != nil {
@@ -139,4 +139,21 @@ func (s *Seal) WriteJSON(to io.Writer, calls Calls, revealed ...Revealed) error 
 	}
 	fmt.Fprintf(w, `"signature":%s}`+"\n", rawjson.String(s.Signature))
 	return w.Flush()
+}
+
+// Peek returns the log_sha256 that a file from WriteJSON or WritePage states, and whether the file reveals calls.
+// It checks nothing, and needs little memory however long the receipt is. The digest is "" for any other file.
+func Peek(file io.Reader) (digest string, reveals bool) {
+	for lines := bufio.NewReader(file); ; {
+		line, _, err := lines.ReadLine()
+		if err != nil {
+			return "", false
+		}
+		if bytes.HasPrefix(line, []byte(`"commitment":{`)) {
+			_, digest, _ = strings.Cut(string(line), `"final_entry_digest":"`)
+			digest, _, _ = strings.Cut(digest, `"`)
+			next, _, _ := lines.ReadLine()
+			return digest, bytes.HasPrefix(next, []byte(`"revealed":`))
+		}
+	}
 }
