@@ -82,7 +82,7 @@ func (s shape) writeSource(file io.Writer, header []string, groups []group, rand
 		_, _ = file.Write(line) // Flushing returns the error.
 	}
 	writeRow(header)
-	r, prose := &record{}, []rune(cmp.Or(s.prose, english))
+	r, prose := &record{}, newProse(cmp.Or(s.prose, english))
 	for id := range s.records {
 		g := &groups[random.IntN(len(groups))]
 		s.fill(r, id, g.key, prose, random)

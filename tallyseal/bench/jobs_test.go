@@ -46,6 +46,24 @@ const (
 	french  = "payé par carte à l’accueil, après le rappel envoyé à la société de Besançon en février dernier"
 )
 
+// A prose is a text with the offset of each of its characters.
+type prose struct {
+	text    string
+	offsets []int
+}
+
+func newProse(text string) *prose {
+	p := &prose{text: text}
+	for offset := range text {
+		p.offsets = append(p.offsets, offset)
+	}
+	return p
+}
+
+func (p *prose) cut(from, characters int) string {
+	return p.text[p.offsets[from]:p.offsets[from+characters]]
+}
+
 func oneCell(group int) []string { return []string{"team-" + strconv.Itoa(group*7919)} }
 
 func merchant(group int) []string {
@@ -91,7 +109,7 @@ func (s shape) columns() (header, keys, sums []string) {
 	return header, keys, []string{"amount"}
 }
 
-func (s shape) fill(r *record, id int, key []string, prose []rune, random *rand.Rand) {
+func (s shape) fill(r *record, id int, key []string, prose *prose, random *rand.Rand) {
 	minor := random.IntN(1_200_000) - 200_000
 	r.cells, r.amounts = append(r.cells[:0], strconv.Itoa(id)), append(r.amounts[:0], minor)
 	status := "Completed"
@@ -106,7 +124,7 @@ func (s shape) fill(r *record, id int, key []string, prose []rune, random *rand.
 		r.cells = append(r.cells, formatAmount(amount, s.decimal))
 	}
 	for range s.fillers {
-		r.cells = append(r.cells, string(prose[random.IntN(40):][:random.IntN(2*s.fillerSize+1)]))
+		r.cells = append(r.cells, prose.cut(random.IntN(40), random.IntN(2*s.fillerSize+1)))
 	}
 	if status != "Completed" {
 		r.amounts = r.amounts[:0]

@@ -145,9 +145,10 @@ func (p *Parser) parseBody(body []byte) (Number, blocked.Code) {
 	if code != "" {
 		return Number{}, code
 	}
-	if i := slices.IndexFunc(fraction, isNotDigit); i >= 0 && isMark(fraction[i]) {
-		return Number{}, blocked.BadGrouping
-	} else if i >= 0 {
+	if i := slices.IndexFunc(fraction, isNotDigit); i >= 0 {
+		if isMark(fraction[i]) {
+			return Number{}, blocked.BadGrouping
+		}
 		return Number{}, blocked.NotANumber
 	}
 	places := len(fraction) - exponent

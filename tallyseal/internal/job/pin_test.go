@@ -2,6 +2,8 @@ package job
 
 import (
 	"fmt"
+	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -138,6 +140,42 @@ func TestChoices(t *testing.T) {
 			t.Errorf("%s: %s", c.source, diff)
 		}
 	}
+}
+
+// Whatever the source, pin and check have to agree on whether it can be counted as it is.
+func FuzzPinAgreesWithCheck(f *testing.F) {
+	for _, m := range misleading {
+		_, body, _ := strings.Cut(m.source, " | ")
+		f.Add(rows(body), uint8(len(body)))
+	}
+	f.Add("a,,1\nb,,2\n,\"3\" x,", uint8(0))
+	random := rand.New(rand.NewPCG(6, 6))
+	pick := func(from ...string) string { return from[random.IntN(len(from))] }
+	for range 300 {
+		var body string
+		for range 1 + random.IntN(5) {
+			record := pick("2026-01-02", "2026-01-02", "03/04/2026", "25/04/2026", "04/25/2026", "") + "," +
+				pick("a", "a", "b", "Total", "") + "," +
+				pick("1", "2", "3", "1.000", "1.5", `"1,5"`, `"1,000"`, "$1", "€1", "")
+			body += pick(record, record, record, record, record, record+",", "", "End", "Page 1,,", `"x" y`) + "\n"
+		}
+		f.Add(body, uint8(random.IntN(8)))
+	}
+	f.Fuzz(func(t *testing.T, body string, variant uint8) {
+		source := "Date,Payee,Amount\n" + body
+		c := &contract.Contract{GroupBy: []string{[]string{"Payee", "month(Date)"}[variant&1]}, Sum: []string{"Amount"}}
+		if variant&2 != 0 {
+			c.Sum, c.AmountColumn = nil, "Amount"
+		}
+		if variant&4 != 0 {
+			c.FooterRows = new(1)
+		}
+		proposal, pinErr := survey.Propose(c, false, func() io.Reader { return strings.NewReader(source) })
+		_, checkErr := survey.Check(c, strings.NewReader(source))
+		if isSettled := pinErr == nil && proposal.Doubts == nil; isSettled != (checkErr == nil) {
+			t.Fatalf("pin gives %+v, %+v and %v, but check gives %v", c, proposal, pinErr, checkErr)
+		}
+	})
 }
 
 // Each choice has to settle the doubt, and pin may have made none of them itself.

@@ -3,7 +3,6 @@ package survey
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"hermes-tools/tallyseal/internal/amount"
 	"hermes-tools/tallyseal/internal/blocked"
@@ -109,7 +108,8 @@ func (s *search) add(row *scan.Row) {
 	if !row.Short && (hasAmount || bytes.ContainsAny(row.Cell(s.query.Sums[0]), "0123456789")) {
 		s.lastWithAmount = row.Record
 	}
-	if s.textRows++; hasAmount || !s.isText(row) {
+	s.textRows++
+	if hasAmount || !s.isText(row) {
 		s.textRows = 0
 	}
 	if mixed := s.source.MixedCurrency; mixed != nil && mixed.Record == row.Record {
@@ -201,37 +201,3 @@ func (s *search) footerFrom(record, lastData int64) int {
 
 // split makes a row of a line that was kept.
 func (s *search) split(line []byte) *scan.Row { return &scan.Row{Cells: s.source.Scanner.Split(line)} }
-
-// cellIs returns the condition that a column has a value.
-func (s *search) cellIs(column int, value []byte) contract.Condition {
-	values := []string{strings.TrimSpace(string(value))}
-	return contract.Condition{Column: s.source.Scanner.ColumnName(column), Values: values}
-}
-
-// fullestGap returns, of the columns in which a row is blank, the one that the most records fill. It may be -1.
-func (s *search) fullestGap(row *scan.Row) int {
-	best := -1
-	for i, c := range s.columns {
-		isBlank := len(bytes.TrimSpace(row.Cell(i))) == 0
-		if isBlank && c.filled > 0 && (best < 0 || c.filled > s.columns[best].filled) {
-			best = i
-		}
-	}
-	return best
-}
-
-// selectByGap returns a condition that selects a row by a blank cell, and selects no counted record. The condition has
-// no values if there is no such cell, or if the row has an amount and so should not be left out.
-func (s *search) selectByGap(line string) contract.Condition {
-	row := s.split([]byte(line))
-	if s.hasAmount(row) {
-		return contract.Condition{}
-	}
-	if sums := s.query.Sums; len(sums) == 1 && len(bytes.TrimSpace(row.Cell(sums[0]))) == 0 {
-		return s.cellIs(sums[0], nil)
-	}
-	if gap := s.fullestGap(row); gap >= 0 && s.columns[gap].filled == s.counted {
-		return s.cellIs(gap, nil)
-	}
-	return contract.Condition{}
-}

@@ -5,7 +5,6 @@ import (
 
 	"hermes-tools/tallyseal/internal/amount"
 	"hermes-tools/tallyseal/internal/blocked"
-	"hermes-tools/tallyseal/internal/contract"
 	"hermes-tools/tallyseal/internal/tally"
 	"hermes-tools/tallyseal/internal/vocab"
 )
@@ -147,23 +146,4 @@ func (s *search) countRows(hasClue func(shape) bool) (rows, sums int) {
 		}
 	}
 	return rows, sums
-}
-
-// selectTotals returns a condition that totals like this one meet. A blank cell that all other records fill is better
-// than the label, since labels vary from one total to the next.
-func (s *search) selectTotals(r *record) contract.Condition {
-	row := s.split(r.line)
-	if gap := s.fullestGap(row); gap >= 0 {
-		othersFillIt := s.columns[gap].filled+s.totals.classOf(r.shape).rows >= s.counted
-		marksSums := s.mostAreSums(func(other shape) bool { return other.hasGap(gap) })
-		if othersFillIt || r.word == vocab.NoTotal && marksSums {
-			return s.cellIs(gap, nil)
-		}
-	}
-	for column := range s.columns {
-		if r.word != vocab.NoTotal && vocab.Total(row.Cell(column)) == r.word {
-			return s.cellIs(column, row.Cell(column))
-		}
-	}
-	return contract.Condition{}
 }

@@ -141,7 +141,8 @@ func (c *comparer) addMissingGroups() {
 		for i := range c.source.Totals {
 			issue.expected = append(issue.expected, g.Sum(i))
 		}
-		if earliest = append(earliest, issue); len(earliest) == 2*room {
+		earliest = append(earliest, issue)
+		if len(earliest) == 2*room {
 			prune()
 		}
 	}
