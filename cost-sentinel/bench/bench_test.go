@@ -61,9 +61,9 @@ func limit(home *kit.Home) {
 	home.Run("block")
 }
 
-func timed(job func()) time.Duration {
+func timed(work func()) time.Duration {
 	start := time.Now()
-	job()
+	work()
 	return time.Since(start)
 }
 
@@ -162,11 +162,11 @@ func BenchmarkLedger(b *testing.B) {
 	}
 }
 
-// longestGate asks the gate ten times a second while a job runs.
-func longestGate(b *testing.B, home *kit.Home, job func()) (longest time.Duration) {
+// longestGate asks the gate ten times a second while work runs.
+func longestGate(b *testing.B, home *kit.Home, work func()) (longest time.Duration) {
 	hook, r, done := home.Hook(), &requests{b: b}, make(chan struct{})
 	defer hook.Close()
-	go func() { defer close(done); job() }()
+	go func() { defer close(done); work() }()
 	for {
 		select {
 		case <-done:

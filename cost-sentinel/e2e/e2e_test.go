@@ -59,7 +59,7 @@ func eventually(t *testing.T, what string, done func() bool) {
 }
 
 // race has 16 hooks, spread over the homes, make calls of ten cents until each is refused. It
-// returns how many they made, and whether a gate took as long as it may wait for a fleet's database.
+// returns how many they made, and whether a gate took as long as it may wait for a shared database.
 func race(homes ...*kit.Home) (calls int64, late bool) {
 	var made atomic.Int64
 	var slow atomic.Bool
@@ -79,7 +79,7 @@ func race(homes ...*kit.Home) (calls int64, late bool) {
 				if !admitted {
 					return
 				}
-				time.Sleep(20 * time.Millisecond) // the model at work
+				time.Sleep(20 * time.Millisecond) // This stands for the time that the model takes.
 				hook.Record(session, id, "0.10")
 				made.Add(1)
 			}

@@ -66,7 +66,7 @@ func testDistantDatabase(f fleet) {
 	near, far := f.join("near"), kit.NewHome(f.T)
 	far.Run("fleet", "join", f.relay(50*time.Millisecond, new(sync.RWMutex)))
 	near.Run("block")
-	// Each round's limit is news to the far machine. A loaded test machine may make one round late.
+	// Each round's limit is new to the far machine. A loaded test machine may make one round late.
 	for round := range 3 {
 		near.Run("set", "100")
 		far.Run("status")

@@ -48,7 +48,7 @@ func record(home *kit.Home, id, usd string, more ...kit.Extra) {
 	hook := home.Hook()
 	hook.Record("s-"+id, id, usd, more...)
 	hook.Close()
-	home.Run("status") // on a loaded machine, the hook may not have waited for the database
+	home.Run("status") // On a loaded machine, the hook may not have waited for the database.
 }
 
 // This test is not parallel: a gate that has to wait for a core falls back on what it last knew.
@@ -314,7 +314,7 @@ func testPassword(f fleet) {
 	}
 	home := kit.NewHome(f.T)
 	host, port, _ := net.SplitHostPort(f.server.Address)
-	with := func(password string) string { // however it is misread, it leads to this server
+	with := func(password string) string { // However it is misread, the URL leads to this server.
 		return strings.Replace(f.url, kit.Password, password, 1) + "?host=" + host + "&port=" + port
 	}
 	for _, args := range [][]string{

@@ -35,11 +35,11 @@ func TestTheRefusalNamesTheMostExpensiveGuessInScope(t *testing.T) {
 	theirs := home.AddProfile("work").Hook()
 	theirs.Send(kit.Event("post_api_request", "s", "theirs", kit.Tokens(9_000_000, 0), kit.Extra{"model": "theirs"}))
 	hook := home.Hook()
-	for model, tokens := range map[string]int{"": 3_000_000, "cheap": 10, "dear": 1_000_000} {
+	for model, tokens := range map[string]int{"": 3_000_000, "cheap": 10, "costly": 1_000_000} {
 		hook.Send(kit.Event("post_api_request", "s", "of-"+model, kit.Tokens(tokens, 0), kit.Extra{"model": model}))
 	}
 	contains(t, hook.Send(kit.Event("llm_execution", "s", "q", kit.Extra{"model": "gpt-4o"})).Message,
-		"known for dear, cheap: give one with `/cost price dear ")
+		"known for costly, cheap: give one with `/cost price costly ")
 }
 
 func TestTheRefusalAsksNoPriceForAnAliasOfAKnownModel(t *testing.T) {
@@ -75,7 +75,7 @@ func TestAReplyWithoutUsageCountsAsItsHold(t *testing.T) {
 }
 
 func TestAHoldLastsUntilItsRequestEnds(t *testing.T) {
-	request := kit.Extra{"api_request_id": "r", "approx_input_tokens": 400_000} // $1.20 at the assumed rate
+	request := kit.Extra{"api_request_id": "r", "approx_input_tokens": 400_000} // That costs $1.20.
 	for _, id := range []string{"", "id"} {
 		for name, end := range map[string]func(*kit.Hook){
 			"report": func(hook *kit.Hook) { hook.Record("s", id, "0.01", request) },
@@ -138,9 +138,9 @@ func TestScope(t *testing.T) {
 	work := home.AddProfile("work")
 	own, other := home.Hook(), work.Hook()
 	own.Record("s", "1", "0.25")
-	other.Record("t", "2", "1", kit.Extra{"model": "dear"})
-	equal(t, "in fleet scope", own.Admits("s", "3"), false)
-	home.Expect("1.25 dear m work default 2", "report", "spend_usd", "by_model.*.model",
+	other.Record("t", "2", "1", kit.Extra{"model": "costly"})
+	equal(t, "with all profiles together", own.Admits("s", "3"), false)
+	home.Expect("1.25 costly m work default 2", "report", "spend_usd", "by_model.*.model",
 		"by_profile.*.profile", "recent.#")
 	home.Run("scope", "profile")
 	equal(t, "in profile scope", fmt.Sprint(own.Admits("s", "3"), other.Admits("t", "4")), "true false")
@@ -163,7 +163,7 @@ func TestAFreeModelAlwaysPasses(t *testing.T) {
 	hook := home.Hook()
 	ollama := kit.Extra{"model": "llama3", "base_url": "http://localhost:11434/v1"}
 	plan := kit.Extra{"model": "gpt-4o", "provider": "plan"}
-	hook.Record("s", "dear", "1")
+	hook.Record("s", "costly", "1")
 	hook.Send(kit.Event("post_api_request", "s", "local", kit.Tokens(5, 5), ollama))
 	hook.Record("s", "included", "0", plan, kit.Extra{"cost": kit.Extra{"amount_usd": "0", "status": "included"}})
 	hook.Record("s", "empty", "0", kit.Extra{"model": "gpt-4.1", "usage": kit.Extra{}})

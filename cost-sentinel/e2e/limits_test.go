@@ -70,7 +70,7 @@ func TestResumeLetsJustThatMuchThrough(t *testing.T) {
 }
 
 func TestStatusIsNeverWithinBudgetWhileRequestsAreRefused(t *testing.T) {
-	dear := kit.Extra{"approx_input_tokens": 400_000} // That is $1.20 at the assumed rate.
+	large := kit.Extra{"approx_input_tokens": 400_000} // That is $1.20 at the assumed rate.
 	for name, c := range map[string]struct {
 		commands []string
 		hold     bool
@@ -88,7 +88,7 @@ func TestStatusIsNeverWithinBudgetWhileRequestsAreRefused(t *testing.T) {
 			for _, command := range c.commands {
 				home.Run(strings.Fields(command)...)
 			}
-			if hook.Admits("t", "1", dear); !c.hold {
+			if hook.Admits("t", "1", large); !c.hold {
 				hook.Record("t", "1", "1.20")
 			}
 			contains(t, home.Run("status"), "Blocked: ", c.want, "resume 2")

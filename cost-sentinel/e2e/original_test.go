@@ -133,7 +133,7 @@ func insertAsOriginal(home *kit.Home, file string, at time.Time, usd float64) {
 func TestProfilesMoveOverOneAtATime(t *testing.T) {
 	home := blocking(t, "1")
 	work, hook, now := home.AddProfile("work"), home.Hook(), time.Now()
-	for range 2 { // alike in everything, and still two calls
+	for range 2 { // These are alike in everything, and are still two calls.
 		insertAsOriginal(work, "data.db", now, 0.25)
 		insertAsOriginal(home, "fleet.db", now, 0.25)
 	}
@@ -180,7 +180,7 @@ func TestStoredFormats(t *testing.T) {
 	lost.Expect("5 block Europe/Berlin 2 1.25", "report --days 36500", "daily_limit_usd", "enforce", "timezone",
 		"by_model.*.cost_usd")
 
-	server := httptest.NewServer(nil) // no PostgreSQL, so the fleet is out of reach
+	server := httptest.NewServer(nil) // It is no PostgreSQL, so the database is out of reach.
 	defer server.Close()
 	address := server.Listener.Addr().String()
 	membership := strings.Replace(read(t, "testdata/v1/postgres.json"), "127.0.0.1:55439", address, 1)
@@ -209,9 +209,10 @@ func TestTheGateWaitsOnlyForThePythonPluginsLastDay(t *testing.T) {
 	for _, file := range []string{"fleet.db", "data.db"} {
 		home.SQL(file, kit.OriginalSchema, fmt.Sprintf(`
 			WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %[1]d)
-			INSERT INTO api_calls (ts, day, kind, session_id, model, input_tokens, output_tokens, total_tokens, cost_usd)
-			SELECT %[2]d - iif(i > %[1]d - 1500, 0, 2 * 86400 + 25 * (%[1]d - i)), '', 'main', i, 'm', 1000, 100, 1100, 0.001
-			FROM n`, calls, time.Now().Unix()))
+			INSERT INTO api_calls (ts, day, kind, session_id, model,
+				input_tokens, output_tokens, total_tokens, cost_usd)
+			SELECT %[2]d - iif(i > %[1]d - 1500, 0, 2 * 86400 + 25 * (%[1]d - i)), '', 'main', i, 'm',
+				1000, 100, 1100, 0.001 FROM n`, calls, time.Now().Unix()))
 	}
 	home.SQL("fleet.db", "INSERT INTO settings VALUES ('daily_limit_usd', '1.5'), ('enforce', 'block')")
 	home.State().Call("1", "", time.Now().Add(-10*24*time.Hour), 0.001) // The catch-up must not count it again.
@@ -231,7 +232,7 @@ func TestTheGateWaitsOnlyForThePythonPluginsLastDay(t *testing.T) {
 	home.CheckCopy(home)
 }
 
-// Each call costs $1, and the Python plugin's `reset` deleted those of the days that are marked.
+// Each call costs $1, and the Python plugin's `reset` deleted those that are marked.
 func TestCallsThatThePythonPluginDeletedStayOut(t *testing.T) {
 	home := newHome(t)
 	state, today := home.State(), time.Now().UTC().Truncate(24*time.Hour)

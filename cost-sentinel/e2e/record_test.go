@@ -146,7 +146,7 @@ func TestOrderOfPrices(t *testing.T) {
 		{"0 none", usage("gpt-5.5", plain), kit.Extra{"provider": "openai-codex"}},
 		{"0 none", usage("unheard-of", kit.Extra{}), nil},
 	} {
-		// The figure of Hermes may come with the call, or after it and more than once.
+		// Hermes's cost may come with the call, or after it and more than once.
 		hook.Send(kit.Event("post_api_request", "s", fmt.Sprint("with", i), c.call, c.more))
 		home.Expect(c.want, "log", "calls.0.cost_usd", "calls.0.cost_source")
 		hook.Send(kit.Event("post_api_request", "s", fmt.Sprint("after", i), c.call, c.more, kit.Extra{"cost": nil}))

@@ -1,4 +1,4 @@
-// Package jsonfile writes the small files that may hold a secret.
+// Package jsonfile writes the small JSON files that may hold a secret.
 package jsonfile
 
 import (
@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// Write replaces a file at once, with one that only its owner can read.
+// Write replaces a file in one step, with one that only its owner can read.
 func Write(path string, value any) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err

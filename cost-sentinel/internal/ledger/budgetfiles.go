@@ -53,7 +53,7 @@ func writeMode(dir, text string) error {
 
 func (tx *Tx) mode() budget.Mode { return budget.ParseMode(tx.Settings[budget.KeyMode]) }
 
-// readModeFile takes over a mode that OverrideMode wrote. Otherwise it notes what the file holds.
+// readModeFile takes over a mode that OverrideMode wrote. Otherwise it remembers what the file holds.
 func (tx *Tx) readModeFile() {
 	if mode, override := ReadMode(tx.ledger.config.Dir); override {
 		tx.Change(budget.KeyMode, string(mode))

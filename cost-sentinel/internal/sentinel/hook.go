@@ -57,7 +57,9 @@ func NewHook(home hermes.Home, now func() time.Time) *Hook {
 }
 
 // newHandler returns a handler that parses a profile's events and gives them to apply.
-func newHandler(home hermes.Home, now func() time.Time, apply func(*event) (hermes.Reply, error)) hermes.Handler[event] {
+func newHandler(
+	home hermes.Home, now func() time.Time, apply func(*event) (hermes.Reply, error),
+) hermes.Handler[event] {
 	return hermes.Handler[event]{
 		Pending: home.PendingDir(Name),
 		Parse: func(text []byte) (*event, error) {
@@ -109,15 +111,23 @@ func (h *Hook) prepareGate() error {
 	if problem, failed := errors.AsType[*ledger.Error](s.takeIn()); failed {
 		return problem
 	}
+	h.catchUpSoon()
+	return nil
+}
+
+// catchUpSoon starts a catch-up in the background if one is due, and waits for it briefly.
+func (h *Hook) catchUpSoon() {
 	if time.Since(h.lastCatchUp) < catchUpInterval || !h.catchingUp.TryLock() {
-		return nil
+		return
 	}
 	h.lastCatchUp = time.Now()
-	done := make(chan struct{})
+	s, done := h.sentinel, make(chan struct{})
 	go func() { // It reports no failure, because a command meets the same one and shows it.
 		defer h.catchingUp.Unlock()
 		defer close(done)
-		_ = s.Ledger.ImportOriginal(0)
+		if s.Ledger.ImportOriginal(0) != nil {
+			return
+		}
 		if recorded, _ := s.catchUp(nil); recorded {
 			s.Fleet.SendSoon()
 		}
@@ -126,7 +136,6 @@ func (h *Hook) prepareGate() error {
 	case <-done:
 	case <-time.After(catchUpWait):
 	}
-	return nil
 }
 
 // refusal returns what to answer when the gate does not work. Only block mode refuses then.

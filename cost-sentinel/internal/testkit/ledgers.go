@@ -31,7 +31,7 @@ const OriginalColumns = `ts, day, kind, session_id, turn_id, api_request_id, pla
 	reasoning_tokens, total_tokens, cost_usd, cost_status, cost_source, cost_label, finish_reason, error_type,
 	error_message`
 
-// CheckTotals fails the test unless, in each dimension, the roll-ups of the default profile's fleet.db
+// CheckTotals fails the test unless, in each dimension, the totals of the default profile's fleet.db
 // equal its rows, name by name.
 func (h *Home) CheckTotals() {
 	h.T.Helper()
@@ -43,7 +43,7 @@ func (h *Home) CheckTotals() {
 		totals := h.SQL("fleet.db", `SELECT profile, name, sum(cost_nano_usd), sum(calls), sum(tokens) FROM totals
 			WHERE machine = '' AND dimension = '`+dimension+`' GROUP BY 1, 2 ORDER BY 1, 2`)
 		if rows != totals {
-			h.T.Errorf("by %s, the rows add up to\n%.2000s\nand the roll-ups to\n%.2000s", dimension, rows, totals)
+			h.T.Errorf("by %s, the rows add up to\n%.2000s\nand the totals to\n%.2000s", dimension, rows, totals)
 		}
 	}
 }

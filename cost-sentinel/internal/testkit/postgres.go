@@ -27,7 +27,7 @@ type Postgres struct {
 	t       testing.TB
 	bin     string
 	dir     string
-	owner   *syscall.Credential // PostgreSQL does not run as root
+	owner   *syscall.Credential // PostgreSQL refuses to run as root.
 }
 
 // PostgresBin returns the folder of the server's programs, or "".
@@ -49,7 +49,7 @@ func StartPostgres(t testing.TB) *Postgres {
 		t.Fatal("PostgreSQL's initdb is neither on PATH nor in /usr/lib/postgresql")
 	}
 	var err error
-	p.dir, err = os.MkdirTemp("", "postgres") // another user could not enter t.TempDir
+	p.dir, err = os.MkdirTemp("", "postgres") // Another user could not enter t.TempDir.
 	hermestest.Must(t, err)
 	t.Cleanup(func() { os.RemoveAll(p.dir) })
 	if os.Geteuid() == 0 {

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	_ "github.com/mattn/go-sqlite3" // for looking into the ledgers
+	_ "github.com/mattn/go-sqlite3" // The tests look into the ledgers.
 
 	"hermes-tools/shared/hermes"
 	"hermes-tools/shared/hermestest"
@@ -30,7 +30,7 @@ const Name = "cost-sentinel"
 type Home struct {
 	hermestest.Home
 	T   testing.TB
-	Env []string // added to each run's
+	Env []string // Env is added to the environment of each run.
 }
 
 // NewHome returns the default profile of a new install. Its day ends far from now, so that no test meets midnight.
@@ -153,10 +153,10 @@ func (h *Home) SQL(file string, statements ...string) string {
 	return strings.Join(lines, ", ")
 }
 
-// Extra is members of an event's `extra`.
+// Extra holds members of an event's `extra`.
 type Extra = map[string]any
 
-// Event returns an event of a chat with the model "m", with further members, which replace those.
+// Event returns an event of a chat with the model "m", with further members that add to or replace its own.
 func Event(name, session, id string, more ...Extra) []byte {
 	extra := Extra{"event_id": id, "platform": "cli", "model": "m", "provider": "p",
 		"base_url": "https://llm.example/v1"}
@@ -167,7 +167,7 @@ func Event(name, session, id string, more ...Extra) []byte {
 	return append(line, '\n')
 }
 
-// Tokens returns a usage.
+// Tokens returns the members for a usage.
 func Tokens(input, output int) Extra {
 	return Extra{"usage": Extra{"input_tokens": input, "output_tokens": output}}
 }
@@ -203,7 +203,7 @@ type Hook struct {
 	out     *bufio.Reader
 }
 
-// Hook starts one, which lasts until Close, Kill or the end of the test.
+// Hook starts a hook, which lasts until Close, Kill or the end of the test.
 func (h *Home) Hook() *Hook {
 	hook := &Hook{t: h.T, command: h.Command("hook")}
 	hook.in, _ = hook.command.StdinPipe()
@@ -255,7 +255,7 @@ func (h *Hook) Record(session, id, usd string, more ...Extra) Reply {
 	return h.Send(Event("post_api_request", session, id, append([]Extra{Costing(usd)}, more...)...))
 }
 
-// Admits asks the gate.
+// Admits reports whether the gate admits a request.
 func (h *Hook) Admits(session, id string, more ...Extra) bool {
 	h.t.Helper()
 	return h.Send(Event("llm_execution", session, id, more...)).Action != "block"
