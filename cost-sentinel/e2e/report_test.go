@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/csv"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -117,4 +118,14 @@ func TestStatusNamesALimitWhoseProfileIsGone(t *testing.T) {
 	contains(t, home.Run("status"), "no longer exists; `cost-sentinel set 0 --per day --for night` removes")
 	home.Run("set", "0", "--per", "day", "--for", "night")
 	home.Expect("0", "status", "problems.#")
+}
+
+func TestManyCronRunsAtTheirLimitHideNoBlockedChat(t *testing.T) {
+	home := blocking(t, "1", "--per", "session")
+	hook := home.Hook()
+	hook.Record("chat", "chat", "1")
+	for run := range 60 {
+		hook.Record(cronRun(run), fmt.Sprint(run), "2", onCron)
+	}
+	home.Expect("blocked chat", "status", "summary.level", "reached.*.session_id")
 }

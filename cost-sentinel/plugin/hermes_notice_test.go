@@ -71,7 +71,7 @@ func TestRealHermesTellsOfACronJobsRefusal(t *testing.T) {
 		t.Errorf("the alert got:\n%s", text)
 	}
 	status := hermes.Shell("status")
-	if !strings.Contains(status, `2 requests refused today: 2 for cron job "digest"`) {
+	if !strings.Contains(status, `2 requests refused today, for cron job "digest"`) {
 		t.Errorf("status says:\n%s", status)
 	}
 	hermes.Chat("hello", "/cost resume 2", "/cost resume 2", "more may be spent", "again", `cron job "digest"`)

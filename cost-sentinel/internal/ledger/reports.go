@@ -53,14 +53,15 @@ func (tx *Tx) TopSession(profile string) (s Session) {
 
 // SessionsAtLimit returns the sessions that a session limit may be stopping: the last that were refused today,
 // the most expensive that have reached it today, and those with a request in flight. Of each of the first two kinds it
-// returns no more than most.
+// returns no more than most, and takes cron runs last, since a job can reach its limit many times a day.
 func (tx *Tx) SessionsAtLimit(l budget.Limit, most int) []Session {
 	var s Session
 	return list(tx.statements, &s, []any{&s.ID, &s.Profile}, `SELECT DISTINCT session, profile FROM (
 		SELECT * FROM (SELECT session, profile FROM refusals WHERE ts >= ?1 AND ?2 IN ('', profile)
-			GROUP BY 1, 2 ORDER BY max(ts) DESC LIMIT ?3)
+			GROUP BY 1, 2 ORDER BY session GLOB 'cron_*', max(ts) DESC LIMIT ?3)
 		UNION ALL SELECT * FROM (SELECT id, profile FROM session_totals
-			WHERE day = ?4 AND cost_nano_usd >= ?5 AND ?2 IN ('', profile) ORDER BY cost_nano_usd DESC LIMIT ?3)
+			WHERE day = ?4 AND cost_nano_usd >= ?5 AND ?2 IN ('', profile)
+			ORDER BY id GLOB 'cron_*', cost_nano_usd DESC LIMIT ?3)
 		UNION ALL SELECT session, profile FROM holds WHERE ?2 IN ('', profile)
 		) WHERE session <> ''`, tx.midnight(), l.Profile, most, tx.Today(), int64(l.Amount))
 }
