@@ -93,6 +93,9 @@ func TestDamagedReleasedSessionIsSetAside(t *testing.T) {
 		contains(t, u.expect(1, object{}, "wrap", "--session=parent")["error"].(string), aside)
 		u.run(0, "", "forget", "parent")
 		u.expect(0, object{"total": 1}, "list")
+		if strings.Contains(u.allData(), "parent") {
+			t.Errorf("%s: the session's id is still on disk", c.want)
+		}
 		if status := u.run(0, "", "status"); strings.Contains(status, "migrated") {
 			t.Errorf("forget left the folder:\n%s", status)
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -50,6 +51,8 @@ them from Hermes's history. "show" lists the calls with their numbers.`,
 		case hermesSession() != "" || ref.Own != "":
 			return errors.New("only a person reveals calls: run this in your own shell, not through Hermes")
 		}
+		// Wrapping streams the calls through a tiny heap, which the collector would otherwise sweep all the time.
+		debug.SetGCPercent(400)
 		w, err := p.Wrap(*ref, o)
 		if err != nil {
 			return err

@@ -105,17 +105,9 @@ func (p *Profile) findWithCalls(ref Ref) (store.Session, error) {
 }
 
 func (p *Profile) ambiguous(reason string, candidates []store.Session) error {
-	message, descriptions := "say which session, since "+reason+":", p.history.Describe(names(candidates))
+	message, descriptions := "say which session, since "+reason+":", p.history.Describe(store.Names(candidates))
 	for _, s := range candidates {
 		message += "\n  " + display.OneLine(s.Name+" "+display.Time(s.LastCall)+" "+descriptions[s.Name].Title, 400)
 	}
 	return Hinted{errors.New(message), "name the session by enough of its id to tell it from the others"}
-}
-
-func names(sessions []store.Session) []string {
-	list := make([]string, len(sessions))
-	for i, session := range sessions {
-		list[i] = session.Name
-	}
-	return list
 }

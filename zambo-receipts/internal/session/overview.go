@@ -32,7 +32,7 @@ func (p *Profile) overviews(sessions []store.Session, withFiles bool) ([]Overvie
 	if err != nil {
 		return nil, err
 	}
-	descriptions, list := p.history.Describe(names(sessions)), make([]Overview, len(sessions))
+	descriptions, list := p.history.Describe(store.Names(sessions)), make([]Overview, len(sessions))
 	for i, s := range sessions {
 		receipts := bySession[s.ID]
 		latest, page := receipts.Latest(), receipts.LastPublished()

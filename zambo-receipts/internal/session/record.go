@@ -46,7 +46,11 @@ func (p *Profile) storeEvent(e *event) (notice string, err error) {
 			return "", err
 		}
 	}
-	session, subagent, err := p.resolve(cmp.Or(e.Session, defaultSession), true)
+	resolve := p.store.Resolve
+	if e.Hook == callStart || e.Hook == callEnd || e.Hook == sessionEnd { // No other event is worth opening state.db.
+		resolve = func(name string) (store.Session, bool, error) { return p.resolve(name, true) }
+	}
+	session, subagent, err := resolve(cmp.Or(e.Session, defaultSession))
 	if err != nil {
 		return "", err
 	}

@@ -124,12 +124,21 @@ func (s *Store) Delete(sessions []Session) error {
 	const deleted = "(SELECT value FROM json_each(?))"
 	ids := asJSON{rowIDs(sessions)}
 	return s.Update(func() error {
-		err := s.exec("DELETE FROM aliases WHERE session IN (SELECT name FROM sessions WHERE id IN "+deleted+")", ids)
+		err := s.exec("DELETE FROM aliases WHERE session IN "+deleted, asJSON{Names(sessions)})
 		for _, table := range []string{"calls", "running_calls", "events", "receipts"} {
 			err = cmp.Or(err, s.exec("DELETE FROM "+table+" WHERE session IN "+deleted, ids))
 		}
 		return cmp.Or(err, s.exec("DELETE FROM sessions WHERE id IN "+deleted, ids))
 	})
+}
+
+// Names returns the Name of each session.
+func Names(sessions []Session) []string {
+	names := make([]string, len(sessions))
+	for i, session := range sessions {
+		names[i] = session.Name
+	}
+	return names
 }
 
 func rowIDs(sessions []Session) []int64 {
