@@ -44,7 +44,7 @@ func TestScripts(t *testing.T) {
 				os.Rename(filepath.Join(env.WorkDir, "config.yaml"), filepath.Join(home, "config.yaml")))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			// exits STATUS ARGS... runs the tool and demands that exit status.
+			// exits STATUS ARGS... runs the tool and requires that exit status.
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
 				if err := ts.Exec(tool, args[1:]...); fmt.Sprint(err) != "exit status "+args[0] {
 					ts.Fatalf("got %v, want exit status %s", err, args[0])
@@ -123,7 +123,7 @@ func (u *user) allData() string {
 	return all.String()
 }
 
-// run demands an exit status, and returns standard output.
+// run requires an exit status, and returns standard output.
 func (u *user) run(status int, stdin string, args ...string) string {
 	u.Helper()
 	var stderr bytes.Buffer
@@ -157,7 +157,7 @@ func (u *user) expect(status int, want object, args ...string) (all object) {
 	return all
 }
 
-// event spells an event; extra is pairs of a name and a value.
+// event returns an event as the adapter sends it. In extra, names and values alternate.
 func (u *user) event(name, session string, extra ...any) string {
 	u.events++
 	members := object{"event_id": fmt.Sprint(u.events)}
@@ -175,7 +175,7 @@ func (u *user) call(session, toolName string, extra ...any) string {
 		append([]any{"tool", toolName, "status", "ok", "result", "done"}, extra...)...)
 }
 
-// hook demands that every event is stored.
+// hook requires that every event is stored.
 func (u *user) hook(events ...string) string {
 	u.Helper()
 	replies := u.run(0, strings.Join(events, ""), "hook")

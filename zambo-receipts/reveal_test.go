@@ -102,6 +102,7 @@ func TestRevealChosenCalls(t *testing.T) {
 	}
 	u.wantRefused("patch", "not a call's")
 	contains(t, u.expect(1, object{}, "wrap", "--reveal", "3")["error"].(string), "--out")
+	contains(t, u.expect(1, object{}, "wrap", "--reveal", "3", "4", "--out", out)["error"].(string), "commas")
 }
 
 func TestRevealRefusesCredentials(t *testing.T) {

@@ -228,4 +228,8 @@ func TestIDAfterCompactionIsFoundInHermessHistory(t *testing.T) {
 	u.hook(u.event("on_session_finalize", "fourth"))
 	u.expect(0, object{"calls": 2, "page": "local"}, "status", "first")
 	u.expect(0, object{"total": 3}, "list")
+
+	u.writeHistory(`ALTER TABLE sessions ADD title; ALTER TABLE sessions ADD cwd;
+		UPDATE sessions SET title = 'Shop totals' WHERE id = 'fourth'`)
+	contains(t, u.run(0, "", "list", "shop"), "first", "Shop totals")
 }

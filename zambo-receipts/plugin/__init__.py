@@ -48,12 +48,12 @@ def register(ctx: Any) -> None:
     chat: ContextVar[str] = ContextVar("chat", default="")
 
     def report_call(name: str, fields: Json) -> None:
-        provenance = sys.modules.get("tools.skill_provenance")  # It knows when the background review is at work.
+        provenance = sys.modules.get("tools.skill_provenance")  # This knows if the review is making the call.
         origin = getattr(provenance, "get_current_write_origin", str)()
         hook.call(name, {**fields, "origin": origin, "pid": os.getpid()})
 
     def begin_turn(name: str, fields: Json) -> None:
-        hook.call(name, {key: fields.get(key) for key in ("session_id", "task_id")})  # The conversation stays here.
+        hook.call(name, {key: fields.get(key) for key in ("session_id", "task_id")})  # Only the ids are passed on.
 
     def end_session(name: str, fields: Json) -> str | None:
         hook.call(name, fields)

@@ -252,7 +252,7 @@ func TestHandoverIsHeldToItsClosingReceipt(t *testing.T) {
 		t.Errorf("found %d journal entries, want 3", len(report.Journal))
 	}
 
-	// Drop a step, and mend all that is not hashed.
+	// Drop a step, and recompute all that is not hashed.
 	cut := handover.Object()
 	first := cut["steps"].Array()[0]
 	steps := []Step{{first.Get("id").Text(), strings.TrimPrefix(first.Get("output_hash").Text(), "sha256:")}}

@@ -43,11 +43,13 @@ them from Hermes's history. "show" lists the calls with their numbers.`,
 	for _, other := range []string{"summary", "goal", "attach", "publish"} {
 		command.MarkFlagsMutuallyExclusive("receipt", other)
 	}
-	command.RunE = a.inProfile(func(p *session.Profile, _ []string) error {
+	command.RunE = a.inProfile(func(p *session.Profile, args []string) error {
 		switch {
 		case len(o.Reveal) == 0:
 		case o.Out == "":
 			return errors.New("--reveal needs --out, since revealed text goes only into the file that you name")
+		case len(args) > 0 && len(args[0]) < 4: // So short an argument is the number of a call, and not a session's id.
+			return errors.New("separate the calls of --reveal with commas, as in 7,8")
 		case hermesSession() != "" || ref.Own != "":
 			return errors.New("only a person reveals calls: run this in your own shell, not through Hermes")
 		}

@@ -5,8 +5,10 @@ package history
 import (
 	"cmp"
 	"database/sql"
+	"maps"
 	"net/url"
 	"path/filepath"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	_ "github.com/mattn/go-sqlite3"
@@ -62,13 +64,22 @@ type Description struct {
 	Folder string `json:"folder"` // Folder is the working directory in which the session ran.
 }
 
-// Describe returns the descriptions of the sessions, by id.
-func (h History) Describe(sessions []string) map[string]Description {
-	found := map[string]Description{}
+// Describe takes the ids of each session by its name, and returns the descriptions by the same names. It uses the first
+// title that it finds among a session's ids, since Hermes moves the title when compaction changes the id.
+func (h History) Describe(sessions map[string][]string) map[string]Description {
+	byID, byName := map[string]Description{}, map[string]Description{}
+	allIDs := slices.Concat(slices.Collect(maps.Values(sessions))...)
 	_ = h.query(func(columns []sql.RawBytes) {
-		found[string(columns[0])] = Description{string(columns[1]), string(columns[2])}
-	}, "SELECT id, title, cwd FROM sessions WHERE id IN (SELECT value FROM json_each(?))", jsonArray(sessions))
-	return found
+		byID[string(columns[0])] = Description{string(columns[1]), string(columns[2])}
+	}, "SELECT id, title, cwd FROM sessions WHERE id IN (SELECT value FROM json_each(?))", jsonArray(allIDs))
+	for name, ids := range sessions {
+		description := byID[name]
+		for _, id := range ids {
+			description.Title = cmp.Or(description.Title, byID[id].Title)
+		}
+		byName[name] = description
+	}
+	return byName
 }
 
 // Search returns the sessions whose title or folder matches a GLOB pattern.

@@ -74,10 +74,11 @@ func TestReleasedFillerGoalIsNotShown(t *testing.T) {
 
 func TestTotalsLeaveOutTheReview(t *testing.T) {
 	f := newFixture(t, "terminal", "terminal")
+	f.list[0].DurationMS = new(int64(2000))
 	review := f.add("terminal", "{}", "")
 	review.By, review.Status, review.At = ByReview, "error", review.At.Add(time.Hour)
 	wantCounts(t, f.page(), map[string]int{
-		"Tool calls</dt><dd>2<": 1, "stopped</dt><dd>0<": 1, "last</dt><dd>1.0 s<": 1, "<b>2</b>": 1,
+		"Tool calls</dt><dd>2<": 1, "stopped</dt><dd>0<": 1, "last</dt><dd>3.0 s<": 1, "<b>2</b>": 1,
 		"1 more call": 1, `is-error">`: 1,
 	})
 }

@@ -37,8 +37,8 @@ func takeApart(data []byte) forgery {
 	return f
 }
 
-// mended returns f with all that needs no key made to fit: the numbers, links, close and commitment.
-func (f forgery) mended() forgery {
+// relinked returns f with everything recomputed that needs no key: the numbers, links, close and commitment.
+func (f forgery) relinked() forgery {
 	f.entries, f.digest = slices.Clone(f.entries), aer1.Genesis
 	for i := range f.entries {
 		e := &f.entries[i]
@@ -50,7 +50,7 @@ func (f forgery) mended() forgery {
 
 // signed returns f as the holder of a key can make it.
 func (f forgery) signed(key Key) []byte {
-	f = f.mended()
+	f = f.relinked()
 	seal := Seal{JobID: f.jobID(), Digest: f.digest, Closing: Closing{At: f.at, Calls: len(f.entries) - 1}}
 	signature, _ := key.sign(seal.commitmentText())
 	f.signatureJSON = string(rawjson.String(signature))
@@ -91,13 +91,13 @@ func wantFailure(t *testing.T, what string, data []byte, reason string) {
 func TestEveryChangeAtEveryPositionFails(t *testing.T) {
 	data := newFixture(t, "a", "b", "b", "c", "d").json()
 	genuine := takeApart(data)
-	_, err := Verify([]byte(genuine.mended().variants()[0]))
+	_, err := Verify([]byte(genuine.relinked().variants()[0]))
 	hermestest.Must(t, err)
 	type entries = []aer1.Entry
 	try := func(what string, change func(entries) entries) {
 		f := genuine
 		f.entries = change(slices.Clone(f.entries))
-		for _, text := range append(f.variants(), f.mended().variants()...) {
+		for _, text := range append(f.variants(), f.relinked().variants()...) {
 			wantFailure(t, what, []byte(text), "")
 		}
 	}
@@ -118,11 +118,11 @@ func TestEveryChangeAtEveryPositionFails(t *testing.T) {
 			}
 		}
 	}
-	respelled := takeApart(data)
-	for i, e := range respelled.entries {
-		respelled.entries[i].Payload = rawjson.Value(e.Payload).Dumps()
+	reformatted := takeApart(data)
+	for i, e := range reformatted.entries {
+		reformatted.entries[i].Payload = rawjson.Value(e.Payload).Dumps()
 	}
-	for _, stripped := range append(genuine.variants()[1:], respelled.mended().variants()[1:]...) {
+	for _, stripped := range append(genuine.variants()[1:], reformatted.relinked().variants()[1:]...) {
 		wantFailure(t, "without its signature", []byte(stripped), "was removed")
 	}
 }

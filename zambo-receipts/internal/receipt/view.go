@@ -96,8 +96,12 @@ func (v *view) count(call Call) {
 	}
 	v.Work++
 	v.Tools[call.Tool]++
-	if v.Work == 1 || call.At.Before(v.From) {
-		v.From = call.At
+	began := call.At // A call's time is that of its end, if it has one.
+	if call.DurationMS != nil {
+		began = began.Add(-time.Duration(*call.DurationMS) * time.Millisecond)
+	}
+	if v.Work == 1 || began.Before(v.From) {
+		v.From = began
 	}
 	if call.At.After(v.To) {
 		v.To = call.At

@@ -81,6 +81,7 @@ func Find(text string) string {
 		return ""
 	}
 	before, _, _ := strings.Cut(masked, Mask)
+	before = strings.ReplaceAll(before, `\n`, "\n") // In JSON, a line starts after this escape.
 	return lastWords().FindString(before[max(len(before)-40, 0):]) + Mask
 }
 

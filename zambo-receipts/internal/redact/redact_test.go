@@ -91,6 +91,7 @@ func TestSourceCodeThatComputesASecretHoldsNone(t *testing.T) {
 		`password = request.form["password"]`: "",
 		"DB_PASSWORD=xk(9f2":                  "DB_PASSWORD=[masked]",
 		"password: summer(2027)":              "password: [masked]",
+		`"import os\nuse(token=abc)"`:         "use(token=[masked]",
 		"import os\ntoken = 'abc'":            "token = '[masked]",
 	} {
 		if got := Find(text); got != want {

@@ -105,7 +105,8 @@ func (p *Profile) findWithCalls(ref Ref) (store.Session, error) {
 }
 
 func (p *Profile) ambiguous(reason string, candidates []store.Session) error {
-	message, descriptions := "say which session, since "+reason+":", p.history.Describe(store.Names(candidates))
+	ids, _ := p.store.HermesIDs(candidates...) // At worst, some titles are missing.
+	message, descriptions := "say which session, since "+reason+":", p.history.Describe(ids)
 	for _, s := range candidates {
 		message += "\n  " + display.OneLine(s.Name+" "+display.Time(s.LastCall)+" "+descriptions[s.Name].Title, 400)
 	}

@@ -52,15 +52,18 @@ func (p *Profile) forget(sessions []store.Session) (done Forgotten, err error) {
 		return done, err
 	}
 	defer unlock()
-	receipts, err := p.store.ReceiptsBySession(sessions)
+	receipts, receiptsErr := p.store.ReceiptsBySession(sessions)
+	ids, idsErr := p.store.HermesIDs(sessions...)
+	if err := cmp.Or(receiptsErr, idsErr); err != nil {
+		return done, err
+	}
 	jobIDs, hermesIDs := map[string]bool{}, map[string]bool{}
 	for _, session := range sessions {
-		ids, idsErr := p.store.HermesIDs(session)
-		if err := cmp.Or(err, idsErr, os.RemoveAll(p.store.DamagedDir(session.Name))); err != nil {
+		if err := os.RemoveAll(p.store.DamagedDir(session.Name)); err != nil {
 			return done, err
 		}
 		jobIDs[session.JobID] = true
-		for _, id := range ids {
+		for _, id := range ids[session.Name] {
 			hermesIDs[id] = true
 		}
 		done.Sessions = append(done.Sessions, session.Name)

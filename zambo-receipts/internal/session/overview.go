@@ -28,11 +28,12 @@ type Overview struct {
 
 // overviews describes the sessions. With withFiles, it also writes the file of each one's latest receipt.
 func (p *Profile) overviews(sessions []store.Session, withFiles bool) ([]Overview, error) {
-	bySession, err := p.store.ReceiptsBySession(sessions)
-	if err != nil {
+	bySession, receiptsErr := p.store.ReceiptsBySession(sessions)
+	ids, err := p.store.HermesIDs(sessions...)
+	if err = cmp.Or(err, receiptsErr); err != nil {
 		return nil, err
 	}
-	descriptions, list := p.history.Describe(store.Names(sessions)), make([]Overview, len(sessions))
+	descriptions, list := p.history.Describe(ids), make([]Overview, len(sessions))
 	for i, s := range sessions {
 		receipts := bySession[s.ID]
 		latest, page := receipts.Latest(), receipts.LastPublished()

@@ -161,12 +161,12 @@ func (w *wrapping) findTexts(calls []store.Call) (map[string][]byte, error) {
 		}
 	}
 	ids, idsErr := w.store.HermesIDs(w.session)
-	argumentsErr := w.history.EachArguments(ids, func(arguments []byte) {
+	argumentsErr := w.history.EachArguments(ids[w.session.Name], func(arguments []byte) {
 		text := receipt.ArgumentsText(arguments)
 		digest := sha256.Sum256(text)
 		keep(digest[:], text)
 	})
-	resultsErr := w.history.EachResult(ids, func(text []byte) {
+	resultsErr := w.history.EachResult(ids[w.session.Name], func(text []byte) {
 		// Hermes may have added lines, so the result can end where the text does or where any of its lines does.
 		hash, hashed := sha256.New(), 0
 		for end := range len(text) + 1 {

@@ -61,7 +61,7 @@ func (p *Profile) Show(ref Ref) (*Shown, error) {
 	}
 	subjects := map[string]string{} // The key is the raw SHA-256 of a call's arguments.
 	// If Hermes's history cannot be read, the calls are shown without their subjects.
-	_ = p.history.EachArguments(ids, func(arguments []byte) {
+	_ = p.history.EachArguments(ids[session.Name], func(arguments []byte) {
 		digest := sha256.Sum256(receipt.ArgumentsText(arguments))
 		subjects[string(digest[:])] = subjectOf(rawjson.Value(arguments).Object())
 	})

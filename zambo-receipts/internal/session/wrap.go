@@ -86,8 +86,6 @@ func (p *Profile) Wrap(ref Ref, options WrapOptions) (*Wrapped, error) {
 // cleanStatement masks credentials and the session's ids in the summary and the goal, and warns of any such change.
 func (w *wrapping) cleanStatement() error {
 	ids, err := w.store.HermesIDs(w.session)
-	// Hermes's ids are long and have digits. Masking an id such as "default" would change a person's words.
-	ids = slices.DeleteFunc(ids, func(id string) bool { return len(id) < 8 || !strings.ContainsAny(id, "0123456789") })
 	clean := func(name string, text *string) error {
 		if text == nil {
 			return nil
@@ -97,8 +95,11 @@ func (w *wrapping) cleanStatement() error {
 		}
 		given := strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(*text, "\uFFFD"), "\r\n", "\n"))
 		*text = redact.Prose(given)
-		for _, id := range ids {
-			*text = strings.ReplaceAll(*text, id, redact.Mask)
+		for _, id := range ids[w.session.Name] {
+			// Hermes's ids are long and have digits. Masking an id such as "default" would change a person's words.
+			if len(id) >= 8 && strings.ContainsAny(id, "0123456789") {
+				*text = strings.ReplaceAll(*text, id, redact.Mask)
+			}
 		}
 		if *text != given {
 			w.result.warn("part of the %s looks like a credential or the session's id, so it is signed as %q",

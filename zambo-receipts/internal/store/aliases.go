@@ -54,8 +54,18 @@ func (s *Store) DeleteTaskAlias(name string) error {
 	return s.exec("DELETE FROM aliases WHERE hash = ? AND task", hashName(name))
 }
 
-// HermesIDs returns the session's name and its aliases. It lacks the aliases of release 0.1.0, which kept no names.
-func (s *Store) HermesIDs(session Session) ([]string, error) {
-	return all(s, func(name *string) []any { return []any{name} },
-		"SELECT ?1 UNION ALL SELECT name FROM aliases WHERE session = ?1 AND name != ''", session.Name)
+// HermesIDs returns the ids of each session, by its name: that name, then its ids after compaction, the latest first,
+// and then those of its subagents. It lacks the aliases of release 0.1.0, which kept no names.
+func (s *Store) HermesIDs(sessions ...Session) (map[string][]string, error) {
+	aliases, err := all(s, func(a *Alias) []any { return []any{&a.Name, &a.Parent} }, `SELECT name, session FROM aliases
+		WHERE session IN (SELECT value FROM json_each(?)) AND name != '' ORDER BY subagent, name DESC`,
+		asJSON{names(sessions)})
+	ids := make(map[string][]string, len(sessions))
+	for _, session := range sessions {
+		ids[session.Name] = []string{session.Name}
+	}
+	for _, alias := range aliases {
+		ids[alias.Parent] = append(ids[alias.Parent], alias.Name)
+	}
+	return ids, err
 }

@@ -60,7 +60,7 @@ func random(size int) []byte {
 type Filter struct {
 	Prefix        string    // Prefix is the start of the session's name.
 	Since, Before time.Time // Since and Before bound the time of the last call.
-	// If Word is set, the session's summary must contain it, in any case, or else its name must be among Names.
+	// If Word is set, the session's summary must contain it, in any case, or else one of its ids must be in Names.
 	Word  string
 	Names []string
 	Limit int
@@ -76,7 +76,9 @@ func (f Filter) where() (clause string, args []any) {
 	and(f.Prefix != "", "name >= ? AND name < ?", f.Prefix, f.Prefix+"\xff")
 	and(!f.Since.IsZero(), "last_call >= ?", f.Since.UnixMilli())
 	and(!f.Before.IsZero(), "last_call < ?", f.Before.UnixMilli())
-	and(f.Word != "", "(summary GLOB ? OR name IN (SELECT value FROM json_each(?)))", Glob(f.Word), asJSON{f.Names})
+	and(f.Word != "", `(summary GLOB ? OR name IN (
+		SELECT coalesce(session, value) FROM json_each(?) LEFT JOIN aliases ON aliases.name = value))`,
+		Glob(f.Word), asJSON{f.Names})
 	return clause, args
 }
 
@@ -124,7 +126,7 @@ func (s *Store) Delete(sessions []Session) error {
 	const deleted = "(SELECT value FROM json_each(?))"
 	ids := asJSON{rowIDs(sessions)}
 	return s.Update(func() error {
-		err := s.exec("DELETE FROM aliases WHERE session IN "+deleted, asJSON{Names(sessions)})
+		err := s.exec("DELETE FROM aliases WHERE session IN "+deleted, asJSON{names(sessions)})
 		for _, table := range []string{"calls", "running_calls", "events", "receipts"} {
 			err = cmp.Or(err, s.exec("DELETE FROM "+table+" WHERE session IN "+deleted, ids))
 		}
@@ -132,13 +134,12 @@ func (s *Store) Delete(sessions []Session) error {
 	})
 }
 
-// Names returns the Name of each session.
-func Names(sessions []Session) []string {
-	names := make([]string, len(sessions))
+func names(sessions []Session) []string {
+	list := make([]string, len(sessions))
 	for i, session := range sessions {
-		names[i] = session.Name
+		list[i] = session.Name
 	}
-	return names
+	return list
 }
 
 func rowIDs(sessions []Session) []int64 {

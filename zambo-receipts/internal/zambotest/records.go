@@ -11,15 +11,15 @@ import (
 	"hermes-tools/zambo-receipts/internal/rawjson"
 )
 
-// Links in replies name a host that does not exist, so a client that trusts them shows.
+// Links in replies name a host that does not exist, so that a test notices a client that trusts them.
 const linkOrigin = "https://zambo.invalid"
 
 // store is what the server has recorded.
 type store struct {
-	records    map[string][]byte // The key is the path.
+	records    map[string][]byte // records holds what a GET returns, by path.
 	public     []string
 	operations map[string]operation
-	jobs       map[any][]Object // It holds the journal outputs by _session_id.
+	jobs       map[any][]Object // jobs holds the journal outputs by _session_id.
 }
 
 type operation struct{ parameters, receiptID string }

@@ -24,7 +24,7 @@ type Object = map[string]any
 
 // Call is one tools/call request, whatever became of it.
 type Call struct {
-	Tool      string // It is journal_log or handover.
+	Tool      string // Tool is journal_log or handover.
 	Arguments Object
 	Meta      Object
 	Header    http.Header
@@ -47,7 +47,7 @@ func (c Call) Metadata() Object {
 // Fault is a way for a call to go wrong.
 type Fault int
 
-// The call is executed only under the first two.
+// A call is executed only under None and LoseReply.
 const (
 	None        Fault = iota
 	LoseReply         // The call is executed, and the connection dropped.
@@ -61,7 +61,7 @@ const (
 type Behaviour struct {
 	SSE       bool           // Answers come as an event stream.
 	Hang      bool           // Nothing is answered until this is turned off.
-	Quota     map[string]int // It gives the calls a day by tool. A tool that is absent has no limit.
+	Quota     map[string]int // Quota gives the calls a day by tool. A tool that is absent has no limit.
 	Fault     func(Call) Fault
 	Down      bool // Everything gets HTTP 503.
 	NoRecords bool // Every GET gets HTTP 503.
@@ -69,8 +69,8 @@ type Behaviour struct {
 
 // Server is a running stand-in.
 type Server struct {
-	URL    string // This is the origin.
-	APIURL string // This is the value for the api_url setting.
+	URL    string // URL is the origin.
+	APIURL string // APIURL is the value for the setting api_url.
 
 	mu        sync.Mutex
 	behaviour Behaviour
