@@ -216,14 +216,17 @@ test('a model with only some assumed calls says so', async t => {
 })
 
 test('an unknown model shows its rate and takes a price', async t => {
-  const { button, cli, pane, ringShows, section, shows } = await start(t)
+  const { button, cli, page, pane, ringShows, section, shows } = await start(t)
   await shows('These count at $3 for input and $15 for output')
   await pane.getByLabel('Input price').fill('1,5')
   await pane.getByLabel('Output price').fill('2')
   await button('Set price').click()
   await shows('has a comma')
   await pane.getByLabel('Input price').fill('1.5')
+  const held = new Promise(resolve => page.route('**/price', resolve))
   await button('Set price').click()
+  await shows('Repricing…')
+  await (await held).continue()
   await ringShows(2.91)
   assert.equal(await section('Unknown models').count(), 0)
   assert.equal(cli('price', 'acme-70b').usd_per_million.output, 2)

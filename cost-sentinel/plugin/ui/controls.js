@@ -1,15 +1,19 @@
 // The forms that change a price or the budget.
 function PriceForm({ model }) {
   const { send, error } = useChange()
-  const submit = event => {
+  const [busy, setBusy] = React.useState(false) // Repricing a model's past calls can take many seconds.
+  const submit = async event => {
     event.preventDefault()
-    send('/price', { model, ...Object.fromEntries(new FormData(event.currentTarget)) })
+    if (busy) return
+    setBusy(true)
+    await send('/price', { model, ...Object.fromEntries(new FormData(event.currentTarget)) })
+    setBusy(false)
   }
   return h('form', { className: 'cs-price', 'aria-label': `Price of ${model}`, onSubmit: submit },
     h('bdi', { title: model }, model),
     h(Amount, { name: 'input', placeholder: 'input', 'aria-label': 'Input price', required: true }),
     h(Amount, { name: 'output', placeholder: 'output', 'aria-label': 'Output price', required: true }),
-    h(Button, { type: 'submit' }, 'Set price'),
+    h(Button, { type: 'submit', 'aria-disabled': busy }, busy ? 'Repricing…' : 'Set price'),
     h(Failure, { text: error }))
 }
 
