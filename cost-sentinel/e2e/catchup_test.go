@@ -225,6 +225,7 @@ func TestCatchUpWarnsOfAnUngatedProfilesOwnLimit(t *testing.T) {
 	}
 	contains(t, alerts(2), "50% reached", "100% reached", "$2.00 daily limit is spent in profile night",
 		"did not pass the gate")
+	home.Expect("over false", "status", "summary.level", "reached.*.refusing")
 	equal(t, "the next chat", thresholds(home.Hook().Send(kit.Event("pre_llm_call", "s", "")).Notice), "100%")
 }
 

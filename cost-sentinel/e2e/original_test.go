@@ -205,17 +205,17 @@ func TestTheGateDoesNotWaitForAMigration(t *testing.T) {
 // The ledgers have ten days of calls at a tenth of a cent, which is more than one transaction can import.
 func TestTheGateWaitsOnlyForThePythonPluginsLastDay(t *testing.T) {
 	const calls = 30_000
-	home := newHome(t)
+	home, now := newHome(t), time.Now()
 	for _, file := range []string{"fleet.db", "data.db"} {
 		home.SQL(file, kit.OriginalSchema, fmt.Sprintf(`
 			WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %[1]d)
 			INSERT INTO api_calls (ts, day, kind, session_id, model,
 				input_tokens, output_tokens, total_tokens, cost_usd)
 			SELECT %[2]d - iif(i > %[1]d - 1500, 0, 2 * 86400 + 25 * (%[1]d - i)), '', 'main', i, 'm',
-				1000, 100, 1100, 0.001 FROM n`, calls, time.Now().Unix()))
+				1000, 100, 1100, 0.001 FROM n`, calls, now.Unix()))
 	}
 	home.SQL("fleet.db", "INSERT INTO settings VALUES ('daily_limit_usd', '1.5'), ('enforce', 'block')")
-	home.State().Call("1", "", time.Now().Add(-10*24*time.Hour), 0.001) // The catch-up must not count it again.
+	home.State().Call("1", "", now.Add(-10*24*time.Hour), 0.001) // The catch-up must not count it again.
 	hook := home.Hook()
 	contains(t, hook.Send(kit.Event("llm_execution", "s", "1")).Message, "$1.50 of the $1.50 daily limit")
 	hook.Close()

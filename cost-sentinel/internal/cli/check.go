@@ -37,7 +37,7 @@ func (a *app) newCheck() *cobra.Command {
 // writeVerdict lists the limits that are reached or, if none is, all of them.
 func writeVerdict(w io.Writer, v report.Verdict) {
 	if len(v.Limits) == 0 {
-		fmt.Fprintln(w, "No limit applies.")
+		fmt.Fprintln(w, "No limit applies. A session limit is checked only with --session.")
 	}
 	for _, l := range v.Limits {
 		if l.Reached {

@@ -156,6 +156,8 @@ func (l *Ledger) formerName(s *statements, profile string) (former string) {
 // the former name keeps its limits too, since another machine may have a profile of that name.
 func (tx *Tx) renameProfile(former, current string) {
 	tx.addBackfill(keyRename, former+"/"+current)
+	tx.exec("REPLACE INTO profiles (name, last_event) SELECT ?, last_event FROM profiles WHERE name = ?",
+		current, former)
 	b := tx.Budget()
 	for _, limit := range b.Limits {
 		if limit.Profile != former || b.Amount(limit.Period, current) > 0 {

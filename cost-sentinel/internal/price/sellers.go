@@ -61,10 +61,13 @@ func sellerOf(provider, host string) string {
 	var byProvider string
 	provider = strings.ToLower(strings.TrimSpace(provider))
 	for _, seller := range sellers {
-		if inDomain(host, seller.domains) {
+		if host != "" && inDomain(host, seller.domains) {
 			return seller.name
 		}
-		if provider == seller.name || slices.Contains(strings.Fields(seller.aliases), provider) {
+		// The first test spares a catch-up, which looks up a price for every session, the splitting of every list.
+		isAlias := strings.Contains(seller.aliases, provider) &&
+			slices.Contains(strings.Fields(seller.aliases), provider)
+		if provider == seller.name || isAlias {
 			byProvider = seller.name
 		}
 	}

@@ -59,8 +59,8 @@ func newLimits(rules budget.Budget, balances []budget.Balance) (limits []Limit) 
 // String returns a sentence on how much of the limit is spent, and by whom.
 func (l Limit) String() string { return message.Spending(l.Balance, message.Run(l.Session, l.Name)) }
 
-// addLimits adds every limit that is set, and those that are reached. A session limit is shown with the spend of
-// today's most expensive session.
+// addLimits adds every limit that is set, and those that are reached, the most urgent first. A session limit is shown
+// with the spend of today's most expensive session.
 func (r *Report) addLimits(s *sentinel.Sentinel, tx *ledger.Tx) {
 	var balances []budget.Balance
 	for _, l := range r.Rules.Limits {
@@ -72,6 +72,21 @@ func (r *Report) addLimits(s *sentinel.Sentinel, tx *ledger.Tx) {
 	}
 	sentinel.AddHolds(tx, balances, s.Fleet.State().Held)
 	r.Limits, r.Reached = newLimits(r.Rules, balances), newLimits(r.Rules, s.Reached(tx, r.Rules))
+	for _, limits := range [][]Limit{r.Limits, r.Reached} {
+		for i, l := range limits {
+			limits[i].Refusing = l.Refusing && !r.bypassesGate(tx, l.Spender)
+		}
+	}
+	urgency := func(l Limit) (rank int) {
+		if l.Refusing {
+			rank += 2
+		}
+		if l.LimitsAllOf(r.Profile) {
+			rank++
+		}
+		return rank
+	}
+	slices.SortStableFunc(r.Reached, func(a, b Limit) int { return cmp.Compare(urgency(b), urgency(a)) })
 }
 
 // Verdict is the answer of `check`.

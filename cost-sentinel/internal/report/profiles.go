@@ -49,6 +49,13 @@ func (r *Report) addLastEvents(tx *ledger.Tx) {
 	}
 }
 
+// bypassesGate reports whether a profile has neither the plugin nor, to judge by today's events, a shell hook.
+func (r *Report) bypassesGate(tx *ledger.Tx, profile string) bool {
+	return slices.ContainsFunc(r.Profiles, func(p Profile) bool {
+		return p.Name == profile && !p.Gated && (p.LastEvent == nil || tx.DayOf(*p.LastEvent) != tx.Today())
+	})
+}
+
 // checkLimitedProfiles names the limits whose profile was renamed or deleted. In a fleet, it may be another machine's.
 func (r *Report) checkLimitedProfiles() (err error) {
 	for _, l := range r.Rules.Limits {

@@ -93,11 +93,11 @@ func Build(s *sentinel.Sentinel, options Options) (*Report, error) {
 		}
 		r.Budget = newBudget(tx.Budget())
 		scope := s.ScopeProfile(r.Rules)
+		r.addLastEvents(tx)
 		r.addLimits(s, tx)
 		r.addRefusals(tx)
 		r.addCurrentSpend(tx, scope)
 		r.addBreakdowns(tx, scope, s.Fleet.State().Machine, options.By)
-		r.addLastEvents(tx)
 		r.AssumedRate = sentinel.QuoteOf(tx, price.AnyModel, "").Price.Rates.Filled()
 		r.UnknownModels = sentinel.UnknownModels(tx, scope, r.Since, r.Until)
 

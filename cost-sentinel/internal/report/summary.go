@@ -47,6 +47,8 @@ func (r *Report) addSummary(program message.Program) {
 	switch {
 	case s.Level == NoLimit:
 		s.Details = append(s.Details, "Calls are recorded, and nothing is stopped.")
+	case s.Level == Over && r.Rules.Blocks() && r.Reached[0].Exhausted():
+		s.Details = append(s.Details, "Those requests do not pass the gate, so the limit does not stop them.")
 	case s.Level == Over && r.Rules.Blocks():
 		s.Details = append(s.Details, "Requests stop once that allowance is spent.")
 	case s.Level != Blocked:

@@ -1,7 +1,6 @@
 package sentinel
 
 import (
-	"cmp"
 	"slices"
 
 	"hermes-tools/cost-sentinel/internal/budget"
@@ -66,7 +65,7 @@ func AddHolds(tx *ledger.Tx, balances []budget.Balance, allMachines budget.NanoU
 const maxSessions = 50
 
 // Reached returns the balance of each limit that is spent or that stops requests, for any profile of this machine and
-// any session that is active today. Those that stop requests come first.
+// any session that is active today.
 func (s *Sentinel) Reached(tx *ledger.Tx, b budget.Budget) (balances []budget.Balance) {
 	for _, l := range b.Limits {
 		switch {
@@ -83,22 +82,11 @@ func (s *Sentinel) Reached(tx *ledger.Tx, b budget.Budget) (balances []budget.Ba
 		}
 	}
 	AddHolds(tx, balances, s.Fleet.State().Held)
-	balances = slices.DeleteFunc(balances, func(balance budget.Balance) bool {
+	return slices.DeleteFunc(balances, func(balance budget.Balance) bool {
 		if b.Stops(balance) {
 			// A refusal ends a run of a cron job, and the next run is a new session.
 			return budget.JobOf(balance.Session) != "" && balance.Held == 0
 		}
 		return !balance.Reached()
 	})
-	urgency := func(balance budget.Balance) (rank int) {
-		if b.Stops(balance) {
-			rank += 2
-		}
-		if balance.LimitsAllOf(s.Home.Profile) {
-			rank++
-		}
-		return rank
-	}
-	slices.SortStableFunc(balances, func(x, y budget.Balance) int { return cmp.Compare(urgency(y), urgency(x)) })
-	return balances
 }

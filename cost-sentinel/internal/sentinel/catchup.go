@@ -79,17 +79,13 @@ func (p *catchUpPass) run(cursor history.Cursor) (err error) {
 		return err
 	}
 	done := 0
-	nextIDs := func() []string { return ids[done:min(done+sessionsPerStep, len(ids))] }
-	read := p.readAhead(nextIDs())
 	err = p.Ledger.InSteps(func(tx *ledger.Tx) bool {
-		var sessions []history.Session
-		sessions, p.readErr = read()
-		done += len(nextIDs())
-		read = p.readAhead(nextIDs())
-		p.step(tx, sessions)
+		batch := ids[done:min(done+sessionsPerStep, len(ids))]
+		p.step(tx, batch)
 		if p.readErr != nil {
 			return false
 		}
+		done += len(batch)
 		if p.progress != nil {
 			p.progress(p.Home.Profile, done, len(ids))
 		}
@@ -116,15 +112,10 @@ func (p *catchUpPass) logOriginalResets() error {
 	return err
 }
 
-// readAhead starts to read sessions while the ledger is written, and returns a function that waits for them.
-func (p *catchUpPass) readAhead(ids []string) func() ([]history.Session, error) {
-	read := sync.OnceValues(func() ([]history.Session, error) { return p.db.Sessions(ids) })
-	go func() { _, _ = read() }()
-	return read
-}
-
 // step compares and records in one transaction, so that two processes cannot both record what is missing.
-func (p *catchUpPass) step(tx *ledger.Tx, sessions []history.Session) {
+func (p *catchUpPass) step(tx *ledger.Tx, batch []string) {
+	var sessions []history.Session
+	sessions, p.readErr = p.db.Sessions(batch)
 	p.resets, p.lastCalls = nil, map[string][]budget.Call{}
 	for _, change := range tx.Changes() {
 		r := budget.ParseReset(change.Value)
