@@ -34,7 +34,8 @@ type fixture struct {
 }
 
 func newFixture(b *testing.B) *fixture {
-	f := &fixture{B: b, home: hermestest.NewHome(b), binary: hermestest.Build(b, "zambo-receipts"), zambo: zambotest.New(b)}
+	f := &fixture{B: b, home: hermestest.NewHome(b), zambo: zambotest.New(b)}
+	f.binary = hermestest.Build(b, "zambo-receipts")
 	f.configure("publish: false")
 	b.Cleanup(func() { f.zambo.RemoveData(f.home.DataDir("zambo-receipts")) })
 	return f
