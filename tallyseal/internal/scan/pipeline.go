@@ -148,7 +148,7 @@ func (l *spinLock) lock() {
 	l.next.Lock()
 	defer l.next.Unlock()
 	for start := time.Now(); !l.held.TryLock(); {
-		if time.Since(start) > 500*time.Microsecond {
+		if time.Since(start) > 250*time.Microsecond {
 			l.held.Lock()
 			return
 		}
