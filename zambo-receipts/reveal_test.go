@@ -175,10 +175,8 @@ func TestRevealedTextGoesNowhereElse(t *testing.T) {
 		}
 	}
 
-	agent := u.home.Command(u.binary, "wrap", "--reveal", "2", "--out", out)
-	agent.Env = append(agent.Env, "HERMES_SESSION_ID=s")
-	output, _ := agent.CombinedOutput()
-	if contains(t, string(output), "your own shell"); strings.Contains(read(t, out), "hush") {
+	contains(t, u.asAgent("s", "wrap", "--reveal", "2", "--out", out), "your own shell")
+	if strings.Contains(read(t, out), "hush") {
 		t.Error("the agent's terminal revealed a call")
 	}
 }

@@ -52,6 +52,40 @@ func TestChatAndModelLearnOnlyOfTheirOwnSession(t *testing.T) {
 	contains(t, u.expect(1, object{}, "status", "--own=")["error"].(string), "no telling which session")
 }
 
+// asAgent runs a command in the terminal of a session's agent, and returns all that the agent sees.
+func (u *user) asAgent(session string, args ...string) string {
+	command := u.home.Command(u.binary, args...)
+	command.Env = append(command.Env, "HERMES_SESSION_ID="+session)
+	output, _ := command.CombinedOutput()
+	return string(output)
+}
+
+func TestAgentsTerminalReachesOnlyItsOwnSession(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "auto_journal: false")
+	u.history(`('ann-1', 'Tax for Ann', '', '', 1), ('bob-1', 'Tax for Bob', '', '', 2)`)
+	u.hook(u.call("ann-1", "terminal"), u.call("bob-1", "terminal"), u.call("ann-2", "terminal"),
+		u.event("subagent_start", "bob-1", "child_session_id", "helper"))
+	u.run(0, "", "wrap", "ann-1", "--publish")
+	// The first command will find a damaged idle session, of which a person would be warned.
+	u.sql("UPDATE sessions SET idle_since = 1, head = '' WHERE name = 'ann-2'")
+	const refused = "your own shell"
+	for line, want := range map[string]string{
+		"list": "Tax for Bob", "list --all --json": `"total": 1`, "list tax": "Tax for Bob", "list ann": "no sessions match",
+		"show": "session bob-1", "show bob": "session bob-1", "status helper": "bob-1",
+		"show ann-1": refused, "show ann": refused, "show nobody": refused, "status --session=ann-1": refused,
+		"wrap ann-2 --publish": refused, "forget bob-1": refused, "forget --before=2999-01-01": refused,
+	} {
+		seen := u.asAgent("helper", strings.Fields(line)...)
+		if contains(t, seen, want); strings.Contains(strings.ToLower(seen), "ann") || strings.Contains(seen, "/run/") {
+			t.Errorf("%s gave away another session:\n%s", line, seen)
+		}
+	}
+	contains(t, u.asAgent("ann", "list"), "Only this session is listed", "no sessions match")
+	u.expect(0, object{"total": 3}, "list")
+	u.expectExecuted("session_log_digest", "handover")
+}
+
 func TestWrapDoesNotGuessTheSession(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "publish: false")
@@ -63,12 +97,7 @@ func TestWrapDoesNotGuessTheSession(t *testing.T) {
 	contains(t, u.expect(1, object{}, "wrap", "--session=c")["error"].(string), "several start with c")
 	contains(t, u.expect(1, object{}, "show", "clinet")["error"].(string), "no such session")
 	u.expect(0, object{"session": "client-1"}, "wrap", "--session=cl")
-
-	command := u.home.Command(u.binary, "wrap")
-	command.Env = append(command.Env, "HERMES_SESSION_ID=client-1")
-	output, err := command.Output()
-	hermestest.Must(t, err)
-	contains(t, string(output), "in session client-1")
+	contains(t, u.asAgent("client-1", "wrap"), "in session client-1")
 }
 
 func TestSummaryAndAttachmentsOutlastLaterCalls(t *testing.T) {
@@ -222,12 +251,14 @@ func TestIDAfterCompactionIsFoundInHermessHistory(t *testing.T) {
 	u.writeHistory(`CREATE TABLE sessions (id, parent_session_id, end_reason, model_config);
 		INSERT INTO sessions VALUES ('first', NULL, 'compression', NULL), ('second', 'first', 'compression', '{}'),
 			('third', 'second', 'compression', NULL), ('fourth', 'third', NULL, NULL),
-			('branch', 'first', NULL, '{"_branched_from": "first"}'), ('next', 'fourth', NULL, NULL)`)
-	u.hook(u.call("first", "before"), u.call("third", "after"), u.call("branch", "other"), u.call("next", "other"))
+			('branch', 'first', NULL, '{"_branched_from": "first"}'), ('next', 'fourth', NULL, NULL),
+			('new', 'third', NULL, '{"_reset_from": "third"}')`)
+	u.hook(u.call("first", "before"), u.call("third", "after"), u.call("branch", "other"), u.call("next", "other"),
+		u.call("new", "other"))
 	u.expect(0, object{"session": "first", "calls": 2, "page": "none"}, "status", "--own=fourth")
 	u.hook(u.event("on_session_finalize", "fourth"))
 	u.expect(0, object{"calls": 2, "page": "local"}, "status", "first")
-	u.expect(0, object{"total": 3}, "list")
+	u.expect(0, object{"total": 4}, "list")
 
 	u.writeHistory(`ALTER TABLE sessions ADD title; ALTER TABLE sessions ADD cwd;
 		UPDATE sessions SET title = 'Shop totals' WHERE id = 'fourth'`)

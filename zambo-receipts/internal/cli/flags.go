@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -30,36 +31,29 @@ func arguments(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// hermesSession returns the id of the session in whose terminal we run, or "".
-func hermesSession() string { return os.Getenv("HERMES_SESSION_ID") }
-
-// sessionArgument lets a command's session be named by its one argument or by --session. The adapter names the model's
-// session with the hidden flag --own. The result is set by the time that the command runs.
-func sessionArgument(command *cobra.Command) *session.Ref {
-	ref, flags := &session.Ref{Own: hermesSession()}, command.Flags()
-	flags.Func("session", "the session's `ID`, or the start of it (default: $HERMES_SESSION_ID, else the latest)",
-		func(id string) error {
-			*ref = session.Typed(id)
-			return nil
-		})
-	flags.Func("own", "the caller's own session", func(id string) error {
-		*ref = session.Ref{Own: id}
-		if id == "" {
+// sessionArgument lets a command's session be named by its one argument or by --session. The result is set by the time
+// that the command runs. The adapter says which session is the model's with the hidden flag --own.
+func (a *app) sessionArgument(command *cobra.Command) *string {
+	id, flags := new(session.Latest), command.Flags()
+	setID := func(typed string) error {
+		*id = cmp.Or(typed, session.DefaultSession)
+		return nil
+	}
+	flags.Func("session", "the session's `ID`, or its start (default: $HERMES_SESSION_ID, else the latest)", setID)
+	flags.Func("own", "the caller's own session", func(own string) error {
+		if a.own = own; own == "" {
 			return errors.New("there is no telling which session this is, since Hermes did not say")
 		}
 		return nil
 	})
 	_ = flags.MarkHidden("own")
 	command.Args = func(command *cobra.Command, args []string) error {
-		if flags.Changed("session") || flags.Changed("own") {
-			return arguments(0, 0)(command, args)
+		if len(args) == 1 && *id == session.Latest {
+			return setID(args[0])
 		}
-		if len(args) == 1 {
-			*ref = session.Typed(args[0])
-		}
-		return arguments(0, 1)(command, args)
+		return arguments(0, 0)(command, args)
 	}
-	return ref
+	return id
 }
 
 // textFlag adds a flag whose value stays nil unless the flag is given.

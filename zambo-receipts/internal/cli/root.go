@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -22,6 +23,7 @@ type app struct {
 	out, err io.Writer
 	profile  string
 	json     bool
+	own      string // own is the id of the session from which the command comes, or "" if it comes from a person.
 }
 
 // exitStatus is the error of a run whose result has already been printed.
@@ -36,7 +38,7 @@ func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)
 
 // Main runs the program and returns its exit status.
 func Main(version string, args []string, in io.Reader, out, errOut io.Writer) int {
-	a := &app{version: version, in: in, out: out, err: errOut}
+	a := &app{version: version, in: in, out: out, err: errOut, own: os.Getenv("HERMES_SESSION_ID")}
 	root := a.newRoot()
 	root.SetArgs(args)
 	err := root.Execute()
@@ -100,7 +102,7 @@ func (a *app) inHome(run func(home hermes.Home, args []string) error) runFunc {
 // inProfile returns a runFunc that opens the profile, calls run, and prints the profile's warnings.
 func (a *app) inProfile(run func(p *session.Profile, args []string) error) runFunc {
 	return a.inHome(func(home hermes.Home, args []string) error {
-		p, err := session.Open(home)
+		p, err := session.Open(home, a.own)
 		if err != nil {
 			return err
 		}

@@ -44,7 +44,9 @@ func (a *app) newList() *cobra.Command {
 }
 
 func (t *text) listing(l session.Listing, filter store.Filter) {
-	if l.Total == 0 && filter.Word == "" && filter.Since.IsZero() {
+	if l.Note != "" {
+		t.line("%s", l.Note)
+	} else if l.Total == 0 && filter.Word == "" && filter.Since.IsZero() {
 		t.line("no sessions are recorded yet")
 		return
 	}
@@ -86,9 +88,9 @@ still has it. Use their numbers with "wrap --reveal". With --json each call also
 digests and their salts, which are private.`,
 		Example: "  zambo-receipts show\n  zambo-receipts show 20270102_1009 --json",
 	}
-	ref := sessionArgument(command)
+	id := a.sessionArgument(command)
 	command.RunE = a.inProfile(func(p *session.Profile, _ []string) error {
-		shown, err := p.Show(*ref)
+		shown, err := p.Show(*id)
 		if err != nil {
 			return err
 		}

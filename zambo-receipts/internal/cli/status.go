@@ -23,9 +23,9 @@ func (a *app) newStatus() *cobra.Command {
 		Short:   "Show a session's counts, receipt and link, and the outbox",
 		Example: "  zambo-receipts status\n  zambo-receipts status 20270102_100932_bd592b --json",
 	}
-	ref := sessionArgument(command)
+	id := a.sessionArgument(command)
 	command.RunE = a.inProfile(func(p *session.Profile, _ []string) error {
-		s, err := p.Status(*ref)
+		s, err := p.Status(*id)
 		if err != nil {
 			return err
 		}

@@ -93,11 +93,13 @@ func (h History) SessionsOfChat(key string) []string {
 }
 
 // EarlierIDs returns the ids that a session had before compaction gave it this one, the most recent first.
+// A session that /branch or /new began also has a parent, but is a session of its own.
 func (h History) EarlierIDs(session string) []string {
 	return h.ids(`WITH RECURSIVE chain (id) AS (
 			SELECT ?1 UNION SELECT parent.id FROM chain
 			JOIN sessions child ON child.id = chain.id
 			JOIN sessions parent ON parent.id = child.parent_session_id AND parent.end_reason = 'compression'
-			WHERE child.model_config ->> '_branched_from' IS NOT parent.id)
+			WHERE NOT EXISTS (SELECT 1 FROM json_each(child.model_config)
+				WHERE key IN ('_branched_from', '_reset_from') AND value = parent.id))
 		SELECT id FROM chain WHERE id != ?1`, session)
 }

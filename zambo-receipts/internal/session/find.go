@@ -12,22 +12,21 @@ import (
 	"hermes-tools/zambo-receipts/internal/store"
 )
 
-// Ref says which session is meant. Its zero value means the one with the latest call.
-type Ref struct {
-	Typed string // Typed is an id that a person typed, perhaps without its end.
-	// Own is the exact id of the session from which the question comes. The answer must say nothing of any other.
-	Own string
-}
-
-// Typed returns the Ref for an id that a person typed. An empty id means the calls that had no session.
-func Typed(id string) Ref { return Ref{Typed: cmp.Or(id, defaultSession)} }
+// Latest is the id to give when nobody has named a session. It means the caller's own session if there is one, and
+// otherwise the session with the latest call.
+const Latest = ""
 
 // noCalls returns the error for a session that was found but has no calls.
-func (ref Ref) noCalls() error {
-	if ref == (Ref{}) {
+func (p *Profile) noCalls(id string) error {
+	if id == Latest && p.own == "" {
 		return Hinted{errors.New("no tool calls are recorded yet"), "`" + Plugin + " status` says if the plugin is on"}
 	}
 	return errors.New("no tool calls are recorded for this session")
+}
+
+// onlyInOwnShell returns the error for something that a person may do, but a model may not.
+func onlyInOwnShell(what string) error {
+	return fmt.Errorf("only a person %s: run this in your own shell, not through Hermes", what)
 }
 
 func noSuchSession(name string) error {
@@ -55,20 +54,24 @@ func (p *Profile) resolve(name string, remember bool) (session store.Session, su
 
 const maxCandidates = 10
 
-// find returns the session that is meant. Unless its id was typed, it may be one that is not stored.
-func (p *Profile) find(ref Ref) (store.Session, error) {
-	if ref == (Ref{}) {
+// find returns the session whose id is or starts with the given one. The caller's own session and DefaultSession are
+// returned even if they are not stored.
+func (p *Profile) find(id string) (store.Session, error) {
+	if p.own != "" {
+		return p.findOwn(id)
+	}
+	if id == Latest {
 		latest, err := p.store.Sessions(store.Filter{Limit: 1})
 		if len(latest) == 0 {
-			return store.Session{Name: defaultSession}, err
+			return store.Session{Name: DefaultSession}, err
 		}
 		return latest[0], nil
 	}
-	session, _, err := p.resolve(cmp.Or(ref.Own, ref.Typed), false)
-	if err != nil || session.ID != 0 || ref.Own != "" || ref.Typed == defaultSession {
+	session, _, err := p.resolve(id, false)
+	if err != nil || session.ID != 0 || id == DefaultSession {
 		return session, err
 	}
-	name := cmp.Or(strings.TrimSpace(ref.Typed), defaultSession)
+	name := cmp.Or(strings.TrimSpace(id), DefaultSession)
 	if dir := p.store.DamagedDir(name); disk.Exists(dir) {
 		return session, fmt.Errorf("session %s could not be migrated; its files and the reason are in %s", name, dir)
 	}
@@ -84,22 +87,31 @@ func (p *Profile) find(ref Ref) (store.Session, error) {
 	}
 }
 
+// findOwn is find for a caller inside a session. It refuses any other id, without saying if there is such a session.
+func (p *Profile) findOwn(id string) (store.Session, error) {
+	session, _, err := p.resolve(p.own, false)
+	if err == nil && !strings.HasPrefix(p.own, id) && !strings.HasPrefix(session.Name, id) {
+		err = onlyInOwnShell("can name another session")
+	}
+	return session, err
+}
+
 // findToSign is find, but it does not guess between sessions that were active in the last hour.
-func (p *Profile) findToSign(ref Ref) (store.Session, error) {
-	if ref == (Ref{}) {
+func (p *Profile) findToSign(id string) (store.Session, error) {
+	if id == Latest && p.own == "" {
 		recent, err := p.store.Sessions(store.Filter{Since: time.Now().Add(-time.Hour), Limit: maxCandidates})
 		if err != nil || len(recent) > 1 {
 			return store.Session{}, cmp.Or(err, p.ambiguous("several had calls in the last hour", recent))
 		}
 	}
-	return p.findWithCalls(ref)
+	return p.findWithCalls(id)
 }
 
 // findWithCalls is find, but it fails for a session that has no calls.
-func (p *Profile) findWithCalls(ref Ref) (store.Session, error) {
-	session, err := p.find(ref)
+func (p *Profile) findWithCalls(id string) (store.Session, error) {
+	session, err := p.find(id)
 	if err == nil && session.Calls == 0 {
-		err = ref.noCalls()
+		err = p.noCalls(id)
 	}
 	return session, err
 }

@@ -24,9 +24,15 @@ type Forgotten struct {
 	Error    string   `json:"error,omitzero"` // Error is set if the sessions are deleted but traces may be left.
 }
 
+// errForgetInSession keeps an agent from erasing the record of its own work.
+var errForgetInSession = onlyInOwnShell("deletes sessions")
+
 // Forget deletes all that is stored of the session whose id a person typed.
 func (p *Profile) Forget(name string) (Forgotten, error) {
-	session, err := p.find(Typed(name))
+	if p.own != "" {
+		return Forgotten{}, errForgetInSession
+	}
+	session, err := p.find(name)
 	switch {
 	case disk.Exists(p.store.DamagedDir(name)): // A session that could not be migrated has only that folder.
 	case err != nil:
@@ -39,6 +45,9 @@ func (p *Profile) Forget(name string) (Forgotten, error) {
 
 // ForgetBefore deletes all that is stored of the sessions whose last call came before the given time.
 func (p *Profile) ForgetBefore(before time.Time) (Forgotten, error) {
+	if p.own != "" {
+		return Forgotten{}, errForgetInSession
+	}
 	sessions, err := p.store.Sessions(store.Filter{Before: before})
 	if err != nil || !p.hasData() {
 		return Forgotten{}, err

@@ -55,10 +55,18 @@ func (p *Profile) overviews(sessions []store.Session, withFiles bool) ([]Overvie
 type Listing struct {
 	Sessions []Overview `json:"sessions"`
 	Total    int        `json:"total"` // Total counts the sessions that the filter selects without its limit.
+	Note     string     `json:"note,omitzero"`
 }
 
 // List describes the sessions that the filter selects. With withFiles, it also writes their receipts' files.
 func (p *Profile) List(filter store.Filter, withFiles bool) (l Listing, err error) {
+	if p.own != "" {
+		own, err := p.findOwn(Latest)
+		if err != nil {
+			return l, err
+		}
+		filter.Name, l.Note = own.Name, "Only this session is listed, since the command runs inside Hermes."
+	}
 	if filter.Word != "" {
 		filter.Names = p.history.Search(store.Glob(filter.Word))
 	}

@@ -20,6 +20,7 @@ type Profile struct {
 	// Warnings lists what went wrong along the way without stopping the command or the event at hand.
 	Warnings []error
 
+	own      string // own is the id of the session from which the command comes, or "" if it comes from a person's shell.
 	home     hermes.Home
 	settings Settings
 	history  history.History
@@ -32,12 +33,14 @@ func newProfile(home hermes.Home, settings Settings) *Profile {
 }
 
 // Open opens a profile for a command. It first stores the events that are waiting, and wraps a few idle sessions.
-func Open(home hermes.Home) (*Profile, error) {
+// If the command comes from inside a session, own is that session's id, and no answer says anything of another session.
+func Open(home hermes.Home, own string) (*Profile, error) {
 	settings, err := LoadSettings(home)
 	if err != nil {
 		return nil, err
 	}
 	p := newProfile(home, settings)
+	p.own = own
 	if !p.hasData() {
 		p.store, err = store.Empty(home.DataDir(Plugin))
 		return p, err
@@ -82,7 +85,7 @@ func (p *Profile) Close() {
 }
 
 func (p *Profile) warn(err error) {
-	if err != nil {
+	if err != nil && p.own == "" { // A warning may name any session.
 		p.Warnings = append(p.Warnings, err)
 	}
 }

@@ -15,8 +15,8 @@ import (
 	"hermes-tools/zambo-receipts/internal/store"
 )
 
-// defaultSession is the name under which calls without a session are kept.
-const defaultSession = "default"
+// DefaultSession is the name under which calls without a session are kept.
+const DefaultSession = "default"
 
 func (p *Profile) handler() hermes.Handler[event] {
 	return hermes.Handler[event]{
@@ -50,7 +50,7 @@ func (p *Profile) storeEvent(e *event) (notice string, err error) {
 	if e.Hook == callStart || e.Hook == callEnd || e.Hook == sessionEnd { // No other event is worth opening state.db.
 		resolve = func(name string) (store.Session, bool, error) { return p.resolve(name, true) }
 	}
-	session, subagent, err := resolve(cmp.Or(e.Session, defaultSession))
+	session, subagent, err := resolve(cmp.Or(e.Session, DefaultSession))
 	if err != nil {
 		return "", err
 	}

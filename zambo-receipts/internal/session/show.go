@@ -48,9 +48,9 @@ type ShownReceipt struct {
 	Link   string `json:"url,omitzero"`
 }
 
-// Show returns the calls and receipts of the session that is meant.
-func (p *Profile) Show(ref Ref) (*Shown, error) {
-	session, err := p.findWithCalls(ref)
+// Show returns the calls and receipts of a session.
+func (p *Profile) Show(id string) (*Shown, error) {
+	session, err := p.findWithCalls(id)
 	if err != nil {
 		return nil, err
 	}

@@ -27,9 +27,9 @@ type Status struct {
 	Note      string          `json:"note"`
 }
 
-// Status describes the session that is meant. A question from inside a session learns nothing of any other.
-func (p *Profile) Status(ref Ref) (*Status, error) {
-	session, err := p.find(ref)
+// Status describes a session and, unless the question comes from inside one, the profile as a whole.
+func (p *Profile) Status(id string) (*Status, error) {
+	session, err := p.find(id)
 	if err != nil {
 		return nil, err
 	}
@@ -46,15 +46,15 @@ func (p *Profile) Status(ref Ref) (*Status, error) {
 		Note: receipt.Caveat,
 	}
 	if s.Calls == 0 {
-		s.Note = ref.noCalls().Error()
+		s.Note = p.noCalls(id).Error()
 	}
 	lastEvent := session.LastCall
-	if ref.Own == "" { // What follows concerns all sessions.
+	if p.own == "" { // What follows concerns all sessions.
 		s.Backlog, s.Damaged = new(hermes.ReadBacklog(p.home.PendingDir(Plugin))), p.store.Damaged()
 		s.State, outboxErr = p.outboxState(store.AllSessions)
 		lastEvent, err = p.store.LastEvent()
 	}
-	if ref == (Ref{}) {
+	if id == Latest && p.own == "" {
 		link, linkErr := p.store.LastLink()
 		s.LastLink, err = Nullable(link), cmp.Or(err, linkErr)
 	}
@@ -90,7 +90,7 @@ func (p *Profile) Chat(sessionID, chatKey string) (string, error) {
 			"Ask the agent for this session's receipt.", nil
 	}
 	for i, name := range candidates {
-		session, err := p.find(Ref{Own: name})
+		session, _, err := p.resolve(name, false)
 		if err != nil {
 			return "", err
 		}

@@ -59,11 +59,14 @@ type wrapping struct {
 }
 
 // Wrap signs a receipt of the session's calls so far, and delivers it as the options say.
-func (p *Profile) Wrap(ref Ref, options WrapOptions) (*Wrapped, error) {
+func (p *Profile) Wrap(id string, options WrapOptions) (*Wrapped, error) {
+	if len(options.Reveal) > 0 && p.own != "" {
+		return nil, onlyInOwnShell("reveals calls")
+	}
 	if err := checkOut(options.Out); err != nil {
 		return nil, err
 	}
-	session, err := p.findToSign(ref)
+	session, err := p.findToSign(id)
 	if err != nil {
 		return nil, err
 	}

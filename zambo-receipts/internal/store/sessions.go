@@ -58,6 +58,7 @@ func random(size int) []byte {
 
 // Filter selects among the sessions that have calls. Its zero value selects all of them.
 type Filter struct {
+	Name          string    // Name is the session's whole name.
 	Prefix        string    // Prefix is the start of the session's name.
 	Since, Before time.Time // Since and Before bound the time of the last call.
 	// If Word is set, the session's summary must contain it, in any case, or else one of its ids must be in Names.
@@ -73,6 +74,7 @@ func (f Filter) where() (clause string, args []any) {
 			clause, args = clause+" AND "+condition, append(args, values...)
 		}
 	}
+	and(f.Name != "", "name = ?", f.Name)
 	and(f.Prefix != "", "name >= ? AND name < ?", f.Prefix, f.Prefix+"\xff")
 	and(!f.Since.IsZero(), "last_call >= ?", f.Since.UnixMilli())
 	and(!f.Before.IsZero(), "last_call < ?", f.Before.UnixMilli())
