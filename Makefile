@@ -10,7 +10,8 @@ BUILD   = go build -trimpath -o $(BIN)/$*$(EXE)
 LINK    = -s -w -X main.version=$(VERSION)
 # A static link makes every start faster, but not every system has a static C library.
 STATIC  = $(shell [ $(GOOS) = linux ] && [ "$$(go env CGO_ENABLED)" = 1 ] && \
-	echo 'int main(){}' | $$(go env CC) -static -xc - -o /dev/null 2>/dev/null && echo -linkmode external -extldflags -static)
+	echo 'int main(){}' | $$(go env CC) -static -xc - -o /dev/null 2>/dev/null && \
+	echo -linkmode external -extldflags -static)
 PACKAGE = $*_$(VERSION)_$(GOOS)_$(GOARCH)
 SHA256  = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
@@ -37,7 +38,8 @@ $(CHECKER)/build/verifier.wasm.gz: zambo-receipts/go.mod \
 	gzip -9nf $(basename $@)
 
 demo: build
-	@for tool in $(TOOLS); do printf '\n===== %s =====\n' $$tool; PATH="$(CURDIR)/bin:$$PATH" sh $$tool/examples/demo.sh || exit; done
+	@for tool in $(TOOLS); do printf '\n===== %s =====\n' $$tool; \
+		PATH="$(CURDIR)/bin:$$PATH" sh $$tool/examples/demo.sh || exit; done
 
 install: build
 	mkdir -p "$(PREFIX)/bin"

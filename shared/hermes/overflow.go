@@ -38,7 +38,8 @@ func (o *overflow[E]) drain(put func(*E) error, events ...*E) error {
 func (o *overflow[E]) updateLostFile() {
 	previous := o.lostFile
 	if len(o.events) > 0 {
-		o.lostFile = filepath.Join(filepath.Dir(o.pending), fmt.Sprintf("%d-%s%s", len(o.events), newName(), lostSuffix))
+		name := fmt.Sprintf("%d-%s%s", len(o.events), newName(), lostSuffix)
+		o.lostFile = filepath.Join(filepath.Dir(o.pending), name)
 		if os.Rename(previous, o.lostFile) != nil {
 			_ = os.WriteFile(o.lostFile, nil, 0o600)
 		}
