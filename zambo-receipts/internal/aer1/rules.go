@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"regexp"
-	"strings"
 	"sync"
 	"time"
 
@@ -34,15 +33,24 @@ func UUID(b [16]byte) string {
 	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
 
-const hexDigits = "0123456789abcdef"
+// countHex counts the lower-case hex digits in text.
+func countHex(text string) (count int) {
+	for i := range len(text) {
+		count += int(isHex[text[i]])
+	}
+	return count
+}
+
+// isHex is a table because a comparison would be mispredicted on a third of a digest's digits.
+var isHex = [256]byte{'0': 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 'a': 1, 1, 1, 1, 1, 1}
 
 // IsHash reports whether text is 32 bytes in lower-case hex.
-func IsHash(text string) bool { return len(text) == 64 && strings.Trim(text, hexDigits) == "" }
+func IsHash(text string) bool { return len(text) == 64 && countHex(text) == 64 }
 
 // IsUUID reports whether text is a lower-case UUID of any version.
 func IsUUID(text string) bool {
 	return len(text) == 36 && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-' &&
-		strings.Count(text, "-") == 4 && strings.Trim(text, hexDigits+"-") == ""
+		countHex(text) == 32
 }
 
 // matches returns a test of whole strings. It compiles the expression on first use, to keep the program's start short.

@@ -118,7 +118,7 @@ func (v Value) IsObject() bool { return len(v) > 0 && v[0] == '{' }
 func (v Value) IsArray() bool { return len(v) > 0 && v[0] == '[' }
 
 // IsString reports whether v is a string.
-func (v Value) IsString() bool { return len(v) > 0 && v[0] == '"' }
+func (v Value) IsString() bool { return len(v) > 1 && v[0] == '"' }
 
 // Is reports whether v is written exactly as literal, such as "true" or "12".
 func (v Value) Is(literal string) bool { return string(v) == literal }

@@ -95,26 +95,38 @@ func appendStringOrNull(b []byte, text string) []byte {
 }
 
 // ParseCall reads a call's hashed bytes, and refuses any that we would not have written. Seq and ID are not in them.
+// Only one spelling is allowed, so it cuts out each value where appendPayload puts it, and then writes the payload
+// again to see that it was right. A JSON decoder would make verifying a receipt a quarter slower.
 func ParseCall(payload []byte) (c Call, signer string, err error) {
-	var read struct {
-		Call
-		Signer string `json:"signer"`
+	rest := payload
+	cut := func(before string) (value []byte) {
+		after, found := bytes.CutPrefix(rest, []byte(before))
+		if end := bytes.IndexByte(after, ','); found && end >= 0 {
+			value, rest = after[:end], after[end:]
+		}
+		return value
 	}
-	if err := json.Unmarshal(payload, &read); err != nil {
-		return c, "", explainDecodeError(err)
+	text := func(before string) string { return rawjson.Value(cut(before)).Text() }
+	c.ArgumentsDigest = text(`{"arguments_digest":`)
+	c.At, _ = time.Parse(time.RFC3339, text(`,"at":`))
+	c.By = text(`,"by":`)
+	if ms, err := strconv.ParseInt(string(cut(`,"duration_ms":`)), 10, 64); err == nil {
+		c.DurationMS = &ms
 	}
-	if err := read.validate(); err != nil {
-		return c, "", err
+	cut(`,"format":`)
+	c.ResultBytes, _ = strconv.ParseInt(string(cut(`,"result_bytes":`)), 10, 64)
+	c.ResultDigest, signer, c.Status = text(`,"result_digest":`), text(`,"signer":`), text(`,"status":`)
+	// The tool comes last, and is the only value that may hold a comma.
+	c.Tool = rawjson.Value(bytes.TrimSuffix(bytes.TrimPrefix(rest, []byte(`,"tool":`)), []byte("}"))).Text()
+	if !bytes.Equal(c.appendPayload(make([]byte, 0, 512), signer), payload) {
+		return c, "", explainDecodeError(json.Unmarshal(payload, new(Call)))
 	}
-	if !bytes.Equal(read.appendPayload(make([]byte, 0, 512), read.Signer), payload) {
-		return c, "", errNotCanonical
-	}
-	return read.Call, read.Signer, nil
+	return c, signer, c.validate()
 }
 
 var errNotCanonical = errors.New("its payload is not the canonical JSON of exactly the members that " + Format + " has")
 
-// explainDecodeError names the member that could not be decoded.
+// explainDecodeError names the member that could not be decoded, if there is one.
 func explainDecodeError(err error) error {
 	if wrong, ok := errors.AsType[*json.SemanticError](err); ok && wrong.JSONPointer != "" {
 		return fmt.Errorf("its member %.40q has a value of the wrong kind", wrong.JSONPointer.LastToken())

@@ -116,7 +116,7 @@ func (s *Seal) covered(calls Calls) Calls {
 // WriteJSON writes the receipt with one entry on each line. It holds only one call in memory at a time.
 // After an error, what it wrote must be thrown away.
 func (s *Seal) WriteJSON(to io.Writer, calls Calls, revealed ...Revealed) error {
-	w := bufio.NewWriterSize(to, 256<<10) // Flush returns the first error of any write.
+	w := bufio.NewWriterSize(to, 64<<10) // Flush returns the first error of any write.
 	_, _ = w.WriteString(`{"timeline":[` + "\n")
 	digest := aer1.Genesis
 	for call, err := range s.covered(calls) {

@@ -324,3 +324,25 @@ func FuzzVerify(f *testing.F) {
 		}
 	})
 }
+
+// FuzzParseCall requires that whatever ParseCall accepts means the same to a JSON decoder.
+func FuzzParseCall(f *testing.F) {
+	digest := strings.Repeat("ab", 32)
+	for _, call := range []Call{
+		{Tool: `a,"tool":"é}`, Status: StatusOK, By: ByReview, DurationMS: new(int64(7)), ResultDigest: digest},
+		{Tool: "terminal,", Status: StatusUnfinished, ArgumentsDigest: digest},
+	} {
+		payload := call.appendPayload(nil, "key+a/b")
+		if got, _, err := ParseCall(payload); err != nil || !cmp.Equal(got, call) {
+			f.Errorf("%s gave %v, %v", payload, got, err)
+		}
+		f.Add(payload)
+	}
+	f.Fuzz(func(t *testing.T, payload []byte) {
+		var want Call
+		got, _, err := ParseCall(payload)
+		if err == nil && (json.Unmarshal(payload, &want) != nil || !cmp.Equal(got, want)) {
+			t.Errorf("%s gave %v, want %v", payload, got, want)
+		}
+	})
+}
