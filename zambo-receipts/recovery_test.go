@@ -135,6 +135,20 @@ func TestRestoredBackupIgnoresTheOldLogAndRepeatsNoPage(t *testing.T) {
 	u.expect(0, object{"page": "unknown", "outbox_pending": 0}, "status")
 }
 
+func TestBackupFromBeforeTheFirstSendRepeatsNoEntry(t *testing.T) {
+	t.Parallel()
+	u, backup := newUser(t, "daily_calls: -1"), t.TempDir() // The call waits while the setting is wrong.
+	u.hook(u.call("s", "terminal"))
+	hermestest.Must(t, os.CopyFS(backup, os.DirFS(u.data())))
+	u.configure()
+	u.expect(0, object{"sent_calls": 1}, "flush")
+
+	hermestest.Must(t, os.RemoveAll(u.data()))
+	hermestest.Must(t, os.CopyFS(u.data(), os.DirFS(backup)))
+	u.expect(0, object{"calls_shown": 1}, "wrap", "--publish")
+	u.expectExecuted("terminal", "session_log_digest", "handover")
+}
+
 func TestExportHoldsNoCredentialAndItsImportSendsNothingAgain(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "auto_journal: false")

@@ -228,6 +228,10 @@ func TestRevealFindsAResultThatHermesMovedToAFile(t *testing.T) {
 		"\nPreview:' WHERE content LIKE 'first%'")
 	hermestest.Must(t, os.WriteFile(file, []byte("first\n\nforged"), 0o600))
 	u.wantRefused("5", "differs")
-	hermestest.Must(t, os.WriteFile(file, []byte("first\n\nsecond"), 0o600))
-	u.wantRevealed("5", []int{5})
+	hermestest.Must(t, os.WriteFile(file, []byte("first\n\nsecond\nnot recorded"), 0o600))
+	out := filepath.Join(t.TempDir(), "r.json")
+	u.expect(0, object{"revealed": []any{5.0}}, "wrap", "--reveal=5", "--out", out)
+	if strings.Contains(read(t, out), "not recorded") {
+		t.Error("more of the file was revealed than has the digest")
+	}
 }

@@ -205,6 +205,33 @@ func TestForgetDeletesForReal(t *testing.T) {
 	u.expect(0, object{"calls": 50, "session": "kept"}, "wrap")
 }
 
+// A hook that finds the write-ahead log long makes a checkpoint, and a second one is then refused without any wait.
+func TestForgetWaitsForAnotherCheckpoint(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "publish: false")
+	u.hook(u.call("gone", "terminal"))
+	// This holds the lock of a checkpoint, which is byte 121 of the file (https://sqlite.org/walformat.html).
+	checkpointer := u.home.Command("python3", "-c", `import fcntl, sqlite3, sys, time
+db = sqlite3.connect(sys.argv[1])
+count = lambda: db.execute("SELECT count(*) FROM calls").fetchall()[0][0]
+count()
+locks = open(sys.argv[1] + "-shm", "r+")
+fcntl.lockf(locks, fcntl.LOCK_EX, 1, 121)
+print(flush=True)
+while count():
+    time.sleep(0.01)
+time.sleep(0.5)`, u.data("receipts.db"))
+	ready, _ := checkpointer.StdoutPipe()
+	hermestest.Must(t, checkpointer.Start())
+	t.Cleanup(func() { _ = checkpointer.Process.Kill(); _ = checkpointer.Wait() })
+	_, err := ready.Read(make([]byte, 1))
+	hermestest.Must(t, err)
+	u.run(0, "", "forget", "gone")
+	if strings.Contains(u.allData(), "gone") {
+		t.Error("the session is still on disk")
+	}
+}
+
 func TestForgetReachesTheFilesBesideTheDatabase(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "publish: false")

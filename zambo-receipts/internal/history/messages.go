@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"database/sql"
+	"io"
 	"os"
 	"strings"
 
@@ -66,7 +67,13 @@ func readPersisted(message []byte) []byte {
 	if err != nil || !info.Mode().IsRegular() || info.Size() > maxResultBytes {
 		return nil
 	}
-	result, _ := os.ReadFile(path) // Without it, the call stays closed.
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	// A tool's result can imitate the message and name any file, and some files of the system never end.
+	result, _ := io.ReadAll(io.LimitReader(file, info.Size()))
 	return result
 }
 

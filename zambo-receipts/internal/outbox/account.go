@@ -1,7 +1,6 @@
 package outbox
 
 import (
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -31,11 +30,10 @@ const (
 type account struct {
 	Origin string `json:"origin"`
 	zambo.Identity
-	Seed string `json:"seed"` // Seed is the secret from which each session's id at Zambo is derived.
 
 	Day       string   `json:"day"`        // Day is the date in UTC that the next four fields are about.
 	Used      int      `json:"used"`       // Used counts the journal entries that Zambo accepted.
-	Leftovers int      `json:"leftovers"`  // Leftovers counts those among them that no page will show.
+	Leftovers int      `json:"leftovers"`  // Leftovers counts the leftover calls among them.
 	OverQuota []string `json:"over_quota"` // OverQuota lists the tools whose quota is spent.
 	PageTried bool     `json:"page_tried"` // PageTried means that the turn of a page has come.
 
@@ -57,20 +55,10 @@ func (o *Outbox) account() (*account, error) {
 	a := new(account)
 	_ = json.Unmarshal(data, a)                          // If the file is damaged, Zambo only issues new handles.
 	if origin := o.Server.Origin(); a.Origin != origin { // One server must not get the handles of another.
-		a = &account{Origin: origin, Seed: a.Seed}
+		a = &account{Origin: origin}
 	}
 	a.startDay(o.Now())
 	return a, nil
-}
-
-// openAccount is account for a sender, which needs a seed that is safely stored before it is used.
-func (o *Outbox) openAccount() (*account, error) {
-	a, err := o.account()
-	if err != nil || a.Seed != "" {
-		return a, err
-	}
-	a.Seed = rand.Text()
-	return a, o.save(a)
 }
 
 func (o *Outbox) save(a *account) error {

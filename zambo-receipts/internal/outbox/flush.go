@@ -24,7 +24,7 @@ func (o *Outbox) flush(session int64, onStart func()) (Counts, error) {
 		return Counts{}, err
 	}
 	defer unlock()
-	a, accountErr := o.openAccount()
+	a, accountErr := o.account()
 	callerID, callerErr := o.callerID()
 	if err := cmp.Or(accountErr, callerErr); err != nil {
 		return Counts{}, err
@@ -75,7 +75,7 @@ func (s *sender) run(session int64) error {
 // job returns the job at Zambo that holds the entries of the session with the given row.
 func (s *sender) job(row int64) (job, error) {
 	session, err := s.Store.Session(row)
-	return newJob(session, s.account.Seed), err
+	return newJob(session, s.Secret), err
 }
 
 // request calls one of Zambo's tools, and counts the call in the account.

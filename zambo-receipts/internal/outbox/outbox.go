@@ -17,6 +17,7 @@ type Outbox struct {
 	Server     zambo.Server
 	Disclosure store.Disclosure // Disclosure is the most that may be sent of a single call.
 	Allowance  int              // Allowance is how many journal entries we try in a day.
+	Secret     string           // Secret is the profile's private key, from which each job's private id is derived.
 	Now        func() time.Time
 }
 

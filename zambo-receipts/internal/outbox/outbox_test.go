@@ -314,6 +314,20 @@ func TestLeftoversLeaveRoomForEachDaysPage(t *testing.T) {
 	f.flush("new1 new2 day029 day030 day031 day032 day033")
 }
 
+func TestRunsThatGetNoPageLeaveRoomForTheNextDays(t *testing.T) {
+	f := newFixture(t, quota(20, 1))
+	f.record("cron", 60)
+	f.expectSent(18)
+	f.nextDay()
+	f.expectSent(5)
+	f.record("client", 10)
+	f.publish("client")
+	f.expectSent(10)
+	f.nextDay()
+	f.publish("cron") // Once a page is asked for, its calls are no leftovers, however old they are.
+	f.expectSent(17)
+}
+
 func TestFreeTierPagesHoldTheirDigest(t *testing.T) {
 	f := newFixture(t, quota(4, 1))
 	work := func(id string) {
@@ -361,6 +375,7 @@ func TestQuotaRefusalOnlyDelaysTheCallsOfLaterDays(t *testing.T) {
 		"for a week at most": func(f *fixture) {
 			f.now = f.now.Add(quotaMemory - 48*time.Hour)
 			f.nextDay()
+			f.record("b", 1)
 			f.expectSent(18)
 		},
 	} {
@@ -388,6 +403,7 @@ func TestEachDayTriesAfresh(t *testing.T) {
 	f.flush("a1 a2 a3")
 	f.nextDay()
 	f.zambo.Set(zambotest.Behaviour{})
+	f.record("a", 1)
 	if sent, err := f.Flush(store.AllSessions); err != nil || sent.Calls != 18 || f.NeedsSender(false) {
 		t.Errorf("sent %d calls, %v; want 18 and then none", sent.Calls, err)
 	}

@@ -27,8 +27,8 @@ type job struct {
 	privateID string
 }
 
-func newJob(session store.Session, seed string) job {
-	derived := "hermes-" + aer1.Hash([]byte(seed + "\n" + session.JobID))[:32]
+func newJob(session store.Session, secret string) job {
+	derived := "hermes-" + aer1.Hash([]byte(secret + "\n" + session.JobID))[:32]
 	return job{publicID: session.JobID, privateID: cmp.Or(session.ZamboID, derived)}
 }
 

@@ -43,7 +43,7 @@ func PublicKey(home hermes.Home) (string, error) {
 	p := newProfile(home, Settings{})
 	defer p.Close()
 	err := p.open()
-	return p.signer, err
+	return p.lastKey.Public, err
 }
 
 // key returns the profile's key. It reads the file each time, since the user may change the key while a hook runs.
@@ -62,9 +62,9 @@ func (p *Profile) key() (receipt.Key, error) {
 		})
 	}
 	if err == nil {
-		p.signer = key.Public
+		p.lastKey = receipt.Key{Public: key.Public, Private: key.Private}
 	}
-	return receipt.Key{Public: key.Public, Private: key.Private}, err
+	return p.lastKey, err
 }
 
 // assignKey decides which key the profile has, puts that in the profile's file, and writes the reference.

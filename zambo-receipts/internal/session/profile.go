@@ -9,6 +9,7 @@ import (
 	"hermes-tools/zambo-receipts/internal/disk"
 	"hermes-tools/zambo-receipts/internal/history"
 	"hermes-tools/zambo-receipts/internal/outbox"
+	"hermes-tools/zambo-receipts/internal/receipt"
 	"hermes-tools/zambo-receipts/internal/store"
 )
 
@@ -25,7 +26,7 @@ type Profile struct {
 	settings Settings
 	history  history.History
 	store    *store.Store // store is nil while the database is not open.
-	signer   string       // signer is the public key, as it was when the key was last read.
+	lastKey  receipt.Key  // lastKey is the key as it was when its file was last read.
 }
 
 func newProfile(home hermes.Home, settings Settings) *Profile {
@@ -101,7 +102,7 @@ func (h Hinted) Error() string { return h.Err.Error() }
 func (p *Profile) outbox() *outbox.Outbox {
 	return &outbox.Outbox{
 		Store: p.store, Server: p.settings.Server, Disclosure: p.settings.Disclosure, Allowance: p.settings.DailyCalls,
-		Now: time.Now,
+		Secret: p.lastKey.Private, Now: time.Now,
 	}
 }
 

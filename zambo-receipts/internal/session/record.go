@@ -111,7 +111,7 @@ func (p *Profile) append(call store.RunningCall) error {
 	if err != nil {
 		return err
 	}
-	call.ID, call.Signer = store.NewUUID(), p.signer
+	call.ID, call.Signer = store.NewUUID(), p.lastKey.Public
 	return p.store.Append(&session, call.Call, time.Now())
 }
 

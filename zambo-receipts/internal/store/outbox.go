@@ -20,7 +20,9 @@ const selectWaitingIDs = "SELECT id FROM calls WHERE send > 0 AND at >= ?1 ORDER
 type WaitingCall struct {
 	Call
 	Row, Session int64
-	Leftover     bool // Leftover means that the page which would have shown the call has been made without it.
+	// Leftover means that no page is likely to show the call. Either its page was made without it, or its session has
+	// had no call today and no page waits, as after a cron run.
+	Leftover bool
 }
 
 // WaitingCalls returns a session's calls that are in the outbox, oldest first but with the leftovers last.
@@ -28,8 +30,10 @@ func (s *Store) WaitingCalls(session int64, now time.Time) ([]WaitingCall, error
 	fields := func(c *WaitingCall) []any { return append(c.fields(), &c.Row, &c.Session, &c.Leftover) }
 	calls, err := all(s, fields, `SELECT `+callColumns+`, id, session, EXISTS (
 			SELECT 1 FROM receipts r WHERE r.session = calls.session AND published_at AND seal ->> 'calls' >= seq
+		) OR (SELECT last_call < ?5 FROM sessions WHERE id = calls.session) AND NOT EXISTS (
+			SELECT 1 FROM receipts r WHERE r.session = calls.session AND waiting AND publication ->> 'page' = 'waiting'
 		) AS leftover FROM calls WHERE id IN (`+selectWaitingIDs+`) AND ?3 IN (session, ?4) ORDER BY leftover, id`,
-		now.Add(-MaxWait).UnixMilli(), MaxWaitingCalls, session, AllSessions)
+		now.Add(-MaxWait).UnixMilli(), MaxWaitingCalls, session, AllSessions, now.Truncate(24*time.Hour).UnixMilli())
 	for i := range calls {
 		calls[i].setSaltedDigests()
 	}

@@ -70,14 +70,19 @@ func (s *Store) Update(change func() error) error {
 // Sync makes what is stored outlast a power cut, as far as it can without waiting for other processes.
 func (s *Store) Sync() { _ = s.exec("PRAGMA wal_checkpoint(PASSIVE)") }
 
+const checkpointTimeout = 30 * time.Second
+
 // checkpoint moves the write-ahead log into the database, syncs that, and empties the log.
 func (s *Store) checkpoint() error {
-	var busy bool
-	err := s.get("PRAGMA wal_checkpoint(TRUNCATE)", nil, &busy, new(int), new(int))
-	if err == nil && busy {
-		err = s.wrap(errors.New("another program is reading it, so its write-ahead log could not be emptied"))
+	// SQLite waits for readers and writers, but gives up at once if another process is in a checkpoint of its own.
+	// A running hook begins one as soon as it finds the log long, which is just when we need ours.
+	for deadline := time.Now().Add(checkpointTimeout); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		var busy bool
+		if err := s.get("PRAGMA wal_checkpoint(TRUNCATE)", nil, &busy, new(int), new(int)); err != nil || !busy {
+			return err
+		}
 	}
-	return err
+	return s.wrap(errors.New("another program is reading it, so its write-ahead log could not be emptied"))
 }
 
 func (s *Store) exec(statement string, args ...any) error {
