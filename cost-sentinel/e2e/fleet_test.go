@@ -482,6 +482,17 @@ func testSameJobOnTwoMachines(f fleet) {
 		home.Run("status")
 	}
 	gated.Expect("3", "report", "spend_usd")
+
+	// The API server names a session after its first words.
+	for i, home := range []*kit.Home{a, b} {
+		home.State().Call("api-0123456789abcdef", "", now.Add(-time.Duration(i)*time.Minute), 1)
+		home.Run("status")
+	}
+	gated.Hook().Record("api-0123456789abcdef", "2", "1", endedAt(now.Add(-time.Hour)))
+	eventually(f.T, "the call arrives", func() bool {
+		return f.sql("SELECT count(*) FROM cost_sentinel.calls WHERE event_id = '2'") == "1"
+	})
+	a.Expect("6", "report", "spend_usd")
 }
 
 func testFleetAllowances(f fleet) {

@@ -20,8 +20,9 @@ END $$;
 CREATE FUNCTION is_duplicate(c calls) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 DECLARE
   slack float8 := 1;
-  -- Two machines can run the same cron job under one session id, so such calls have to end at the same time.
-  latest float8 := CASE WHEN c.session_id ~ '^(cron_|$)' THEN c.ts + slack ELSE 'infinity' END;
+  -- Two machines give one session id to runs of the same cron job, and to chats of the API server that begin with the
+  -- same words, so such calls have to end at the same time.
+  latest float8 := CASE WHEN c.session_id ~ '^(cron_|api-|$)' THEN c.ts + slack ELSE 'infinity' END;
 BEGIN
   -- The plan may be made while the table is empty, so the conditions are written to fit no index but the right one.
   RETURN EXISTS (SELECT FROM calls
