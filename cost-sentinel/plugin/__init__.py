@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from typing import Any
 
 from .bridge import FOLDER, Binary, Json
@@ -34,9 +35,10 @@ def register(ctx: Any) -> None:
         days = 7 if args.get("days") is None else args["days"]
         with contextlib.suppress(TypeError, ValueError, OverflowError):  # The binary says what is wrong with it.
             days = min(max(int(days), 1), MAX_DAYS)
-        return binary.tool(
+        text = binary.tool(
             ["report", "--json", f"--days={days}", f"--include-errors={args.get('include_errors') or 0}"]
         )
+        return re.sub(r"\n *", "", text)  # The user would pay for the indentation in every later request.
 
     def command(raw_args: str) -> str:
         return binary.chat(raw_args)

@@ -36,6 +36,9 @@ class ChatTest(CostTest):
                 self.assertIn(f"--days={passed} ", self.host.tool("cost_report", {"days": given})["argv"])
         self.assertIn("days", self.host.tool("cost_report", {"days": "1 --profile=work"})["error"])
 
+    def test_the_tool_spends_no_tokens_on_indentation(self):
+        self.assertNotRegex(self.host.tools["cost_report"]({}), r"\n|  ")
+
     def test_a_missing_binary_is_named(self):
         with self.host.binary_at(self.scratch / "gone"):
             self.assertIn("`cost-sentinel install`", self.cost("status"))
