@@ -36,9 +36,11 @@ func printReportTimes(b *testing.B, home *kit.Home, empty string) {
 
 // printBrowserTimes runs browsertest/bench.js on a home, if this machine has what browsertest/run.sh needs.
 func printBrowserTimes(b *testing.B, home *kit.Home) {
-	const needs = `command -v npm && command -v chromium && "${PYTHON:-python3}" -c 'import fastapi, uvicorn'`
+	const needs = `command -v chromium && "${PYTHON:-python3}" -c 'import fastapi, uvicorn' &&
+		cd ../browsertest && { npm ls || npm ci --ignore-scripts --fetch-retries=0; }`
 	if exec.Command("sh", "-c", needs).Run() != nil {
-		fmt.Println("\nREST and the browser are not timed: they need npm, chromium, and a $PYTHON with FastAPI")
+		fmt.Println("\nREST and the browser are skipped: they need chromium, a $PYTHON with FastAPI, " +
+			"and the npm packages of browsertest/")
 		return
 	}
 	fmt.Println("\nthrough REST and in the browser")

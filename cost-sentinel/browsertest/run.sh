@@ -6,5 +6,5 @@
 # SCREENSHOTS names a folder, by its absolute path, that gets a picture of each state.
 set -eu
 cd "$(dirname "$0")"
-npm ci --ignore-scripts --no-audit --no-fund --silent
+npm ls >/dev/null 2>&1 || npm ci --ignore-scripts --no-audit --no-fund --silent
 exec node --test --test-concurrency=1 --test-reporter=spec "$@"
