@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	kit "hermes-tools/cost-sentinel/internal/testkit"
 	"hermes-tools/shared/hermestest"
@@ -113,6 +114,20 @@ func TestACronRunThatEndedAtItsLimitBlocksNothing(t *testing.T) {
 	hook.Record(cronRun(1), "1", "3", onCron)
 	equal(t, "admitted", hook.Admits(cronRun(1), "2", onCron), false)
 	home.Expect("ok 0 1", "status", "summary.level", "reached.#", "refused_today")
+}
+
+func TestAFinishedOneShotBlocksNothing(t *testing.T) {
+	home := blocking(t, "1", "--per", "session")
+	state := home.State()
+	state.Call("run", "", time.Now(), 3)
+	home.Hook().Record("run", "1", "3")
+	for ending, want := range map[string]string{
+		"'cli', 'agent_close'": "ok", "'cli', NULL": "blocked", "'cli', 'cli_close'": "blocked",
+		"'telegram', 'agent_close'": "blocked",
+	} {
+		state.Exec("UPDATE sessions SET (source, end_reason) = (" + ending + ")")
+		equal(t, ending, home.JSON("status", "summary.level"), want)
+	}
 }
 
 func TestStatusSaysWhenTheGateCannotAnswer(t *testing.T) {

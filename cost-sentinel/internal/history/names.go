@@ -10,7 +10,7 @@ import (
 	"hermes-tools/shared/hermes"
 )
 
-// A name is only an aid to reading, so whatever cannot be read here is left without one.
+// Nothing is counted from what this file reads, so whatever cannot be read is left out.
 
 // JobNames returns the names of the cron jobs of all the profiles of an install, by their ids.
 func JobNames(home hermes.Home) map[string]string {
@@ -34,33 +34,43 @@ func JobNames(home hermes.Home) map[string]string {
 
 // Titles returns the title of each session, whichever profile of an install it is in, or "" for one without.
 func Titles(home hermes.Home, sessions []string) []string {
-	titles := make([]string, len(sessions))
+	return lookUp[string](home, "nullif(title, '')", sessions)
+}
+
+// FinishedOneShots reports of each session whether it is a run of `hermes -z` that has ended.
+func FinishedOneShots(home hermes.Home, sessions []string) []bool {
+	return lookUp[bool](home, "nullif(source = 'cli' AND end_reason = 'agent_close', false)", sessions)
+}
+
+// lookUp returns the value of an SQL expression for each session, or the zero value where no profile has one.
+func lookUp[T any](home hermes.Home, expression string, sessions []string) []T {
+	values := make([]T, len(sessions))
 	if len(sessions) == 0 {
-		return titles
+		return values
 	}
 	ids, _ := json.Marshal(sessions, jsontext.AllowInvalidUTF8(true))
 	homes, _ := home.Profiles()
 	for _, h := range homes {
 		if db, _ := Open(h); db != nil {
-			_ = db.readTitles(string(ids), titles)
+			_ = readValues(db, expression, string(ids), values)
 			db.Close()
 		}
 	}
-	return titles
+	return values
 }
 
-// readTitles looks up a JSON array of ids, and puts each title that it finds at the index of its id.
-func (db *DB) readTitles(ids string, titles []string) error {
-	rows, err := db.sql.Query(`SELECT wanted.key, title FROM json_each(?) wanted
-		CROSS JOIN sessions ON sessions.id = wanted.value WHERE title <> ''`, ids)
+// readValues looks up a JSON array of ids, and puts each value that it finds at the index of its id.
+func readValues[T any](db *DB, expression, ids string, values []T) error {
+	rows, err := db.sql.Query(`SELECT wanted.key, `+expression+` AS found FROM json_each(?) wanted
+		CROSS JOIN sessions ON sessions.id = wanted.value WHERE found IS NOT NULL`, ids)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
 	var index int64
-	var title string
-	for rows.Next() && rows.Scan(&index, &title) == nil {
-		titles[index] = title
+	var value T
+	for rows.Next() && rows.Scan(&index, &value) == nil {
+		values[index] = value
 	}
 	return rows.Err()
 }

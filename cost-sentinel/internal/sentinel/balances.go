@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"hermes-tools/cost-sentinel/internal/budget"
+	"hermes-tools/cost-sentinel/internal/history"
 	"hermes-tools/cost-sentinel/internal/ledger"
 )
 
@@ -82,11 +83,31 @@ func (s *Sentinel) Reached(tx *ledger.Tx, b budget.Budget) (balances []budget.Ba
 		}
 	}
 	AddHolds(tx, balances, s.Fleet.State().Held)
+	ended := s.endedRuns(balances)
 	return slices.DeleteFunc(balances, func(balance budget.Balance) bool {
 		if b.Stops(balance) {
-			// A refusal ends a run of a cron job, and the next run is a new session.
-			return budget.JobOf(balance.Session) != "" && balance.Held == 0
+			return ended[balance.Session]
 		}
 		return !balance.Reached()
 	})
+}
+
+// endedRuns tells which sessions a limit can no longer stop. A refusal ends a run of a cron job or of `hermes -z`, and
+// the next run is a new session.
+func (s *Sentinel) endedRuns(balances []budget.Balance) map[string]bool {
+	ended := map[string]bool{}
+	var others []string
+	for _, balance := range balances {
+		if budget.JobOf(balance.Session) != "" {
+			ended[balance.Session] = balance.Held == 0
+		} else if balance.Session != "" {
+			others = append(others, balance.Session)
+		}
+	}
+	if len(others) < maxSessions { // Otherwise they may have crowded out a chat that is being refused.
+		for i, finished := range history.FinishedOneShots(s.Home, others) {
+			ended[others[i]] = finished
+		}
+	}
+	return ended
 }
