@@ -215,16 +215,19 @@ func TestTheGateWaitsOnlyForThePythonPluginsLastDay(t *testing.T) {
 				1000, 100, 1100, 0.001 FROM n`, calls, now.Unix()))
 	}
 	home.SQL("fleet.db", "INSERT INTO settings VALUES ('daily_limit_usd', '1.5'), ('enforce', 'block')")
+	home.SQL("fleet.db", "INSERT INTO settings VALUES ('timezone', '"+kit.NoonZone+"')")
 	home.State().Call("1", "", now.Add(-10*24*time.Hour), 0.001) // The catch-up must not count it again.
+	// This keeps the oldest call from being imported, so a gate that waited for it would not have today's spend.
+	home.SQL("fleet.db", `CREATE TRIGGER obstacle BEFORE DELETE ON api_calls WHEN old.id = 1
+		BEGIN SELECT RAISE(ABORT, 'not yet'); END`)
 	hook := home.Hook()
 	contains(t, hook.Send(kit.Event("llm_execution", "s", "1")).Message, "$1.50 of the $1.50 daily limit")
 	hook.Close()
-	if left := home.SQL("fleet.db", "SELECT count(event_id) FROM api_calls"); left == fmt.Sprint(calls) {
-		t.Error("the gate waited for the whole history")
-	}
 
-	home.Hook().Admits("s", "2")
+	home.SQL("fleet.db", "DROP TRIGGER obstacle")
+	hook = home.Hook()
 	eventually(t, "a hook imports the rest", func() bool {
+		hook.Admits("s", "2") // An import that has met a lock goes on at a later question.
 		return home.SQL("fleet.db", "SELECT count(event_id) FROM api_calls") == fmt.Sprint(calls)
 	})
 	home.Expect("default 30 30000", "report --days 400", "by_profile.*.profile", "total.cost_usd", "total.rows")
