@@ -198,6 +198,22 @@ func TestARenamedProfileKeepsItsLimit(t *testing.T) {
 	home.Expect("late 1", "block", "profile_limits.*.profile", "profile_limits.*.limit_usd")
 }
 
+func TestAHookMovesAllTheCallsOfARenamedProfile(t *testing.T) {
+	home := blocking(t, "5")
+	evening, late := home.AddProfile("evening"), home.AddProfile("late")
+	evening.SQL("data.db", kit.OriginalSchema, `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 5000)
+		INSERT INTO api_calls (ts, day, kind) SELECT unixepoch() - 5000 + i, '', 'main' FROM n`)
+	home.Run("status")
+	hermestest.Must(t, os.RemoveAll(late.Dir))
+	hermestest.Must(t, os.Rename(evening.Dir, late.Dir))
+	hook := late.Hook()
+	eventually(t, "the calls follow", func() bool {
+		hook.Admits("s", "next")
+		return home.SQL("fleet.db", "SELECT profile, count(*) FROM api_calls GROUP BY 1") == "late 5000"
+	})
+	home.CheckTotals()
+}
+
 func TestALockIsNamedWhileTheCatchUpWaitsForItToo(t *testing.T) {
 	home := blocking(t, "1")
 	home.State().Call("s", "", time.Now(), 0.5)

@@ -104,3 +104,18 @@ func TestACallBeforeAnyQuestionHidesNoLostCall(t *testing.T) {
 	home.CheckCopy(home)
 	home.CheckCopy(work)
 }
+
+func TestALockHidesNoLostCall(t *testing.T) {
+	home := blocking(t, "3")
+	work := home.AddProfile("work")
+	recordDollars(work, "kept", 1)
+	older := read(t, home.Path("fleet.db"))
+	recordDollars(work, "lost", 2)
+	hermestest.Must(t, os.WriteFile(home.Path("fleet.db"), []byte(older), 0o600))
+	unlock, hook := lock(t, home, "fleet.db"), home.Hook()
+	reply, err := hook.Try(kit.Event("llm_execution", "s", "1"))
+	hermestest.Must(t, err)
+	equal(t, "while the ledger is locked", reply.Action, "block")
+	unlock()
+	contains(t, hook.Send(kit.Event("llm_execution", "s", "2")).Message, "$3.00 of the $3.00")
+}

@@ -2,8 +2,11 @@ package ledger
 
 import (
 	"errors"
+	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/price"
@@ -15,6 +18,9 @@ const (
 	turnTime  = 50 * time.Millisecond
 	// turnPause lets a waiting gate in. For its first 128 ms, SQLite sleeps at most 25 ms between tries for a lock.
 	turnPause = 26 * time.Millisecond
+	// followerPause is the pause while other work in steps is under way. If all went at full pace, they would fill each
+	// other's pauses and shut the gate out.
+	followerPause = time.Second
 )
 
 // InSteps calls step until it has no more to do. It commits and pauses every 50 ms, so that the gate has its turn.
@@ -23,6 +29,8 @@ func (l *Ledger) InSteps(step func(*Tx) (more bool)) error { return l.inSteps(l.
 
 // inSteps is InSteps with a choice of how a transaction is run.
 func (l *Ledger) inSteps(transact func(func(*Tx)) error, step func(*Tx) bool) error {
+	leader := l.leaderLock()
+	defer leader.Close()
 	for {
 		var more bool
 		if err := transact(func(tx *Tx) { more = tx.takeTurn(step) }); err != nil || !more {
@@ -31,8 +39,17 @@ func (l *Ledger) inSteps(transact func(func(*Tx)) error, step func(*Tx) bool) er
 		if l.interrupted.Load() {
 			return errors.New("interrupted")
 		}
-		time.Sleep(turnPause)
+		if leads, _ := leader.TryLock(); leads {
+			time.Sleep(turnPause)
+		} else {
+			time.Sleep(followerPause)
+		}
 	}
+}
+
+// leaderLock returns the lock of the work in steps that goes at full pace.
+func (l *Ledger) leaderLock() *flock.Flock {
+	return flock.New(filepath.Join(l.config.Dir, "steps.lock"))
 }
 
 // Interrupt makes all work in steps end with an error after its current transaction. What was done stays.
@@ -66,6 +83,18 @@ func (tx *Tx) addBackfill(key, value string) {
 
 // HasBackfills reports whether a change has yet to reach some of the calls.
 func (tx *Tx) HasBackfills() bool { return tx.exists("SELECT 1 FROM backfills") }
+
+// IsBackfilling reports whether there are backfills, and another process is at work.
+func (l *Ledger) IsBackfilling() bool {
+	var unfinished bool
+	if l.View(func(tx *Tx) { unfinished = tx.HasBackfills() }) != nil || !unfinished {
+		return false
+	}
+	leader := l.leaderLock()
+	defer leader.Close()
+	free, err := leader.TryLock()
+	return !free && err == nil
+}
 
 // Backfill works on the backfills for as long as one transaction may, and returns how many calls it changed.
 func (tx *Tx) Backfill() (changed int64) {
@@ -109,6 +138,10 @@ func (tx *Tx) backfillBatch(b backfill) (changed int64) {
 		calls := tx.calls(batch+" AND ts BETWEEN ? AND ? AND ? IN ('', profile)",
 			first, last, r.From, r.Until, r.Profile)
 		changed = tx.edit(calls, void)
+		if len(calls) == 0 {
+			first = tx.skipTo(first, "calls_by_time", "profile IN "+allProfiles+" AND ts BETWEEN ? AND ?",
+				r.From, r.Until)
+		}
 	case keyRename:
 		former, current, _ := strings.Cut(b.value, "/")
 		calls := tx.calls(batch+" AND profile = ?", first, last, former)
@@ -118,9 +151,20 @@ func (tx *Tx) backfillBatch(b backfill) (changed int64) {
 		calls := tx.calls(batch+" AND (model = ?3 COLLATE NOCASE OR ?3 = '*' AND cost_status = 'assumed')",
 			first, last, r.Model)
 		changed = tx.edit(calls, func(c *budget.Call) { c.Cost = r.Cost(*c) })
+		if len(calls) == 0 && r.Model != price.AnyModel {
+			first = tx.skipTo(first, "calls_by_model",
+				"model = ? COLLATE NOCASE AND kind <> 'error' AND (kind = 'history') IN (0, 1)", r.Model)
+		}
 	}
 	tx.exec("UPDATE backfills SET before = ? WHERE id = ?", first, b.id)
 	tx.exec("DELETE FROM backfills WHERE before <= 1")
 	tx.flushTotals()
 	return changed
+}
+
+// skipTo moves a backfill's place down to just above the next call that meets a condition, or to 0 if none does.
+func (tx *Tx) skipTo(before int64, index, condition string, args ...any) (next int64) {
+	tx.one("SELECT coalesce(max(id) + 1, 0) FROM main.api_calls INDEXED BY "+index+" WHERE "+condition+" AND id < ?",
+		append(args, before), &next)
+	return next
 }

@@ -42,8 +42,8 @@ const (
 
 var updateCopy = upsertInto("copy", "revision", uncopiedRows)
 
-// NeedsSync reports whether the totals may lack calls that were made since a time. They may before the first Sync,
-// and when the Python plugin has written.
+// NeedsSync reports whether the totals may lack calls that were made since a time. They may until a Sync has
+// succeeded, and when the Python plugin has written.
 func (l *Ledger) NeedsSync(since float64) bool {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -51,20 +51,21 @@ func (l *Ledger) NeedsSync(since float64) bool {
 }
 
 // Sync gives the ledger and each profile's copy the calls that it lacks. Of the calls that the Python plugin wrote,
-// it takes those that were made since a time. One file's trouble does not stop the work on the others.
+// it takes those that were made since a time. One copy's trouble does not stop the work on the others.
 func (l *Ledger) Sync(since float64) error {
 	copies, err := l.config.Copies()
 	l.mutex.Lock()
 	l.synced, l.unimported = true, nil
 	for _, c := range copies {
-		err = errors.Join(err, l.syncCopy(c))
+		copyErr := l.syncCopy(c)
+		if problem, ok := errors.AsType[*Error](copyErr); ok && problem.Cause == Locked && problem.Path == l.db.path {
+			l.synced = false
+			l.mutex.Unlock()
+			return copyErr
+		}
+		err = errors.Join(err, copyErr)
 	}
-	renaming := l.db.statements().exists("SELECT 1 FROM backfills WHERE key = ?", keyRename)
 	l.mutex.Unlock()
-	if renaming {
-		_, renameErr := l.FinishBackfills()
-		err = errors.Join(err, renameErr)
-	}
 	return errors.Join(err, l.ImportOriginal(since))
 }
 
@@ -168,6 +169,17 @@ func (tx *Tx) renameProfile(former, current string) {
 			tx.Change(limit.Key(), "0")
 		}
 	}
+	tx.Backfill()
+}
+
+// FinishRename moves those calls of a renamed profile that one transaction had no time for.
+func (l *Ledger) FinishRename() error {
+	var renaming bool
+	err := l.View(func(tx *Tx) { renaming = tx.exists("SELECT 1 FROM backfills WHERE key = ?", keyRename) })
+	if renaming {
+		_, err = l.FinishBackfills()
+	}
+	return err
 }
 
 // withCopy runs work with a copy attached as the database `copy`. The copy stays attached unless that fails.

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"math"
+
 	"github.com/go-json-experiment/json"
 
 	"hermes-tools/cost-sentinel/internal/budget"
@@ -20,10 +22,10 @@ func (tx *Tx) Link(session, parent string) {
 		return
 	}
 	added := tx.exec("INSERT OR IGNORE INTO sessions VALUES (?, ?)", session, root) > 0
-	// A session's calls seldom come before its link, so they may be found without an index.
 	if added && tx.exists("SELECT 1 FROM session_totals WHERE id = ?", session) {
+		calls := tx.Recent(budget.Filter{Session: session, Failed: true, Void: true, Limit: math.MaxInt})
 		tx.exec("UPDATE sessions SET root = ? WHERE root = ?", root, session)
-		tx.edit(tx.calls("WHERE root_session = ?", session), func(c *budget.Call) { c.RootSession = root })
+		tx.edit(calls, func(c *budget.Call) { c.RootSession = root })
 	}
 }
 

@@ -2,8 +2,11 @@ package sentinel
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"hermes-tools/cost-sentinel/internal/budget"
 	"hermes-tools/cost-sentinel/internal/ledger"
@@ -70,4 +73,27 @@ func TestANewZoneStartsWithTodayAndOutlivesItsCommand(t *testing.T) {
 	if got != "s29 2025-03-20 1000000000" {
 		t.Errorf("today's sessions: %s", got)
 	}
+}
+
+func TestAReportDoesNotWaitForAnotherCommandsChange(t *testing.T) {
+	home, _, _ := interrupted(t, price.Key("m"), price.Repricing{Rates: price.NewRates(budget.USD, 0)}.Setting())
+	leader := flock.New(home.Path("steps.lock"))
+	hermestest.Must(t, leader.Lock())
+	if got := home.JSON("report", "problems.*"); !strings.Contains(got, "still being applied") {
+		t.Errorf("problems: %q", got)
+	}
+	hermestest.Must(t, leader.Close())
+	home.Expect("30 0", "report --days 36500", "total.cost_usd", "problems.#")
+}
+
+func TestAChangeReachesCallsThatLieFarApart(t *testing.T) {
+	home := kit.NewHome(t)
+	home.SQL("fleet.db", kit.OriginalSchema,
+		`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 6000)
+		INSERT INTO api_calls (ts, day, kind, model, input_tokens, total_tokens)
+		SELECT unixepoch() - iif(i IN (1, 2500, 2501), 1, 3 * 86400), '', 'main', iif(i IN (1, 2, 3000), 'Rare', 'm'),
+			1000, 1000 FROM n`, "INSERT INTO settings VALUES ('timezone', '"+kit.NoonZone+"')")
+	home.Expect("3", "price rare --input 1 --output 0", "repriced_calls")
+	home.Expect("3", "reset", "reset_calls")
+	home.Expect("0 5997 0.002", "report", "rows", "total.rows", "total.cost_usd")
 }

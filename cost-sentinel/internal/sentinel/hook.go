@@ -105,7 +105,10 @@ func (h *Hook) apply(e *event) (reply hermes.Reply, err error) {
 func (h *Hook) prepareGate() error {
 	s := h.sentinel
 	if since := budget.Seconds(h.now().Add(-longestDay)); s.Ledger.NeedsSync(since) {
-		_ = s.Ledger.Sync(since) // The ledger works without its copies, and `status` tells what is wrong with them.
+		// The ledger works without its copies, and `status` tells what is wrong with them.
+		if err := s.Ledger.Sync(since); ledger.IsLocked(err) && s.Ledger.NeedsSync(since) {
+			return err
+		}
 	}
 	// Trouble with a folder must not close the gate, but a ledger that cannot take events would let too much through.
 	if problem, failed := errors.AsType[*ledger.Error](s.takeIn()); failed {
@@ -125,7 +128,7 @@ func (h *Hook) catchUpSoon() {
 	go func() { // It reports no failure, because a command meets the same one and shows it.
 		defer h.catchingUp.Unlock()
 		defer close(done)
-		if s.Ledger.ImportOriginal(0) != nil {
+		if s.Ledger.FinishRename() != nil || s.Ledger.ImportOriginal(0) != nil {
 			return
 		}
 		if recorded, _ := s.catchUp(nil); recorded {

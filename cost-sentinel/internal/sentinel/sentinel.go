@@ -72,7 +72,10 @@ func Open(home hermes.Home, now func() time.Time, progress Progress) (*Sentinel,
 		return nil, err
 	}
 	syncErr, pendingErr := s.Ledger.Sync(0), s.takeIn()
-	_, backfillErr := s.Ledger.FinishBackfills()
+	backfillErr := errors.New("a change is still being applied to past calls, so these figures may yet change")
+	if !s.Ledger.IsBackfilling() {
+		_, backfillErr = s.Ledger.FinishBackfills()
+	}
 	s.Fleet.Sync() // This may bring a reset, which the catch-up has to know of.
 	recorded, catchUpErr := s.catchUp(progress)
 	if recorded {
