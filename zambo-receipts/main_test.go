@@ -115,8 +115,12 @@ func (u *user) sql(statement string) (value string) {
 func (u *user) allData() string {
 	var all strings.Builder
 	hermestest.Must(u, filepath.WalkDir(u.data(), func(path string, entry fs.DirEntry, err error) error {
+		var content []byte
 		if err == nil && !entry.IsDir() {
-			all.WriteString(read(u.T, path))
+			content, err = os.ReadFile(path)
+		}
+		if all.Write(content); errors.Is(err, fs.ErrNotExist) { // A background sender's files come and go.
+			return nil
 		}
 		return err
 	}))

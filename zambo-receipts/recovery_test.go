@@ -61,9 +61,10 @@ func TestDamagedDatabaseCanBeMovedAside(t *testing.T) {
 
 func TestCloneGetsItsOwnKeyAndSendsNothingAgain(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newUser(t, "daily_calls: 0") // The hook then starts no sender, which would change the files as we copy them.
 	u.zambo.Set(zambotest.Behaviour{Down: true})
 	u.hook(u.call("s", "terminal"))
+	u.configure()
 	u.expect(1, object{"page": "waiting"}, "wrap", "--publish")
 	clone := filepath.Join(u.home.Root, "profiles", "clone")
 	hermestest.Must(t, os.CopyFS(filepath.Join(clone, "plugin-data", tool), os.DirFS(u.data())))

@@ -71,8 +71,8 @@ func TestAgentsTerminalReachesOnlyItsOwnSession(t *testing.T) {
 	u.sql("UPDATE sessions SET idle_since = 1, head = '' WHERE name = 'ann-2'")
 	const refused = "your own shell"
 	for line, want := range map[string]string{
-		"list": "Tax for Bob", "list --all --json": `"total": 1`, "list tax": "Tax for Bob", "list ann": "no sessions match",
-		"show": "session bob-1", "show bob": "session bob-1", "status helper": "bob-1",
+		"list": "Tax for Bob", "list --all --json": `"total": 1`, "list tax": "Tax for Bob",
+		"list ann": "no sessions match", "show": "session bob-1", "show bob": "session bob-1", "status helper": "bob-1",
 		"show ann-1": refused, "show ann": refused, "show nobody": refused, "status --session=ann-1": refused,
 		"wrap ann-2 --publish": refused, "forget bob-1": refused, "forget --before=2999-01-01": refused,
 	} {

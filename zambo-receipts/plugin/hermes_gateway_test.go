@@ -57,11 +57,15 @@ func TestRealHermesGatewayKeepsUsersApart(t *testing.T) {
 	say("ann", "/receipt", "this session's 1 tool call is at "+zambo.URL+"/run/")
 	say("bob", "/receipt", "No tool calls are recorded for this chat")
 
-	model.Script(wrap, echo, echo, hermestest.Step{Tool: "zambo_session_status", Args: "{}"})
+	list := hermestest.Step{
+		Tool: "terminal", Args: fmt.Sprintf(`{"command": "%s list"}`, hermestest.Build(t, "zambo-receipts")),
+	}
+	model.Script(wrap, echo, list, hermestest.Step{Tool: "zambo_session_status", Args: "{}"})
 	say("bob", "go", "done")
 	requests := model.Requests()
-	if seen := requests[len(requests)-1]; strings.Contains(seen, zambo.URL) || !strings.Contains(seen, "last_url") {
-		t.Errorf("bob's agent saw a link, or no status:\n%s", seen)
+	if seen := requests[len(requests)-1]; strings.Contains(seen, zambo.URL) || !strings.Contains(seen, "last_url") ||
+		!strings.Contains(seen, "Only this session is listed") {
+		t.Errorf("bob's agent saw a link, or no status or list:\n%s", seen)
 	}
 	say("bob", "/receipt", "There is no link yet for this session's 2 tool calls")
 	say("ann", "/receipt", "this session's 1 tool call is at "+zambo.URL+"/run/")

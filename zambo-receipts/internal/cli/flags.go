@@ -35,11 +35,11 @@ func arguments(least, most int) cobra.PositionalArgs {
 // that the command runs. The adapter says which session is the model's with the hidden flag --own.
 func (a *app) sessionArgument(command *cobra.Command) *string {
 	id, flags := new(session.Latest), command.Flags()
-	setID := func(typed string) error {
-		*id = cmp.Or(typed, session.DefaultSession)
-		return nil
-	}
-	flags.Func("session", "the session's `ID`, or its start (default: $HERMES_SESSION_ID, else the latest)", setID)
+	flags.Func("session", "the session's `ID`, or its start (default: $HERMES_SESSION_ID, else the latest)",
+		func(typed string) error {
+			*id = cmp.Or(typed, session.DefaultSession)
+			return nil
+		})
 	flags.Func("own", "the caller's own session", func(own string) error {
 		if a.own = own; own == "" {
 			return errors.New("there is no telling which session this is, since Hermes did not say")
@@ -49,7 +49,7 @@ func (a *app) sessionArgument(command *cobra.Command) *string {
 	_ = flags.MarkHidden("own")
 	command.Args = func(command *cobra.Command, args []string) error {
 		if len(args) == 1 && *id == session.Latest {
-			return setID(args[0])
+			return flags.Set("session", args[0])
 		}
 		return arguments(0, 0)(command, args)
 	}

@@ -21,7 +21,7 @@ type Profile struct {
 	// Warnings lists what went wrong along the way without stopping the command or the event at hand.
 	Warnings []error
 
-	own      string // own is the id of the session from which the command comes, or "" if it comes from a person's shell.
+	own      string // own is the id of the session from which the command comes, or "" if it comes from a person.
 	home     hermes.Home
 	settings Settings
 	history  history.History

@@ -21,7 +21,7 @@ import (
 // These files lie in the data folder.
 const (
 	databaseFile = "receipts.db"
-	// AuthFile holds the install's credentials for Zambo. Hermes leaves files of this name out of a profile's export.
+	// AuthFile holds the install's handles for Zambo. Hermes leaves files of this name out of a profile's export.
 	AuthFile = "auth.json"
 	// SenderLock is held by whoever sends to Zambo, in this release and in release 0.1.0.
 	SenderLock = "sender.lock"
