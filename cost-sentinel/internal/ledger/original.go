@@ -90,9 +90,9 @@ func (s *statements) newestIsSince(rows string, since float64) (recent bool) {
 // unstage moves the newest rows of a database's stagingTable to api_calls, and drops the table after the last.
 func (s *statements) unstage(database string) (more bool) {
 	staged := database + "." + stagingTable
-	batch := " FROM " + staged + " ORDER BY id DESC LIMIT ?"
+	batch := " FROM " + staged + " WHERE id > (SELECT max(id) FROM " + staged + ") - ?"
 	s.exec("INSERT INTO "+database+".api_calls SELECT *, NULL, '', '', 0, NULL, 0, 0"+batch, batchSize)
-	s.exec("DELETE FROM "+staged+" WHERE id IN (SELECT id"+batch+")", batchSize)
+	s.exec("DELETE"+batch, batchSize)
 	if more = s.exists("SELECT 1 FROM " + staged); !more {
 		s.exec("DROP TABLE " + staged)
 	}
