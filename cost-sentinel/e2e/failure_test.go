@@ -201,7 +201,8 @@ func TestARenamedProfileKeepsItsLimit(t *testing.T) {
 func TestAHookMovesAllTheCallsOfARenamedProfile(t *testing.T) {
 	home := blocking(t, "5")
 	evening, late := home.AddProfile("evening"), home.AddProfile("late")
-	evening.SQL("data.db", kit.OriginalSchema, `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 5000)
+	evening.SQL("data.db", kit.OriginalSchema,
+		`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 5000)
 		INSERT INTO api_calls (ts, day, kind) SELECT unixepoch() - 5000 + i, '', 'main' FROM n`)
 	home.Run("status")
 	hermestest.Must(t, os.RemoveAll(late.Dir))

@@ -95,6 +95,7 @@ func (f *Fleet) exchange() (more bool, repriced int64) {
 		return false, 0
 	}
 	state.Held, state.hasHolds = rep.Held, len(req.Holds) > 0
+	leftToAnother := f.ledger.IsBackfilling()
 	err = f.ledger.Update(func(tx *ledger.Tx) {
 		if now, _ := readMembership(f.path); !reflect.DeepEqual(now, m) {
 			return // The machine has left or joined again meanwhile.
@@ -102,9 +103,9 @@ func (f *Fleet) exchange() (more bool, repriced int64) {
 		store(tx, req, rep)
 		state.SyncedAt = tx.Now.Unix()
 		more = len(req.Calls) == batchCalls || rep.Pushed < req.To || len(tx.UnsentChanges()) > 0
-		if !more && tx.HasBackfills() {
+		if !more && !leftToAnother && tx.HasBackfills() {
 			tx.Backfill()
-			more = true // A backfill rewrites calls, which then have to be sent.
+			more, state.pause = true, ledger.TurnPause // A backfill rewrites calls, which then have to be sent.
 		}
 	})
 	return more && err == nil, repriced

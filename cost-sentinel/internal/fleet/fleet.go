@@ -58,7 +58,8 @@ type State struct {
 	SyncedAt          int64          // SyncedAt is in Unix seconds.
 	Held              budget.NanoUSD // Held is on all machines, without the request that the gate is deciding on.
 	Err               error
-	hasHolds          bool // hasHolds is set if this process has holds to renew.
+	hasHolds          bool          // hasHolds is set if this process has holds to renew.
+	pause             time.Duration // pause lets other processes have the ledger before the next exchange.
 }
 
 // Question returns the hold that a request needs, and the model whose recent cost on any machine may raise it.
@@ -99,7 +100,7 @@ func (f *Fleet) run() {
 		case f.State().Err != nil:
 			again = time.After(retryInterval)
 		case more:
-			again = time.After(0)
+			again = time.After(f.State().pause)
 		case f.State().hasHolds:
 			again = time.After(renewInterval)
 		default:
@@ -164,6 +165,7 @@ func (f *Fleet) Sync() (repriced int64) {
 		var calls int64
 		more, calls = f.exchange()
 		repriced += calls
+		time.Sleep(f.State().pause)
 	}
 	return repriced
 }

@@ -16,8 +16,8 @@ import (
 const (
 	batchSize = 1000
 	turnTime  = 50 * time.Millisecond
-	// turnPause lets a waiting gate in. For its first 128 ms, SQLite sleeps at most 25 ms between tries for a lock.
-	turnPause = 26 * time.Millisecond
+	// TurnPause lets a waiting gate in. For its first 128 ms, SQLite sleeps at most 25 ms between tries for a lock.
+	TurnPause = 26 * time.Millisecond
 	// followerPause is the pause while other work in steps is under way. If all went at full pace, they would fill each
 	// other's pauses and shut the gate out.
 	followerPause = time.Second
@@ -40,7 +40,7 @@ func (l *Ledger) inSteps(transact func(func(*Tx)) error, step func(*Tx) bool) er
 			return errors.New("interrupted")
 		}
 		if leads, _ := leader.TryLock(); leads {
-			time.Sleep(turnPause)
+			time.Sleep(TurnPause)
 		} else {
 			time.Sleep(followerPause)
 		}
@@ -77,9 +77,14 @@ type backfill struct {
 const keyRename = "rename"
 
 func (tx *Tx) addBackfill(key, value string) {
+	tx.addedBackfill = true
 	tx.exec(`INSERT INTO backfills (key, value, before)
-		SELECT ?, ?, id + 1 FROM main.api_calls ORDER BY id DESC LIMIT 1`, key, value)
+		SELECT ?1, ?2, iif(?1 = ?3, ?4, id + 1) FROM main.api_calls ORDER BY id DESC LIMIT 1`,
+		key, value, keyTotals, endOfTime)
 }
+
+// HasAddedBackfill reports whether the transaction has made a change that has to reach past calls.
+func (tx *Tx) HasAddedBackfill() bool { return tx.addedBackfill }
 
 // HasBackfills reports whether a change has yet to reach some of the calls.
 func (tx *Tx) HasBackfills() bool { return tx.exists("SELECT 1 FROM backfills") }

@@ -14,10 +14,7 @@ const (
 	endOfTime = 100_000_000_000
 )
 
-func (tx *Tx) rebuildTotalsFrom(firstDay string) {
-	tx.exec("INSERT INTO backfills (key, value, before) SELECT ?, ?, ? WHERE EXISTS (SELECT 1 FROM main.api_calls)",
-		keyTotals, firstDay, endOfTime)
-}
+func (tx *Tx) rebuildTotalsFrom(firstDay string) { tx.addBackfill(keyTotals, firstDay) }
 
 // firstOutdatedDay returns the first day with a total of release 0.1.0, which lacks the cron job and the kinds of
 // token. A hook of that release goes on writing such totals until its Hermes is restarted.

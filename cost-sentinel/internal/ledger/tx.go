@@ -21,6 +21,7 @@ type Tx struct {
 	revision        int64                          // revision is the last that was given out, or 0 if it is not known.
 	modeInFile      budget.Mode
 	budgetChanged   bool
+	addedBackfill   bool
 }
 
 func (l *Ledger) begin(s *statements) *Tx {

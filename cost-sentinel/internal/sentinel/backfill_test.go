@@ -75,10 +75,11 @@ func TestANewZoneStartsWithTodayAndOutlivesItsCommand(t *testing.T) {
 	}
 }
 
-func TestAReportDoesNotWaitForAnotherCommandsChange(t *testing.T) {
+func TestACommandDoesNotWaitForAnotherCommandsChange(t *testing.T) {
 	home, _, _ := interrupted(t, price.Key("m"), price.Repricing{Rates: price.NewRates(budget.USD, 0)}.Setting())
 	leader := flock.New(home.Path("steps.lock"))
 	hermestest.Must(t, leader.Lock())
+	home.Run("set", "5")
 	if got := home.JSON("report", "problems.*"); !strings.Contains(got, "still being applied") {
 		t.Errorf("problems: %q", got)
 	}

@@ -20,18 +20,25 @@ type Outcome struct {
 
 // commit makes the change that choose returns, applies it to past calls and tells the other machines.
 func (s *Sentinel) commit(choose func(*ledger.Tx) (key, value string)) (o Outcome, err error) {
+	var reachesCalls bool
 	err = s.Ledger.Update(func(tx *ledger.Tx) {
 		key, value := choose(tx)
 		o.Before, o.Replaced = tx.Budget(), budget.Change{Key: key, Value: tx.Settings[key]}
 		tx.Change(key, value)
-		o.Budget, o.Calls = tx.Budget(), tx.Backfill()
+		o.Budget = tx.Budget()
+		if reachesCalls = tx.HasAddedBackfill(); reachesCalls {
+			o.Calls = tx.Backfill()
+		}
 	})
 	if err != nil {
 		return o, err
 	}
-	calls, err := s.Ledger.FinishBackfills()
-	s.Problems = errors.Join(s.Problems, err) // The change is made, and the next command goes on with the calls.
-	o.Calls += calls + s.Fleet.Sync()
+	if reachesCalls {
+		calls, err := s.Ledger.FinishBackfills()
+		s.Problems = errors.Join(s.Problems, err) // The change is made, and the next command goes on with the calls.
+		o.Calls += calls
+	}
+	o.Calls += s.Fleet.Sync()
 	return o, nil
 }
 
