@@ -1,8 +1,6 @@
 package aer1
 
 import (
-	"cmp"
-	"runtime"
 	"sync"
 
 	"hermes-tools/zambo-receipts/internal/rawjson"
@@ -16,20 +14,34 @@ type Document struct {
 	// Members holds the top-level members. A timeline appears here as an empty array, and its entries are in Timeline.
 	Members  rawjson.Object
 	Timeline []*Entry
-
-	entryErr error // entryErr is the failure of the first entry that could not be decoded.
 }
 
 // Read parses a document, and takes a bare array for a timeline. It fails only if data is not sound JSON.
 func Read(data []byte) (*Document, error) {
 	document := &Document{Members: rawjson.Object{}}
-	var entries []*rawEntry
-	// A timeline can be very long, so its entries are split in the same pass that checks the JSON.
+	// A timeline can be very long, so its entries are split in the same pass that checks the JSON. Meanwhile other
+	// cores decode them, a batch at a time.
+	const batchSize = 256
+	var batch []*rawEntry
+	var decoders sync.WaitGroup
+	decodeBatch := func() {
+		entries := batch
+		batch = nil
+		decoders.Go(func() {
+			for _, entry := range entries {
+				entry.err = entry.decode()
+			}
+		})
+	}
 	readTimeline := func(d *rawjson.Decoder) {
 		document.Members["timeline"] = rawjson.Value("[]")
 		d.Each('[', func() {
-			if entry := splitEntry(d, len(entries)+1); len(entries) <= maxEntries { // CheckTimeline refuses more.
-				entries, document.Timeline = append(entries, entry), append(document.Timeline, &entry.Entry)
+			count := len(document.Timeline)
+			if entry := splitEntry(d, count+1); count <= maxEntries { // CheckTimeline refuses more.
+				batch, document.Timeline = append(batch, entry), append(document.Timeline, &entry.Entry)
+			}
+			if len(batch) == batchSize {
+				decodeBatch()
 			}
 		})
 	}
@@ -46,28 +58,12 @@ func Read(data []byte) (*Document, error) {
 			}
 		})
 	})
+	decodeBatch()
+	decoders.Wait()
 	if err != nil {
 		return nil, Malformed("%v", err)
 	}
-	document.entryErr = InParallel(len(entries), func(i int) error { return entries[i].decode() })
 	return document, nil
-}
-
-// InParallel calls do for each index below n, on all cores, and returns the error of the lowest index that has one.
-func InParallel(n int, do func(i int) error) error {
-	errs := make([]error, runtime.GOMAXPROCS(0))
-	var group sync.WaitGroup
-	for part := range errs {
-		group.Go(func() {
-			for i := n * part / len(errs); i < n*(part+1)/len(errs); i++ {
-				if err := do(i); err != nil && errs[part] == nil {
-					errs[part] = err
-				}
-			}
-		})
-	}
-	group.Wait()
-	return cmp.Or(errs...)
 }
 
 // rawEntry is an entry whose members have been found, but not yet checked or decoded.

@@ -26,7 +26,9 @@ type Entry struct {
 	// or spare bits in its base64.
 	HasUnhashed bool
 
-	digest string // digest is set when the entry is read.
+	// Reading an entry sets one of these.
+	digest string
+	err    error
 }
 
 // NewEntry returns the entry of a call that was reported to its recorder.
@@ -75,8 +77,10 @@ func (r *Report) CheckTimeline(document *Document) error {
 	if len(entries) == 0 || len(entries) > maxEntries {
 		return Malformed("the timeline is not an array of 1 to %d entries", maxEntries)
 	}
-	if document.entryErr != nil {
-		return document.entryErr
+	for _, entry := range entries {
+		if entry.err != nil {
+			return entry.err
+		}
 	}
 	if err := checkLinks(entries); err != nil {
 		return err

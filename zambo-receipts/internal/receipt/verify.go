@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -114,7 +116,7 @@ func (r *Result) checkSigned(document *aer1.Document) error {
 	}
 	seal.Digest, seal.Signature = r.FinalDigest, members["signature"].Text()
 	r.calls = make([]Call, seal.Calls)
-	err = aer1.InParallel(seal.Calls, func(i int) (err error) {
+	err = inParallel(seal.Calls, func(i int) (err error) {
 		if r.calls[i], err = readCall(document.Timeline[i], seal.Signer); err != nil {
 			return aer1.Differs("entry %d: %v", i+1, err).At(i + 1)
 		}
@@ -131,6 +133,23 @@ func (r *Result) checkSigned(document *aer1.Document) error {
 	r.Seal = seal
 	r.Pass("the commitment is signed by the key that every entry names")
 	return r.checkRevealed(members["revealed"])
+}
+
+// inParallel calls do for each index below n, on all cores, and returns the error of the lowest index that has one.
+func inParallel(n int, do func(i int) error) error {
+	errs := make([]error, runtime.GOMAXPROCS(0))
+	var group sync.WaitGroup
+	for part := range errs {
+		group.Go(func() {
+			for i := n * part / len(errs); i < n*(part+1)/len(errs); i++ {
+				if err := do(i); err != nil && errs[part] == nil {
+					errs[part] = err
+				}
+			}
+		})
+	}
+	group.Wait()
+	return cmp.Or(errs...)
 }
 
 // readSeal reads and checks the closing entry.

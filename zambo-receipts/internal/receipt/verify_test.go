@@ -295,6 +295,20 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+// Entries are decoded in batches on several cores, and the verdict must not depend on which finishes first.
+func TestLongReceiptFailsAtItsFirstFault(t *testing.T) {
+	data := string(newFixture(t, slices.Repeat([]string{"terminal"}, 1000)...).json())
+	if _, err := Verify([]byte(data)); err != nil {
+		t.Fatal(err)
+	}
+	for _, seq := range []int{1000, 513, 256, 1} {
+		data = strings.Replace(data, fmt.Sprintf(`{"seq":%d,`, seq), `{"seq":0,`, 1)
+		if result, err := Verify([]byte(data)); result.ChangedCall != seq {
+			t.Errorf("got %v, want a failure at call %d", err, seq)
+		}
+	}
+}
+
 // FuzzVerify looks for a panic, and for any other content that passes under a sample's key.
 func FuzzVerify(f *testing.F) {
 	// The vectors are optional seeds.
