@@ -36,6 +36,7 @@ type Aggregator struct {
 	normalize func(keys [][]byte) [][]byte
 	local     *shard // It is nil after Flush.
 	lookup    lookup
+	firsts    []uint32
 }
 
 // NewAggregator returns an Aggregator whose keys pass through normalize on their way into the shared table.
@@ -43,7 +44,7 @@ type Aggregator struct {
 func (t *Table) NewAggregator(normalize func(keys [][]byte) [][]byte) *Aggregator {
 	local := &shard{memory: &arena{}, groupSize: t.shape.groupSize()}
 	local.reserve(localSlots / 2)
-	return &Aggregator{table: t, normalize: normalize, local: local}
+	return &Aggregator{table: t, normalize: normalize, local: local, firsts: make([]uint32, scan.BatchSize)}
 }
 
 var everyIndex = func() (indexes [scan.BatchSize]uint32) {
@@ -53,11 +54,13 @@ var everyIndex = func() (indexes [scan.BatchSize]uint32) {
 	return indexes
 }()
 
-// Add counts records in their groups.
-func (a *Aggregator) Add(r *Records) {
+// Add counts records in their groups. It returns the indexes of those that are the earliest of their group so far,
+// which are valid until the next call.
+func (a *Aggregator) Add(r *Records) (firsts []uint32) {
+	a.firsts = a.firsts[:0]
 	if a.local == nil {
 		a.table.update(&a.lookup, a.normalize(r.Keys), func(indexes []uint32) { a.addToFound(r, indexes) })
-		return
+		return a.firsts
 	}
 	a.lookup.hashKeys(r.Keys)
 	a.lookup.findInLocal(a.local)
@@ -65,16 +68,22 @@ func (a *Aggregator) Add(r *Records) {
 	if a.local.count > localGroups || a.local.keyBytes > localKeyBytes {
 		a.Flush()
 	}
+	return a.firsts
 }
 
 // addToFound adds some of the records to the groups that the lookup has found for them.
 func (a *Aggregator) addToFound(r *Records, indexes []uint32) {
 	found, numbers, values := &a.lookup.found, r.Numbers, r.Sums[0]
+	firsts, n := a.firsts[:scan.BatchSize], len(a.firsts)
 	for _, i := range indexes {
 		g := found[i]
-		g.Rows, g.First = g.Rows+1, min(g.First, numbers[i])
+		g.Rows++
 		g.addToSum(0, values[i])
+		if numbers[i] < g.First {
+			g.First, firsts[n], n = numbers[i], i, n+1
+		}
 	}
+	a.firsts = firsts[:n]
 	for column, values := range r.Sums[1:] {
 		for _, i := range indexes {
 			found[i].addToSum(column+1, values[i])

@@ -65,6 +65,8 @@ var misleading = []struct{ settings, source, doubt, wayOut string }{
 		"total_row 3",
 		"footer_rows: 1",
 	},
+	{byPayee, bank + " | ,,50.01 | 2026-02-01,Cafe,3", "total_row 4", `where: {Date: {not: ""}}`},
+	{byPayee, bank + " | 2026-01-31,Monthly sum,50.00 | 2026-02-01,Cafe,3", "total_row 4", "accept: [total_row]"},
 	{byPayee, bank + " | 合计,,7", "total_row 4", "footer_rows: 1"},
 	{"group_by: [Account]", ledger, "total_row 4", "where: {Memo: {not: Subtotal}}"},
 	{"group_by: [Account]", strings.Replace(ledger, "Subtotal", "Total Rent", 1), "total_row 4", "accept: [total_row]"},
@@ -165,6 +167,7 @@ func TestSoundSourcesRaiseNoDoubt(t *testing.T) {
 		{byPayee, bank + " | 2026-01-10,,3.00 | 2026-01-11,Cafe,1.00 | 2026-01-12,,7.00"},
 		{byPayee, bank + " | 2026-01-10,,50.00 | 2026-01-11,,3.00 | 2026-01-12,,7.00"},
 		{byPayee, bank + " | ,Pending,3.00"},
+		{"group_by: [K]", "Date,Payee,K,Amount | 2026-01-02,A,x,1 | 2026-01-03,Dim Sum,,7 | 2026-01-04,B,y,2"},
 		{byPayee, "Date,Payee,Memo,Amount | 2026-01-02,A,x,1 | 2026-01-02,B,y,2 | 2026-01-03,C,,3 | 2026-01-04,A,z,1"},
 		{"group_by: [Kind]", "Date,Payee,Kind,Amount | 2026-01-02,A,x,1 | 2026-01-02,B,,7 | 2026-01-03,Total,,40"},
 		{"group_by: [K]", "K,Type,Amount | a,debit,-2.45 | a,credit,66.88 | a,debit,-1 | a,debit,1"},
@@ -209,6 +212,29 @@ func TestRandomStatements(t *testing.T) {
 		got := doubtIn(t, "group_by: [Category]", source+" | "+total)
 		if got != fmt.Sprint("total_row ", len(lines)+1) {
 			t.Errorf("%s: got %q", total, got)
+		}
+	}
+}
+
+func TestCheckFindsATotalThatStartsAGroupAnywhere(t *testing.T) {
+	for _, payees := range []int{3, 40_000} { // Few groups and many groups are counted in different ways.
+		var half strings.Builder
+		for i := range 40_000 {
+			fmt.Fprintf(&half, " | 2026-01-02,Cafe %d,2", i%payees)
+		}
+		for row, want := range map[string]string{
+			",Subtotal,80000":          "total_row 40002",
+			",Total,80000":             "total_row 40002",
+			"Total,,80000":             "total_row 40002",
+			",,80000":                  "total_row 40002",
+			"2026-01-31,,5":            "",
+			"2026-01-31,Total,5":       "",
+			"2026-01-31,New Balance,5": "",
+		} {
+			source := "Date,Payee,Amount" + half.String() + " | " + row + half.String()
+			if got := doubtIn(t, byPayee, source); got != want {
+				t.Errorf("%s among %d payees: got %q, want %q", row, payees, got, want)
+			}
 		}
 	}
 }

@@ -88,10 +88,15 @@ func (b *Batch) Keep(keep []uint8) {
 	b.Records, b.fields = numbers[:n], fields[:n]
 }
 
+// Row returns the place and the text of record i, without its cells.
+func (b *Batch) Row(i int) (row Row) {
+	b.chunk.describe(&row, b.inChunk(i))
+	return row
+}
+
 // Locate returns e with the place and the text of record i.
 func (b *Batch) Locate(i int, e blocked.Error) *blocked.Error {
-	var row Row
-	b.chunk.describe(&row, b.inChunk(i))
+	row := b.Row(i)
 	return row.Locate(e)
 }
 

@@ -141,7 +141,7 @@ func (p *pipeline) outsideSample(c *chunk) bool {
 }
 
 // A spinLock keeps the next worker in line awake for about as long as a stage takes. With a plain mutex it would
-// sleep, and nothing would be hashed while it was being woken.
+// sleep, and nothing would be hashed while it was being woken. That makes a check take over half as long again.
 type spinLock struct{ next, held sync.Mutex }
 
 func (l *spinLock) lock() {

@@ -64,7 +64,7 @@ func Propose(c *contract.Contract, keepEncoding bool, rewind func() io.Reader) (
 	p.describe()
 	if isLarge && (len(p.doubts) > 0 || !p.source.Complete) {
 		p.PinWithheld = true
-		p.note("source_sha256 is left out, since check searches only the ends of a source of this size for doubts.")
+		p.note("source_sha256 is left out, since check searches only part of a source of this size for doubts.")
 		p.note("To get it, settle what is open here and run pin again with --contract.")
 	}
 	return &p.Proposal, p.err

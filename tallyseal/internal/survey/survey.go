@@ -1,7 +1,7 @@
 // Package survey looks at a source row by row, for what counting it cannot show.
 //
 // It finds doubts, which are rows that a contract may count or skip by mistake, and it proposes the settings for a
-// source's format. [Check] searches the first and last records, and [Propose] searches them all, with the same code.
+// source's format. [Check] searches a sample of the records, and [Propose] searches them all, with the same code.
 package survey
 
 import (
@@ -45,7 +45,7 @@ func Check(c *contract.Contract, file io.Reader) (*tally.Source, error) {
 	return r.source, nil
 }
 
-// read counts a source, and searches the sample of its rows that the scan has kept. If the contract names no
+// read counts a source, and searches the sample of its rows that the count has kept. If the contract names no
 // columns, it reads only the header.
 func read(c *contract.Contract, file io.Reader) *reading {
 	source, err := tally.Open(c, file)
@@ -53,7 +53,7 @@ func read(c *contract.Contract, file io.Reader) *reading {
 		return &reading{source: source, err: err}
 	}
 	r := &reading{source: source, search: newSearch(source), err: source.Count()}
-	source.Summary.Sample(r.search.add)
+	source.Sample(r.search.add)
 	switch badRow := blocked.As(r.err); {
 	case source.Complete:
 		r.addDoubts(r.search.doubts())

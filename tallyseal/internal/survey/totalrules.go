@@ -65,6 +65,8 @@ func (s *search) totalInClass(c *class) (_ *record, reason string) {
 		return &c.first, byWordAndGap
 	case c.word >= vocab.LikelyTotal && s.hasTellingGap(c):
 		return &c.first, byWordAndGap
+	case len(gaps) > 1 && bits.OnesCount64(c.gaps) == len(s.columns)-len(s.query.Sums):
+		return &c.first, byOnlyAmount
 	case c.sumsOfMany == 0:
 		return nil, ""
 	case hasWord && s.mostAreSums(func(other shape) bool { return other.word == c.word && other.dated == c.dated }):
@@ -115,8 +117,6 @@ func (s *search) totalAtEnd(r *record, isLast bool) (reason string) {
 		return byWordAndSum
 	case r.word >= vocab.LikelyTotal && !r.dated && standsAlone:
 		return byWord
-	case gaps > 1 && bits.OnesCount64(r.gaps) == len(s.columns)-len(s.query.Sums):
-		return byOnlyAmount
 	case isSumOfAll && (gaps > 0 || standsAlone && (isLast || !r.dated)):
 		return bySumOfAll
 	}

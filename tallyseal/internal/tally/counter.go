@@ -17,6 +17,7 @@ type counter struct {
 
 	records   groups.Records
 	meets     []uint8
+	suspects  []suspect
 	ambiguous *blocked.Error // It is at the first amount that the other decimal mark would read differently.
 }
 
@@ -45,7 +46,7 @@ func (c *counter) consume(b *scan.Batch) {
 	}
 	c.readCurrencies(b)
 	c.records.Numbers, c.records.Keys = b.Records, keys[:b.Len()]
-	c.aggregator.Add(&c.records)
+	c.noteSuspects(b, c.aggregator.Add(&c.records))
 	if c.source.table.Overfull() {
 		b.Err = tooManyGroups()
 	}

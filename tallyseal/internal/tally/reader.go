@@ -19,9 +19,9 @@ type batchReader struct {
 	amounts []amount.Column // It has one for each sum.
 	cells   [][]byte
 
-	keyColumns       [][][]byte // It has the cells of each column of the key.
-	looseKeys        bool
-	joined, loosened keyBuffer
+	keyColumns [][][]byte // It has the cells of each column of the key.
+	joined     keyBuffer
+	normalize  func(keys [][]byte) [][]byte
 }
 
 func newBatchReader(c *contract.Contract, parser *amount.Parser) batchReader {
@@ -30,7 +30,7 @@ func newBatchReader(c *contract.Contract, parser *amount.Parser) batchReader {
 		amounts:    make([]amount.Column, len(c.SumColumns())),
 		cells:      make([][]byte, scan.BatchSize),
 		keyColumns: make([][][]byte, len(c.GroupBy)),
-		looseKeys:  c.Keys == "loose",
+		normalize:  newNormalizer(c),
 	}
 }
 
@@ -44,12 +44,12 @@ func (r *batchReader) joinKeys(b *scan.Batch) [][]byte {
 	return keys
 }
 
-// normalize returns keys in the form in which the contract compares them.
-func (r *batchReader) normalize(keys [][]byte) [][]byte {
-	if r.looseKeys {
-		return r.loosened.loosen(keys)
+// newNormalizer returns a function that puts keys in the form in which the contract compares them.
+func newNormalizer(c *contract.Contract) func(keys [][]byte) [][]byte {
+	if c.Keys == "loose" {
+		return new(keyBuffer).loosen
 	}
-	return keys
+	return func(keys [][]byte) [][]byte { return keys }
 }
 
 // readAmounts fills in r.amounts. A record in which all of the columns are empty is an error unless blankIsZero.

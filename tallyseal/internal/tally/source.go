@@ -39,7 +39,8 @@ type Source struct {
 	Totals         []amount.Int
 	MixedCurrency  *blocked.Error // MixedCurrency is at the first record that brings a second currency to its group.
 
-	table *groups.Table
+	table    *groups.Table
+	suspects []suspect
 }
 
 // Format is what the counted records have shown about the way in which they are written.
@@ -86,9 +87,10 @@ func (s *Source) Count() error {
 	var err error
 	s.Summary, err = s.Scanner.Run(s.ScanOptions(), consumers...)
 	var parsers []*amount.Parser
+	var suspects []suspect
 	for _, c := range counters {
 		c.finish()
-		parsers = append(parsers, c.parser)
+		parsers, suspects = append(parsers, c.parser), append(suspects, c.suspects...)
 	}
 	if s.Format.MarkConfirmed {
 		s.Format.AmbiguousAmount = nil
@@ -102,6 +104,7 @@ func (s *Source) Count() error {
 		return &blocked.Error{Code: blocked.NumberTooLong}
 	}
 	s.addUpGroups()
+	s.suspects = s.earliestSuspects(suspects)
 	switch {
 	case s.Rows > 0:
 		return nil
@@ -149,8 +152,11 @@ func (s *Source) RowsWithKey(key []byte) int64 {
 	if len(key) > maxKeySize {
 		return 0
 	}
-	r := newBatchReader(s.Contract, nil)
-	return s.table.Find(r.normalize([][]byte{key}))[0].Rows
+	return s.groupOf(key).Rows
+}
+
+func (s *Source) groupOf(key []byte) *groups.Group {
+	return s.table.Find(newNormalizer(s.Contract)([][]byte{key}))[0]
 }
 
 func tooManyGroups() *blocked.Error {

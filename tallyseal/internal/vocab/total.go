@@ -14,7 +14,7 @@ type TotalWord uint8
 // These are the strengths, from the weakest up.
 const (
 	NoTotal     TotalWord = iota
-	WeakTotal             // The cell begins with a word for a total, as "Total for March" and "Total Wine" do.
+	WeakTotal             // The cell has such a word among others, as "Total for March" and "Dim Sum" do.
 	LikelyTotal           // It is, or ends in, a word such as "Total", which can also be a name.
 	SureTotal             // It has a word such as "Subtotal", which means nothing else.
 )
@@ -65,9 +65,12 @@ func Total(cell []byte) (found TotalWord) {
 		if start < 0 || !bytes.EqualFold(cell[start:], entry.word) {
 			continue
 		}
-		// A short word has to stand alone, or "Museum" would end in "sum". Others may be joined, as in "InvoiceTotal".
-		if previous, _ := utf8.DecodeLastRune(cell[:start]); len(entry.word) > 4 || isNotLetter(previous) {
+		// A long word may be joined to another, as in "InvoiceTotal". A short one says little after another word, as in
+		// "Lump Sum", and nothing within one, as in "Possum".
+		if start == 0 || len(entry.word) > 4 {
 			found = max(found, entry.strength)
+		} else if previous, _ := utf8.DecodeLastRune(cell[:start]); isNotLetter(previous) {
+			found = max(found, WeakTotal)
 		}
 	}
 	for _, entry := range byStart[bucket(cell)] {
