@@ -182,6 +182,10 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 		number, code := p.parseFormatted([]byte(cell))
+		p.MarkConfirmed = true // Only then does parseSimple read a fraction.
+		if confirmed := read(p, cell); confirmed != got {
+			t.Fatalf("got %s, but %s once the mark is confirmed", got, confirmed)
+		}
 		if got != string(code) && (code != "" || got != number.Value.String()) {
 			t.Fatalf("the fast path gives %s, and the parser %s %s", got, number.Value, code)
 		}

@@ -51,21 +51,20 @@ func IsNumber(cell []byte) bool {
 
 // Parse reads one cell.
 func (p *Parser) Parse(cell []byte) (Number, blocked.Code) {
-	if n, places, ok := parseSimple(cell, p.Mark); ok && places <= p.Decimals && (places == 0 || p.MarkConfirmed) {
-		p.MaxPlaces = max(p.MaxPlaces, places)
-		return Number{Value: PowerOfTen(p.Decimals - places).Mul(n), places: int32(places)}, ""
+	if value, places, ok := p.parseSimple(cell); ok {
+		return Number{Value: value, places: places}, ""
 	}
 	return p.parseFormatted(cell)
 }
 
 // parseSimple reads a number as programs write it: an optional minus, and digits with at most one decimal mark.
 // It is several times as fast as parseFormatted, which gives the same result.
-func parseSimple(cell []byte, mark byte) (digits int64, places int, ok bool) {
+func (p *Parser) parseSimple(cell []byte) (_ Int, _ int32, ok bool) {
 	const maxSize = MaxDigits - MaxDecimals // So many digits fit an int64, and are within the limit for any unit.
 	if len(cell) == 0 || len(cell) > maxSize || !isDigit(cell[len(cell)-1]) {
-		return 0, 0, false
+		return Int{}, 0, false
 	}
-	sign := int64(1)
+	digits, sign, places := int64(0), int64(1), 0
 	if cell[0] == '-' {
 		sign, cell = -1, cell[1:]
 	}
@@ -73,13 +72,17 @@ func parseSimple(cell []byte, mark byte) (digits int64, places int, ok bool) {
 		switch {
 		case isDigit(c):
 			digits = 10*digits + int64(c-'0')
-		case c == mark && places == 0:
+		case c == p.Mark && places == 0:
 			places = len(cell) - 1 - i
 		default:
-			return 0, 0, false
+			return Int{}, 0, false
 		}
 	}
-	return sign * digits, places, true
+	if places > p.Decimals || places > 0 && !p.MarkConfirmed {
+		return Int{}, 0, false
+	}
+	p.MaxPlaces = max(p.MaxPlaces, places)
+	return PowerOfTen(p.Decimals - places).Mul(sign * digits), int32(places), true
 }
 
 // parseFormatted reads a number as it is written for people.
@@ -133,6 +136,9 @@ func cutBody(cell []byte) (prefix, body, suffix []byte) {
 }
 
 func (p *Parser) parseBody(body []byte) (Number, blocked.Code) {
+	if value, places, ok := p.parseSimple(body); ok {
+		return Number{Value: value, places: places}, ""
+	}
 	whole, exponent, code := cutExponent(body)
 	if code != "" {
 		return Number{}, code

@@ -36,6 +36,10 @@ type Parser struct {
 	OrderConfirmed bool   // OrderConfirmed is set by the first date that the other order could not have read.
 
 	keys []byte
+	// Exports are sorted by date, so most cells are the same as the last one that was parsed.
+	lastCell []byte
+	last     date
+	lastISO  [Day]byte
 }
 
 // ToKeys replaces each cell with the key of its period, and an empty cell with an empty key. The keys are valid until
@@ -51,14 +55,17 @@ func (p *Parser) ToKeys(cells [][]byte, period Period) (done int, code blocked.C
 			cells[i] = cell
 			continue
 		}
-		d, code := p.parse(cell)
-		if code == "" && d.day == 0 && period == Day {
-			code = blocked.NotADate
+		if !bytes.Equal(cell, p.lastCell) {
+			d, code := p.parse(cell)
+			if code != "" {
+				return i, code
+			}
+			p.lastCell, p.last, p.lastISO = append(p.lastCell[:0], cell...), d, d.iso()
 		}
-		if code != "" {
-			return i, code
+		if p.last.day == 0 && period == Day {
+			return i, blocked.NotADate
 		}
-		p.keys = d.appendISO(p.keys)
+		p.keys = append(p.keys, p.lastISO[:]...)
 		cells[i] = p.keys[len(p.keys)-int(Day):][:period]
 	}
 	return len(cells), ""
@@ -81,10 +88,12 @@ func (d date) valid() bool {
 		(d.day <= 28 || d.day <= time.Date(d.year, time.Month(d.month+1), 0, 0, 0, 0, 0, time.UTC).Day())
 }
 
-func (d date) appendISO(to []byte) []byte {
-	digit := func(n int) byte { return '0' + byte(n%10) }
-	return append(to, digit(d.year/1000), digit(d.year/100), digit(d.year/10), digit(d.year),
-		'-', digit(d.month/10), digit(d.month), '-', digit(d.day/10), digit(d.day))
+func (d date) iso() [Day]byte {
+	digit := func(n int) byte { return '0' + byte(uint(n)%10) }
+	return [Day]byte{
+		digit(d.year / 1000), digit(d.year / 100), digit(d.year / 10), digit(d.year),
+		'-', digit(d.month / 10), digit(d.month), '-', digit(d.day / 10), digit(d.day),
+	}
 }
 
 // parse tells the forms of date apart by their first three tokens.

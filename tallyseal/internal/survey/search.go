@@ -41,6 +41,24 @@ type search struct {
 type columnStats struct {
 	summed        bool
 	filled, dates int
+	lastDate      []byte // Most dates are the same as the one above, and need not be parsed again.
+}
+
+// maxDateTries is how many cells of a column are tried as dates before it is taken to have none.
+const maxDateTries = 50
+
+// isDate is given a cell that is not empty.
+func (c *columnStats) isDate(cell []byte) bool {
+	switch {
+	case c.dates == 0 && c.filled >= maxDateTries:
+		return false
+	case bytes.Equal(cell, c.lastDate):
+		return true
+	case !date.IsDate(cell):
+		return false
+	}
+	c.lastDate = append(c.lastDate[:0], cell...)
+	return true
 }
 
 // A record is what the search needs to know of a row.
@@ -134,9 +152,6 @@ func (s *search) add(row *scan.Row) {
 	}
 }
 
-// maxDateTries is how many cells of a column are tried as dates before it is taken to have none.
-const maxDateTries = 50
-
 // addShape returns the shape of a counted record, and adds the record to the statistics.
 func (s *search) addShape(row *scan.Row) (shape shape) {
 	for i := range s.columns {
@@ -145,7 +160,7 @@ func (s *search) addShape(row *scan.Row) (shape shape) {
 		case c.summed:
 		case isEmpty(cell):
 			shape.gaps |= 1 << i
-		case (c.dates > 0 || c.filled < maxDateTries) && date.IsDate(cell):
+		case c.isDate(cell):
 			c.filled, c.dates, shape.dated = c.filled+1, c.dates+1, true
 		default:
 			c.filled, shape.word = c.filled+1, max(shape.word, vocab.Total(cell))
