@@ -42,9 +42,9 @@ type Aggregator struct {
 // NewAggregator returns an Aggregator whose keys pass through normalize on their way into the shared table.
 // While the groups are few, that happens once for each group and not for each record.
 func (t *Table) NewAggregator(normalize func(keys [][]byte) [][]byte) *Aggregator {
-	local := &shard{memory: &arena{}, groupSize: t.shape.groupSize()}
+	local := &shard{memory: &arena{}, pages: pages{groupSize: t.shape.groupSize()}}
 	local.reserve(localSlots / 2)
-	return &Aggregator{table: t, normalize: normalize, local: local, firsts: make([]uint32, scan.BatchSize)}
+	return &Aggregator{table: t, normalize: normalize, local: local}
 }
 
 var everyIndex = func() (indexes [scan.BatchSize]uint32) {
@@ -54,36 +54,46 @@ var everyIndex = func() (indexes [scan.BatchSize]uint32) {
 	return indexes
 }()
 
-// Add counts records in their groups. It returns the indexes of those that are the earliest of their group so far,
-// which are valid until the next call.
+// Add counts records in their groups. They have to be later in the file than those of the last call. It returns the
+// indexes of those that are the earliest of their group so far, which are valid until the next call.
 func (a *Aggregator) Add(r *Records) (firsts []uint32) {
 	a.firsts = a.firsts[:0]
 	if a.local == nil {
-		a.table.update(&a.lookup, a.normalize(r.Keys), func(indexes []uint32) { a.addToFound(r, indexes) })
+		a.table.update(&a.lookup, a.normalize(r.Keys), func(indexes []uint32) {
+			a.noteFirsts(r, indexes)
+			a.addToFound(r, indexes)
+		})
 		return a.firsts
 	}
 	a.lookup.hashKeys(r.Keys)
+	all, groups := everyIndex[:len(r.Keys)], a.local.count
 	a.lookup.findInLocal(a.local)
-	a.addToFound(r, everyIndex[:len(r.Keys)])
+	if a.local.count > groups { // Records come to the local table in order, so only a new group needs this.
+		a.noteFirsts(r, all)
+	}
+	a.addToFound(r, all)
 	if a.local.count > localGroups || a.local.keyBytes > localKeyBytes {
 		a.Flush()
 	}
 	return a.firsts
 }
 
+func (a *Aggregator) noteFirsts(r *Records, indexes []uint32) {
+	for _, i := range indexes {
+		if g := a.lookup.found[i]; r.Numbers[i] < g.First {
+			g.First, a.firsts = r.Numbers[i], append(a.firsts, i)
+		}
+	}
+}
+
 // addToFound adds some of the records to the groups that the lookup has found for them.
 func (a *Aggregator) addToFound(r *Records, indexes []uint32) {
 	found, numbers, values := &a.lookup.found, r.Numbers, r.Sums[0]
-	firsts, n := a.firsts[:scan.BatchSize], len(a.firsts)
 	for _, i := range indexes {
 		g := found[i]
 		g.Rows++
 		g.addToSum(0, values[i])
-		if numbers[i] < g.First {
-			g.First, firsts[n], n = numbers[i], i, n+1
-		}
 	}
-	a.firsts = firsts[:n]
 	for column, values := range r.Sums[1:] {
 		for _, i := range indexes {
 			found[i].addToSum(column+1, values[i])

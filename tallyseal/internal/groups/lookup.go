@@ -100,23 +100,19 @@ func mix(a, b uint64) uint64 {
 // findInLocal sets l.found for all of l.keys, making the groups that are new. The shard has to have localSlots slots.
 // It is so sparse that most keys are in the first slot that is tried.
 func (l *lookup) findInLocal(s *shard) {
-	if s.count == 0 && len(l.keys) > 0 {
-		l.search(s, 0) // A guess needs some group to fall back on.
-	}
 	for _, i := range l.guessInLocal(s) {
-		if !equalKeys(s.keyOf(l.found[i]), l.keys[i]) {
+		if key := l.keys[i]; len(key) <= maxShortKey || !equalKeys(s.keyOf(l.found[i]), key) {
 			l.search(s, i)
 		}
 	}
 }
 
-// guessInLocal takes the group in each key's first slot, or any group if that slot is empty. It returns the keys whose
+// guessInLocal takes the group in each key's first slot, or group 0 if that slot is empty. It returns the keys whose
 // guess it could not confirm. Its loops have no branch to mispredict, so the processor works on many keys at once.
 func (l *lookup) guessInLocal(s *shard) (pending []uint32) {
-	slots, n := (*[localSlots]uint32)(s.slots), 0
+	slots, pages, n := (*[localSlots]uint32)(s.slots), s.pages, 0
 	for i := range l.hashed[:len(l.keys)] {
-		number := slots[l.hashed[i].hash%localSlots] & numberMask
-		l.found[i] = s.group(number + (number-1)>>31) // This turns 0 into 1.
+		l.found[i] = pages.group(slots[l.hashed[i].hash%localSlots])
 	}
 	for i, g := range l.found[:len(l.keys)] {
 		l.pending[n] = uint32(i)
@@ -132,9 +128,6 @@ func (l *lookup) guessInLocal(s *shard) (pending []uint32) {
 // ahead, in loops that are so small that the processor waits for dozens at once and not for one after another.
 func (l *lookup) findInShared(s *shard, indexes []uint32) {
 	s.reserve(s.count + len(indexes))
-	if s.count == 0 {
-		l.search(s, indexes[0]) // A guess needs some group to fall back on.
-	}
 	l.touchSlots(s.slots, indexes)
 	l.guessInShared(s, indexes)
 	if len(s.keyPages) > 0 {
@@ -155,12 +148,12 @@ func (l *lookup) touchSlots(slots, indexes []uint32) {
 	l.touched += touched
 }
 
-// guessInShared takes the first group that has each key's tag, or any group if there is none, and touches it.
+// guessInShared takes the first group that has each key's tag, or group 0 if there is none, and touches it.
 func (l *lookup) guessInShared(s *shard, indexes []uint32) {
 	slots, hashed, found := s.slots, &l.hashed, &l.found
 	for _, i := range indexes {
 		hash := uint32(hashed[i].hash)
-		g := s.group(max(slots[probe(slots, hash, hash)], 1))
+		g := s.pages.group(slots[probe(slots, hash, hash)])
 		// The processor goes on after a write that misses the cache, but not after a read.
 		found[i], g.touched = g, true
 	}

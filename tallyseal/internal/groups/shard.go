@@ -17,21 +17,26 @@ const (
 
 // A shard is a hash table with open addressing. Its groups are in pages and never move.
 type shard struct {
-	mutex     sync.Mutex
-	slots     []uint32 // A slot is 0 if empty. Its low bits are a group's number, and the rest a tag from the hash.
-	pages     []unsafe.Pointer
+	mutex    sync.Mutex
+	slots    []uint32 // A slot is 0 if empty. Its low bits are a group's number, and the rest a tag from the hash.
+	pages    pages
+	keyPages [][]byte
+	count    int
+	keyBytes int64
+	memory   *arena
+	_        [16]byte // This rounds the size up to whole cache lines.
+}
+
+// pages hold a shard's groups. Group 0 stays empty and matches no key, so an empty slot needs no special case.
+type pages struct {
+	starts    []unsafe.Pointer
 	groupSize uintptr
-	keyPages  [][]byte
-	count     int
-	keyBytes  int64
-	memory    *arena
-	_         [16]byte // This rounds the size up to whole cache lines.
 }
 
 // group returns the group that a slot refers to.
-func (s *shard) group(slot uint32) *Group {
-	number := slot&numberMask - 1
-	return (*Group)(unsafe.Add(s.pages[number/groupsPerPage], uintptr(number%groupsPerPage)*s.groupSize))
+func (p pages) group(slot uint32) *Group {
+	number := slot & numberMask
+	return (*Group)(unsafe.Add(p.starts[number/groupsPerPage], uintptr(number%groupsPerPage)*p.groupSize))
 }
 
 func (s *shard) keyOf(g *Group) []byte {
@@ -57,7 +62,7 @@ func (s *shard) search(hash uint32, key []byte) *Group {
 		if at = probe(s.slots, hash, at); s.slots[at] == 0 {
 			return s.insert(at, hash, key)
 		}
-		if g := s.group(s.slots[at]); equalKeys(s.keyOf(g), key) {
+		if g := s.pages.group(s.slots[at]); equalKeys(s.keyOf(g), key) {
 			return g
 		}
 	}
@@ -65,11 +70,11 @@ func (s *shard) search(hash uint32, key []byte) *Group {
 
 func (s *shard) insert(at, hash uint32, key []byte) *Group {
 	s.count++
-	if s.count > len(s.pages)*groupsPerPage {
-		s.pages = append(s.pages, unsafe.Pointer(&allocate[uint64](s.memory, groupsPerPage*int(s.groupSize)/8)[0]))
+	if s.count%groupsPerPage == 0 {
+		s.addPage()
 	}
 	s.slots[at] = hash&^numberMask | uint32(s.count)
-	g := s.group(s.slots[at])
+	g := s.pages.group(s.slots[at])
 	g.First, g.hash, g.keySize = math.MaxInt64, hash, uint16(len(key))
 	s.keyBytes += int64(len(key))
 	if len(key) <= maxShortKey {
@@ -88,15 +93,23 @@ func (s *shard) insert(at, hash uint32, key []byte) *Group {
 	return g
 }
 
+func (s *shard) addPage() {
+	page := allocate[uint64](s.memory, groupsPerPage*int(s.pages.groupSize)/8)
+	s.pages.starts = append(s.pages.starts, unsafe.Pointer(&page[0]))
+}
+
 // reserve makes room for the given number of groups, with at least half of the slots left empty.
 func (s *shard) reserve(groups int) {
 	if 2*groups <= len(s.slots) {
 		return
 	}
+	if s.slots == nil {
+		s.addPage()
+	}
 	s.slots = allocate[uint32](s.memory, 1<<bits.Len(uint(2*groups-1)))
 	mask := uint32(len(s.slots) - 1)
 	for number := uint32(1); number <= uint32(s.count); number++ {
-		hash := s.group(number).hash
+		hash := s.pages.group(number).hash
 		at := hash & mask
 		for s.slots[at] != 0 {
 			at = (at + 1) & mask
@@ -108,7 +121,7 @@ func (s *shard) reserve(groups int) {
 func (s *shard) all() iter.Seq2[[]byte, *Group] {
 	return func(yield func([]byte, *Group) bool) {
 		for number := range s.count {
-			if g := s.group(uint32(number + 1)); !yield(s.keyOf(g), g) {
+			if g := s.pages.group(uint32(number + 1)); !yield(s.keyOf(g), g) {
 				return
 			}
 		}

@@ -28,7 +28,7 @@ type Table struct {
 func NewTable(shape Shape, limits Limits) *Table {
 	t := &Table{shape: shape, limits: limits}
 	for i := range t.shards {
-		t.shards[i].memory, t.shards[i].groupSize = &t.memory, shape.groupSize()
+		t.shards[i].memory, t.shards[i].pages.groupSize = &t.memory, shape.groupSize()
 	}
 	return t
 }

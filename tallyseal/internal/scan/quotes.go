@@ -49,9 +49,12 @@ func (q *quoteState) maskQuoted(blocks []block, text []byte, offset int) {
 
 // noteTrailing is given the bytes of a block that follow a closing quote, but do not end the field.
 func (q *quoteState) noteTrailing(trailing uint64, text []byte, offset int) {
-	q.trailing = true
 	for ; trailing != 0; trailing &= trailing - 1 {
-		if at := offset + bits.TrailingZeros64(trailing); at < len(text) && !endsField(text[at:], q.delimiter) {
+		at := offset + bits.TrailingZeros64(trailing)
+		if at == len(text) { // This is the padding of the last block.
+			return
+		}
+		if q.trailing = true; !endsField(text[at:], q.delimiter) {
 			q.strays = append(q.strays, uint32(at))
 		}
 	}
