@@ -3,5 +3,5 @@
 # With SCREENSHOTS set to a folder, it saves pictures of the layouts there.
 set -eu
 cd "$(dirname "$0")"
-npm ci --ignore-scripts --no-audit --no-fund --silent
+npm ls >/dev/null 2>&1 || npm ci --ignore-scripts --no-audit --no-fund --silent
 exec node --test --test-reporter=spec "$@" checker.test.js
