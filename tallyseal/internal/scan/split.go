@@ -149,6 +149,10 @@ func (p *splitter) addRecords(c *chunk, at cursor, width int) cursor {
 	for end := int(lines[at.line]); ; {
 		records[n] = record{uint32(at.field), uint32(width), at.row}
 		n, at = n+1, at.next(text, end, width)
+		// Some programs write an empty line after every row.
+		if at.line < len(lines) && fields[at.field]+1 == lines[at.line] {
+			at = at.next(text, int(lines[at.line]), 1)
+		}
 		if at.line >= len(lines) || at.field+width >= len(fields) || fields[at.field+width] != lines[at.line] {
 			break
 		}
