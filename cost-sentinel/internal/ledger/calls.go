@@ -72,11 +72,15 @@ func (tx *Tx) calls(rest string, args ...any) []budget.Call {
 // those in a copy when the ledger has lost its last writes or was started anew.
 func (tx *Tx) nextRevision() int64 {
 	if tx.revision == 0 {
-		tx.one("SELECT coalesce(max(revision), 0) FROM main.api_calls", nil, &tx.revision)
-		tx.revision = max(tx.revision, tx.Now.UnixMicro())
+		tx.revision = max(tx.lastRevision(), tx.Now.UnixMicro())
 	}
 	tx.revision++
 	return tx.revision
+}
+
+func (tx *Tx) lastRevision() (last int64) {
+	tx.one("SELECT coalesce(max(revision), 0) FROM main.api_calls", nil, &last)
+	return last
 }
 
 // Add stores a call and counts it, unless one with its EventID is there.

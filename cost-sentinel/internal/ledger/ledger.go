@@ -45,6 +45,7 @@ type Ledger struct {
 	zone       *time.Location // zone is kept because loading it takes longer than a transaction.
 	synced     bool
 	unimported []Copy // unimported lists the copies in which the last Sync found rows of the Python plugin.
+	partialSum daySum // partialSum is the day whose totals are being rebuilt.
 }
 
 // Open opens the ledger, and makes or migrates it as needed. Sync has to follow before its totals are used.
@@ -106,7 +107,7 @@ func (l *Ledger) Update(work func(*Tx)) error {
 
 // write is Update for a caller that has the mutex, and that sees to the copies itself.
 func (l *Ledger) write(work func(*Tx)) error {
-	return l.db.transact(func(s *statements) {
+	err := l.db.transact(func(s *statements) {
 		// A first statement that writes locks the ledger alone. BEGIN IMMEDIATE would wait for the copy too.
 		s.exec("DELETE FROM holds WHERE ?", false)
 		if tx := l.begin(s); s.err == nil {
@@ -116,6 +117,10 @@ func (l *Ledger) write(work func(*Tx)) error {
 			tx.writeBudgetFiles()
 		}
 	})
+	if err != nil {
+		l.partialSum = daySum{} // It may include calls that were rolled back.
+	}
+	return err
 }
 
 // View runs work on one snapshot, without waiting for writers.

@@ -42,9 +42,9 @@ func newCall(id int, seconds float64) budget.Call {
 
 // Calls come and change while backfills are half done, and several wait at once.
 func TestTotalsEqualTheCallsWhateverComesBetweenSteps(t *testing.T) {
-	for seed := range uint64(3) {
-		random, l, calls := rand.New(rand.NewPCG(seed, 1)), open(t, t.TempDir()), 0
-		past := func() float64 { return budget.Seconds(now) - float64(random.IntN(5*86400)) }
+	for seed, days := range []int{1, 1, 5, 5} {
+		random, l, calls := rand.New(rand.NewPCG(uint64(seed), 1)), open(t, t.TempDir()), 0
+		past := func() float64 { return budget.Seconds(now) - float64(random.IntN(days*86400)) }
 		add := func(tx *Tx, n int) {
 			for range n {
 				calls++
@@ -93,6 +93,46 @@ func TestTotalsEqualTheCallsWhateverComesBetweenSteps(t *testing.T) {
 				nil, []any{&key, &sums[0], &sums[1]}, func() { got[key] = sums })
 			if !maps.Equal(want, got) {
 				t.Errorf("seed %d:\n%s", seed, cmp.Diff(want, got))
+			}
+		}))
+	}
+}
+
+func TestABusyDayIsRebuiltInSteps(t *testing.T) {
+	const calls = 5 * batchSize
+	revise := func(tx *Tx) {
+		c, _ := tx.Call("0")
+		tx.Revise(c, c.Tokens, budget.Estimate(11*budget.USD, "hermes"))
+	}
+	step := backfillStep(new(int64))
+	for name, test := range map[string]struct {
+		between func(*Tx)
+		want    budget.NanoUSD
+	}{
+		"nothing":         {func(*Tx) {}, calls},
+		"a new call":      {func(tx *Tx) { tx.Add(newCall(calls, budget.Seconds(now))) }, calls + 1},
+		"a late call":     {func(tx *Tx) { tx.Add(newCall(calls, budget.Seconds(now)-calls)) }, calls + 1},
+		"a changed call":  {revise, calls + 10},
+		"a failed change": {func(tx *Tx) { revise(tx); step(tx); tx.Fail(os.ErrInvalid) }, calls},
+	} {
+		l := open(t, t.TempDir())
+		hermestest.Must(t, l.Update(func(tx *Tx) {
+			for id := range calls {
+				tx.Add(newCall(id, budget.Seconds(now)-float64(calls-id)))
+			}
+			tx.Change(budget.KeyZone, "Asia/Kolkata")
+			step(tx)
+			step(tx)
+			if !tx.exists("SELECT 1 FROM backfills WHERE before = ?", endOfTime) {
+				t.Error("two steps went through the whole day")
+			}
+		}))
+		_ = l.Update(test.between)
+		_, err := l.FinishBackfills()
+		hermestest.Must(t, err)
+		hermestest.Must(t, l.View(func(tx *Tx) {
+			if got := tx.SpendSince("", tx.Today()).Amount; got != test.want*budget.USD {
+				t.Errorf("with %s between the steps, today has %s, want $%d", name, got, test.want)
 			}
 		}))
 	}

@@ -2,27 +2,30 @@ package ledger
 
 import "hermes-tools/cost-sentinel/internal/budget"
 
-// count adds calls to their totals or, with a sign of -1, takes them out.
+// count adds calls to their totals or, with a sign of -1, takes them out. flushTotals stores the result.
 func (tx *Tx) count(sign int64, calls ...budget.Call) {
 	for i := range calls {
 		if c := &calls[i]; c.Kind != budget.Failed && !c.Void {
-			tx.addToTotals(sign, c, tx.DayOf(c.Seconds), c.Usage())
+			tx.unflushed.add(sign, c, tx.DayOf(c.Seconds), c.Usage())
 		}
 	}
 }
 
-// addToTotals adds a usage to the three totals in which calls like c count. flushTotals stores the result.
-func (tx *Tx) addToTotals(sign int64, c *budget.Call, day string, u budget.Usage) {
+// totalsByGroup is totals in memory.
+type totalsByGroup map[budget.Group]*budget.Total
+
+// add adds a usage to the three totals in which calls like c count.
+func (totals totalsByGroup) add(sign int64, c *budget.Call, day string, u budget.Usage) {
 	for _, group := range []budget.Group{
 		{Dimension: budget.ByModel, Name: c.Model, Provider: c.Provider, Job: budget.JobOf(c.RootSession)},
 		{Dimension: budget.ByPlatform, Name: c.Platform},
 		{Dimension: budget.BySession, Name: c.RootSession},
 	} {
 		group.Day, group.Profile, group.Class = day, c.Profile, c.Cost.Class
-		total := tx.unflushed[group]
+		total := totals[group]
 		if total == nil {
 			total = &budget.Total{Group: group}
-			tx.unflushed[group] = total
+			totals[group] = total
 		}
 		total.Add(sign, c.Kind, u)
 	}

@@ -16,9 +16,9 @@ type Tx struct {
 
 	ledger          *Ledger
 	began           time.Time
-	unflushed       map[budget.Group]*budget.Total // unflushed has what is yet to be added to the stored totals.
-	writtenProfiles []string                       // writtenProfiles lists the profiles whose calls were written.
-	revision        int64                          // revision is the last that was given out, or 0 if it is not known.
+	unflushed       totalsByGroup // unflushed has what is yet to be added to the stored totals.
+	writtenProfiles []string      // writtenProfiles lists the profiles whose calls were written.
+	revision        int64         // revision is the last that was given out, or 0 if it is not known.
 	modeInFile      budget.Mode
 	budgetChanged   bool
 	addedBackfill   bool
@@ -27,7 +27,7 @@ type Tx struct {
 func (l *Ledger) begin(s *statements) *Tx {
 	tx := &Tx{
 		statements: s, Now: l.config.Now(), Settings: map[string]string{},
-		ledger: l, began: time.Now(), unflushed: map[budget.Group]*budget.Total{},
+		ledger: l, began: time.Now(), unflushed: totalsByGroup{},
 	}
 	var key, value string
 	s.each("SELECT key, value FROM main.settings", nil, []any{&key, &value}, func() { tx.Settings[key] = value })
