@@ -135,7 +135,7 @@ var (
 	BadGrouping = define("bad_grouping", message{
 		problem:      "the amount's digits are not grouped in thousands before one decimal mark",
 		setting:      "decimal_mark",
-		advice:       `set decimal_mark to the source's, "." or ","`,
+		advice:       `set decimal_mark to "." or ",", or export the source again if it mixes the two`,
 		reportAdvice: writePlain,
 	})
 	Exponent = define("exponent", message{
@@ -159,7 +159,7 @@ var (
 	DateOrder = define("date_order", message{
 		problem: "the order of day and month is not set, or does not fit this date",
 		setting: "date_order",
-		advice:  "set date_order to dmy or mdy",
+		advice:  "set date_order to dmy or mdy, or export the source again if it mixes the two",
 	})
 	BadRowCount = define("bad_row_count", message{
 		problem: "the count must be 1 or more",
