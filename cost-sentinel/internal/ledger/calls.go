@@ -72,14 +72,15 @@ func (tx *Tx) calls(rest string, args ...any) []budget.Call {
 // those in a copy when the ledger has lost its last writes or was started anew.
 func (tx *Tx) nextRevision() int64 {
 	if tx.revision == 0 {
-		tx.revision = max(tx.lastRevision(), tx.Now.UnixMicro())
+		tx.revision = max(tx.lastRevision("main"), tx.Now.UnixMicro())
 	}
 	tx.revision++
 	return tx.revision
 }
 
-func (tx *Tx) lastRevision() (last int64) {
-	tx.one("SELECT coalesce(max(revision), 0) FROM main.api_calls", nil, &last)
+// lastRevision returns the highest revision in the database main or copy, or 0 if it has no calls.
+func (s *statements) lastRevision(database string) (last int64) {
+	s.one("SELECT coalesce(max(revision), 0) FROM "+database+".api_calls", nil, &last)
 	return last
 }
 

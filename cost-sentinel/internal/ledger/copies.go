@@ -118,8 +118,7 @@ func (s *statements) firstLost() (after int64, lost bool) {
 			[]any{revision}, &lost)
 		return lost
 	}
-	var last int
-	s.one("SELECT coalesce(max(revision), 0) FROM copy.api_calls", nil, &last)
+	last := int(s.lastRevision("copy"))
 	if last == 0 || !nextIsLost(last-1) {
 		return 0, false
 	}

@@ -42,7 +42,7 @@ func newCall(id int, seconds float64) budget.Call {
 
 // Calls come and change while backfills are half done, and several wait at once.
 func TestTotalsEqualTheCallsWhateverComesBetweenSteps(t *testing.T) {
-	for seed, days := range []int{1, 1, 5, 5} {
+	for seed, days := range []int{5, 5, 5, 1, 1} {
 		random, l, calls := rand.New(rand.NewPCG(uint64(seed), 1)), open(t, t.TempDir()), 0
 		past := func() float64 { return budget.Seconds(now) - float64(random.IntN(days*86400)) }
 		add := func(tx *Tx, n int) {
@@ -127,7 +127,9 @@ func TestABusyDayIsRebuiltInSteps(t *testing.T) {
 				t.Error("two steps went through the whole day")
 			}
 		}))
-		_ = l.Update(test.between)
+		if err := l.Update(test.between); (err != nil) != (name == "a failed change") {
+			t.Fatalf("%s: got the error %v", name, err)
+		}
 		_, err := l.FinishBackfills()
 		hermestest.Must(t, err)
 		hermestest.Must(t, l.View(func(tx *Tx) {

@@ -85,7 +85,7 @@ func (tx *Tx) sumNextCalls(sum *daySum) {
 	from := sum.reached
 	tx.one(`SELECT coalesce(min((SELECT ts FROM main.api_calls WHERE profile = name AND ts > ?1 AND ts < ?2
 		ORDER BY ts LIMIT 1 OFFSET ?3)), ?2) FROM `+allProfiles, []any{from, sum.end, batchSize}, &sum.reached)
-	sum.revision = tx.lastRevision()
+	sum.revision = tx.lastRevision("main")
 
 	var alike budget.Call
 	var u budget.Usage
